@@ -1,0 +1,37 @@
+"""corpusmill turns raw crawls into LLM pretraining data."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from corpusmill.errors import CorpusmillError, RecipeError
+
+if TYPE_CHECKING:
+    from corpusmill import stages
+    from corpusmill.api import Curated, curate, run
+    from corpusmill.audit.summary import Summary
+    from corpusmill.recipe.model import Recipe, Source
+    from corpusmill.stages.user import filter, score, transform
+
+__all__ = [
+    "CorpusmillError", "Curated", "Recipe", "RecipeError", "Source", "Summary",
+    "curate", "filter", "run", "score", "stages", "transform",
+]  # fmt: skip
+
+# Imported on first use, so that `corpusmill --help` loads neither Numba nor Arrow.
+_HOMES = {
+    "api": ("Curated", "curate", "run"),
+    "audit.summary": ("Summary",),
+    "recipe.model": ("Recipe", "Source"),
+    "stages.user": ("filter", "score", "transform"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "stages":
+        return importlib.import_module("corpusmill.stages")
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("corpusmill")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"corpusmill.{home}"), name)
+    raise AttributeError(f"module 'corpusmill' has no attribute {name!r}")

@@ -1,0 +1,108 @@
+"""`run` and `curate`."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from corpusmill.audit.card import data_card
+from corpusmill.audit.manifest import manifest, run_record
+from corpusmill.audit.summary import Summary, summarize
+from corpusmill.engine.job import find_inputs, run_files, run_in_memory
+from corpusmill.engine.output import Output
+from corpusmill.engine.plan import make_plan
+from corpusmill.engine.pool import Pool
+from corpusmill.engine.resources import count_workers
+from corpusmill.engine.run_state import Run
+from corpusmill.engine.tasks import Inline, Progress
+from corpusmill.errors import CorpusmillError, RecipeError, suggest
+from corpusmill.formats import in_memory
+from corpusmill.recipe.load import check, load, with_settings
+from corpusmill.recipe.model import Recipe
+from corpusmill.recipe.yaml_file import Places, preset_names, read_preset
+
+PathLike = str | os.PathLike[str]
+
+
+def run(
+    recipe: PathLike | Recipe,
+    inputs: PathLike | Sequence[PathLike] = (),
+    *,
+    output: PathLike | None = None,
+    workers: int | None = None,
+    memory: str | int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> Summary:
+    """Run a recipe, a recipe file, or a preset on `inputs`.
+
+    Raises `RecipeError` before any work if something is wrong. Damaged files do not raise: they are in
+    `Summary.damaged`, and their whole records are in the corpus.
+    """
+    started = time.monotonic()
+    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    if isinstance(recipe, Recipe) and inputs:
+        raise RecipeError("a Recipe names its own inputs. To say where it goes, pass output=.")
+    recipe = with_settings(recipe if isinstance(recipe, Recipe) else load(recipe, inputs), settings or {})
+    plan, out = make_plan(recipe), Output(_output_folder(recipe, output))
+    out.check()
+    files = find_inputs(recipe, plan, out)
+    workers = count_workers(workers, memory, sum(file.size for listed in files.values() for file in listed))
+    try:
+        with out.locked(), closing(Pool(workers)) if workers > 1 else nullcontext(Inline()) as engine:
+            state = Run(plan, out.store, engine, progress or Progress())
+            outcome = run_files(state, out.store, files, recipe.document_format)
+            summary = replace(summarize(outcome), output=out.folder, seconds=time.monotonic() - started)
+            card = data_card(recipe, outcome, summary)
+            texts = {
+                "corpus/README.md": card,
+                "corpus/manifest.json": manifest(recipe, outcome, summary, card),
+                "audit/run.json": run_record(outcome, summary, workers),
+            }
+            out.publish({path: file.key for path, file in outcome.outputs.items()}, texts)
+            out.store.keep_only(state.live)
+    except OSError as error:
+        raise CorpusmillError(f"{error}. Mend that and run again; finished work is kept.") from error
+    return summary
+
+
+def _output_folder(recipe: Recipe, given: PathLike | None) -> Path:
+    if given is None and recipe.output is None:
+        raise RecipeError("there is no output folder. Give one with -o, or as `output` in the recipe.")
+    written = os.fspath(given if given is not None else recipe.output or "")
+    if ":/" in written[2:]:
+        raise RecipeError("the output must be a local folder. Write it there, and upload its corpus/.")
+    return (Path() if given is not None else recipe.folder) / Path(written).expanduser()
+
+
+@dataclass(frozen=True)
+class Curated:
+    """`kept` holds both splits. If the stages hold some out, `validation` has those again."""
+
+    kept: pa.Table
+    removed: pa.Table
+    validation: pa.Table
+    measures: pa.Table
+    summary: Summary
+
+
+def curate(docs: Any, stages: str | Sequence[Any] = (), *, seed: int = 0, **source_options: Any) -> Curated:
+    """Run stages, or a preset by name, on documents in memory, in this process.
+
+    `docs` is a list of strings or dicts, an Arrow table, a pandas or Polars frame, or a `datasets.Dataset`.
+    `source_options` are those of a recipe's source, such as `text_field` and `kind`.
+    """
+    if isinstance(stages, str):
+        if stages not in preset_names():
+            raise RecipeError(f'there is no preset "{stages}"; stages go in a list. {suggest(stages, preset_names())}')
+        source_options, stages = {"preset": stages} | source_options, read_preset(stages).get("stages", [])
+    written = {"sources": {"docs": {"path": "-", **source_options}}, "stages": stages, "seed": seed}
+    plan = make_plan(check(written, Places("curate", {}), Path()))
+    outcome, found = run_in_memory(plan, in_memory.read(docs, "docs", plan.chains["docs"].options))
+    kept = pa.concat_tables([found["train"], found["validation"]])
+    return Curated(kept, found["removed"], found["validation"], found["measures"], summarize(outcome))

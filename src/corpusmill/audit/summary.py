@@ -1,0 +1,113 @@
+"""The funnel of a run, and what in it deserves a second look."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from corpusmill.engine.census import ShardCensus
+from corpusmill.engine.job import Outcome
+from corpusmill.engine.plan import READ
+from corpusmill.formats.documents import FAULTS
+
+NEARLY_ALL = 0.9
+FEWEST_TO_CALL_OUT = 20  # documents of a language; fewer say nothing about a rule
+
+
+@dataclass(frozen=True)
+class StageCount:
+    stage: str
+    entered: int
+    kept: int
+    removed: int
+    reasons: dict[str, int]
+    found: dict[str, int]  # such as masked spans by kind
+
+
+@dataclass(frozen=True)
+class Summary:
+    read: int
+    kept: int
+    removed: int
+    validation: int  # of the kept
+    text_bytes: int
+    languages: dict[str, int]
+    funnel: dict[str, list[StageCount]]  # by source
+    damaged: dict[str, str]  # file: what is wrong with it
+    warnings: list[str]
+    output: Path | None = None
+    seconds: float = field(default=0, compare=False)
+
+    def counts(self) -> dict[str, Any]:
+        """All that follows from the input and the recipe."""
+        return {name: value for name, value in asdict(self).items() if name not in ("output", "seconds")}
+
+
+def summarize(outcome: Outcome) -> Summary:
+    shards = outcome.census.shards
+    funnel = {
+        source: _funnel(
+            [READ, *(step.label for step in chain.steps)],
+            [shards[ref.number] for ref in outcome.shards if ref.source == source],
+        )
+        for source, chain in outcome.plan.chains.items()
+    }
+    read, kept = sum(shard.read for shard in shards), sum(shard.train + shard.validation for shard in shards)
+    languages = _total([shard.kept_languages for shard in shards])
+    return Summary(
+        read=read,
+        kept=kept,
+        removed=read - kept,
+        validation=sum(shard.validation for shard in shards),
+        text_bytes=sum(shard.text_bytes for shard in shards),
+        languages=languages,
+        funnel=funnel,
+        damaged={f"{file.source}/{file.name}": file.damage for file in outcome.inputs if file.damage},
+        warnings=_warnings(outcome, funnel, languages),
+    )
+
+
+def _total(counts: list[dict[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for count in counts:
+        total.update(count)
+    return {name: count for name, count in sorted(total.items(), key=lambda item: (-item[1], item[0])) if count}
+
+
+def _funnel(labels: list[str], shards: list[ShardCensus]) -> list[StageCount]:
+    funnel, entered = [], sum(shard.read for shard in shards)
+    for label in labels:
+        reasons = _total([{reason: n} for shard in shards for stage, reason, n in shard.removed if stage == label])
+        found = _total([{name: n} for shard in shards for stage, name, n in shard.tallies if stage == label])
+        removed = sum(reasons.values())
+        funnel.append(StageCount(label, entered, entered - removed, removed, reasons, found))
+        entered -= removed
+    return funnel
+
+
+def _warnings(outcome: Outcome, funnel: dict[str, list[StageCount]], kept_languages: dict[str, int]) -> list[str]:
+    census, warnings = outcome.census, []
+    for source, stages in funnel.items():
+        read, kept, worst = stages[0].entered, stages[-1].kept, max(stages, key=lambda stage: stage.removed)
+        if not read:
+            warnings.append(f"{source} has no records.")
+        elif read - kept >= NEARLY_ALL * read:
+            warnings.append(
+                f"{source} lost {read - kept:,} of {read:,} documents, most at {worst.stage} ({next(iter(worst.reasons))})."
+            )
+        if unreadable := sum(count for reason, count in stages[0].reasons.items() if reason in FAULTS):
+            warnings.append(
+                f"{source} has {unreadable:,} unreadable records. The ledger has each, under the stage read."
+            )
+    for language, lost in _total([shard.lost_languages for shard in census.shards]).items():
+        total = lost + kept_languages.get(language, 0)
+        if lost >= max(NEARLY_ALL * total, FEWEST_TO_CALL_OUT) and language != "und":
+            warnings.append(f"The rules removed {lost:,} of {total:,} documents in the language {language}.")
+    errors = {stage: message for shard in reversed(census.shards) for stage, message in shard.errors.items()}
+    warnings += [f"{stage} failed on some documents, first with {message}" for stage, message in errors.items()]
+    if census.repeated_ids:
+        warnings.append(
+            f"{census.repeated_ids:,} records repeat an earlier id, first {census.first_repeated_id}. "
+            "None was removed for that; origin tells them apart."
+        )
+    return warnings

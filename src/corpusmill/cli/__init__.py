@@ -1,0 +1,37 @@
+"""The `corpusmill` command. Commands import the library inside their bodies, to keep `--help` quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import corpusmill
+from corpusmill.cli.init import init
+from corpusmill.cli.run import run
+from corpusmill.cli.stages import stages
+from corpusmill.errors import CorpusmillError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (run, init, stages):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(corpusmill.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turn raw crawls into clean, deduplicated, masked pretraining data."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="corpusmill")
+    except CorpusmillError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,0 +1,187 @@
+"""Reads files into shards, and takes each through its first pass while it is in memory.
+
+One task runs through a file and cuts it into shards. It leaves shards on disk for other workers while they keep up,
+and does the work itself when they do not. So one large file of any format uses every core, and the spool stays small.
+"""
+
+import pickle
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import xxhash
+
+from corpusmill.engine.keys import code_key, digest
+from corpusmill.engine.plan import READ, Chain
+from corpusmill.engine.run_state import Run
+from corpusmill.engine.shard import ShardRef, ShardState
+from corpusmill.engine.store import DiskStore, write_value
+from corpusmill.engine.tasks import Spawn
+from corpusmill.formats import readers
+from corpusmill.formats.chunks import CHUNK_BYTES, Chunk
+from corpusmill.formats.documents import Tally
+from corpusmill.formats.files import InputFile
+from corpusmill.formats.stream import Stream
+
+TINY_FILE = CHUNK_BYTES // 16
+_FILES_PER_GROUP = 512  # on average
+
+
+@dataclass
+class FileReport:
+    source: str
+    name: str
+    size: int
+    sha256: str | None
+    damage: str | None
+
+
+@dataclass
+class _Index:
+    """What came of reading a group of files."""
+
+    shards: list[str] = field(default_factory=list)
+    files: list[FileReport] = field(default_factory=list)
+
+
+class _Done(NamedTuple):
+    group: int
+    index: _Index
+
+
+class _Shard(NamedTuple):
+    group: int
+    number: int
+    tallies: dict[str, Tally]  # by file
+    seconds: Counter[str]
+
+
+def ingest(run: Run, store: DiskStore, files: dict[str, list[InputFile]]) -> tuple[list[ShardRef], list[FileReport]]:
+    groups = [(run.plan.chains[source], group) for source, listed in files.items() for group in _groups(listed)]
+    keys = [_group_key(chain, group) for chain, group in groups]
+    indexes: dict[int, _Index] = {k: index for k, key in enumerate(keys) if key and (index := run.recall(key, _Index))}
+    unread = [k for k in range(len(groups)) if k not in indexes]
+    if unread:
+        run.progress.start("Reading", sum(file.size for k in unread for file in groups[k][1]), in_bytes=True)
+    backlog = 2 * (run.engine.workers - 1)
+    tallies: dict[int, dict[int, dict[str, Tally]]] = {k: {} for k in unread}
+    for result in run.engine.run(partial(_read_group, store, *groups[k], k, backlog) for k in unread):
+        if isinstance(result, int):
+            run.progress.advance(result)
+            continue
+        if isinstance(result, _Done):
+            indexes[result.group] = result.index
+        else:
+            tallies[result.group][result.number] = result.tallies
+            run.seconds.update(result.seconds)
+        index = indexes.get(result.group)
+        if index and len(tallies[result.group]) == len(index.shards):
+            _note_faults(index, [tally for _, tally in sorted(tallies.pop(result.group).items())])
+            # Damage may be a permission that is mended later, so such a file is read again.
+            if (key := keys[result.group]) and all(file.sha256 for file in index.files):
+                write_value(store, f"{key}/value", index)
+
+    shards = [(key, chain.source) for k, (chain, _) in enumerate(groups) for key in indexes[k].shards]
+    run.live.update(key for key, _ in shards)
+    refs = [ShardRef(key, source, number) for number, (key, source) in enumerate(shards)]
+    return refs, [file for k in range(len(groups)) for file in indexes[k].files]
+
+
+def _groups(files: list[InputFile]) -> Iterator[list[InputFile]]:
+    """Tiny files are read together. A group ends at a name with a certain hash, so a new file changes one group."""
+    group: list[InputFile] = []
+    for file in files:
+        if file.size > TINY_FILE and group:
+            yield group
+            group = []
+        group.append(file)
+        if file.size > TINY_FILE or xxhash.xxh3_64_intdigest(file.name.encode()) % _FILES_PER_GROUP == 0:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def _reading_key(chain: Chain) -> str:
+    return digest(chain.source, chain.options.model_dump(), code_key(__name__))
+
+
+def _group_key(chain: Chain, files: list[InputFile]) -> str | None:
+    if not all(file.stamp for file in files):
+        return None
+    # Raw text that is not stored has to be read again for a step that needs it.
+    needs_raw_text = None if chain.stores_raw_text else (chain.steps[0].measuring_key, chain.constants)
+    return digest(_reading_key(chain), needs_raw_text, [(file.url, file.name, file.stamp) for file in files])
+
+
+def _read_group(store: DiskStore, chain: Chain, files: list[InputFile], group: int, backlog: int) -> Iterator[object]:
+    index, spooled, reading_key = _Index(), list[Path](), _reading_key(chain)
+    for chunks, progress in _shards(chain, files, index.files):
+        if chunks:
+            hashes = [
+                (chunk.file, chunk.format, chunk.first, xxhash.xxh3_128_digest(chunk.payload)) for chunk in chunks
+            ]
+            ref, number = ShardRef(digest(reading_key, hashes), chain.source), len(index.shards)
+            index.shards.append(ref.key)
+            spooled = [path for path in spooled if path.exists()]
+            if len(spooled) < backlog:
+                with store.writing(f"spool/{ref.key}") as path, path.open("wb") as file:
+                    pickle.dump(chunks, file, pickle.HIGHEST_PROTOCOL)
+                spooled.append(store.folder / "spool" / ref.key)
+                yield Spawn(partial(_from_spool, store, chain, ref, spooled[-1], group, number, progress))
+                continue
+            yield _Shard(group, number, *_first_pass(store, chain, ref, chunks))
+        yield progress
+    yield _Done(group, index)
+
+
+def _shards(chain: Chain, files: list[InputFile], reports: list[FileReport]) -> Iterator[tuple[list[Chunk], int]]:
+    """Each shard's chunks, with the bytes of input that it stands for."""
+    held: list[Chunk] = []
+    fill, finished, reported = 0.0, 0, 0
+    for file in files:
+        with closing(Stream(file)) as stream:
+            for chunk in readers.split(stream, chain.options):
+                held.append(chunk)
+                if (fill := fill + chunk.fill) >= 1:
+                    del chunk
+                    yield held, finished + stream.progress - reported
+                    held, fill, reported = [], 0, finished + stream.progress
+            reports.append(FileReport(chain.source, file.name, file.size, stream.sha256(), stream.damage))
+        finished += file.size
+    yield held, finished - reported
+
+
+def _from_spool(
+    store: DiskStore, chain: Chain, ref: ShardRef, path: Path, group: int, number: int, progress: int
+) -> Iterator[object]:
+    with path.open("rb") as file:
+        chunks = pickle.load(file)
+    path.unlink()
+    yield _Shard(group, number, *_first_pass(store, chain, ref, chunks))
+    yield progress
+
+
+def _first_pass(
+    store: DiskStore, chain: Chain, ref: ShardRef, chunks: list[Chunk]
+) -> tuple[dict[str, Tally], Counter[str]]:
+    started = time.process_time()
+    documents = readers.parse(chunks, chain.source, chain.options)
+    chunks.clear()
+    state = ShardState(store, chain, ref, documents.table())
+    state.seconds[READ] += time.process_time() - started  # type: ignore[assignment]
+    return documents.tallies, state.advance(chain.first_pass).seconds
+
+
+def _note_faults(index: _Index, shards: list[dict[str, Tally]]) -> None:
+    for file in index.files:
+        tallies = [shard[file.name] for shard in shards if file.name in shard]
+        records, faults = sum(tally.records for tally in tallies), sum(tally.faults for tally in tallies)
+        if not file.damage and 2 * faults > records:
+            first = next(tally.first_fault for tally in tallies if tally.faults)
+            file.damage = f"{faults} of its {records} records are unreadable ({first})"

@@ -1,0 +1,104 @@
+"""A whole run, from files on disk or from documents in memory."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from corpusmill.engine import tables
+from corpusmill.engine.census import Census, take_census
+from corpusmill.engine.decide import decide
+from corpusmill.engine.ingest import FileReport, ingest
+from corpusmill.engine.output import OWN_FOLDERS, Output
+from corpusmill.engine.parts import Written, write_parts
+from corpusmill.engine.plan import Plan
+from corpusmill.engine.run_state import Run
+from corpusmill.engine.shard import ShardRef, ShardState
+from corpusmill.engine.store import CacheDamaged, DiskStore, MemoryStore
+from corpusmill.engine.tasks import Inline, Progress
+from corpusmill.errors import CorpusmillError, RecipeError
+from corpusmill.formats.files import InputFile, find_files
+from corpusmill.formats.readers import check_files
+from corpusmill.recipe.model import Recipe
+
+log = logging.getLogger("corpusmill")
+
+
+@dataclass
+class Outcome:
+    plan: Plan
+    shards: list[ShardRef]
+    census: Census
+    inputs: list[FileReport]
+    outputs: dict[str, Written]
+    seconds: Counter[str]
+
+
+def find_inputs(recipe: Recipe, plan: Plan, output: Output) -> dict[str, list[InputFile]]:
+    files = {}
+    for name, source in recipe.sources.items():
+        try:
+            files[name] = find_files(source.path, recipe.folder, [output.folder / own for own in OWN_FOLDERS])
+            check_files(files[name], plan.chains[name].options)
+        except RecipeError as error:
+            raise recipe.error(("sources", name, "path"), str(error)) from None
+    return files
+
+
+def run_files(run: Run, store: DiskStore, files: dict[str, list[InputFile]], format: str) -> Outcome:
+    try:
+        return _attempt(run, store, files, format)
+    except CacheDamaged:
+        log.warning("Part of the cache is damaged or gone. Rebuilding that part.")
+        store.delete_damaged()
+    try:
+        return _attempt(replace(run, trusts_cache=False), store, files, format)
+    except CacheDamaged as damaged:
+        raise CorpusmillError(f"{damaged} was damaged while this run used it. Check the disk, and run again.") from None
+
+
+def _attempt(run: Run, store: DiskStore, files: dict[str, list[InputFile]], format: str) -> Outcome:
+    shards, inputs = ingest(run, store, files)
+    shards = decide(run, shards)
+    census = _checked(take_census(run, shards))
+    return Outcome(run.plan, shards, census, inputs, write_parts(run, store, shards, census, format), run.seconds)
+
+
+def run_in_memory(plan: Plan, batches: Iterable[pa.Table]) -> tuple[Outcome, dict[str, pa.Table]]:
+    (chain,) = plan.chains.values()
+    run, shards = Run(plan, MemoryStore(), Inline(), Progress()), list[ShardRef]()
+    for number, batch in enumerate(batches):
+        shards.append(ShardRef(str(number), chain.source, number))
+        ShardState(run.store, chain, shards[-1], batch).advance(chain.first_pass)
+    shards = decide(run, shards)
+    census = _checked(take_census(run, shards))
+    parts = [tables.finished(run.store, plan, ref, census.twin_names.get(ref.number, (None,))[0]) for ref in shards]
+    found = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
+    return Outcome(plan, shards, census, [], {}, run.seconds), found
+
+
+def _checked(census: Census) -> Census:
+    """A user's stage that fails on most documents is broken; publishing what is left would hide that."""
+    for stage, (failed, entered, message) in _failures(census).items():
+        if 2 * failed > entered > 1:
+            raise CorpusmillError(f"{stage} failed on {failed} of {entered} documents, first with {message}")
+    return census
+
+
+def _failures(census: Census) -> dict[str, tuple[int, int, str]]:
+    messages = {stage: message for shard in reversed(census.shards) for stage, message in shard.errors.items()}
+    return {
+        stage: (
+            sum(
+                n
+                for shard in census.shards
+                for label, reason, n in shard.removed
+                if (label, reason) == (stage, "error")
+            ),
+            sum(shard.entered.get(stage, 0) for shard in census.shards),
+            message,
+        )
+        for stage, message in messages.items()
+    }

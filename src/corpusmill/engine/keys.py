@@ -1,0 +1,57 @@
+"""Cache keys: hashes of everything that a result depends on."""
+
+import re
+import sys
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import xxhash
+
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
+# The libraries whose release can change a result, by module and by distribution.
+_LIBRARIES = {
+    name: name
+    for name in "chardet fastwarc ftfy isal msgspec numpy publicsuffixlist py3langid pyarrow resiliparse w3lib".split()  # noqa: SIM905
+} | {"re2": "google-re2"}
+
+library_version = cache(version)
+
+
+def library_versions() -> dict[str, str]:
+    return {name: library_version(name) for name in sorted(_LIBRARIES.values())}
+
+
+def digest(*parts: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(msgspec.json.encode(parts, enc_hook=repr))
+
+
+@cache
+def code_key(module: str) -> str:
+    """Changes with the module's source, that of all our modules it reaches, and the libraries they import."""
+    seen, waiting = set(), [module]
+    while waiting:
+        if (name := waiting.pop()) not in seen:
+            seen.add(name)
+            waiting += _module(name)[1]
+    return digest(sys.version_info[:2], sorted(_module(name)[0] for name in seen))
+
+
+@cache
+def _module(name: str) -> tuple[str, list[str]]:
+    top, *inner = name.split(".")
+    path = _PACKAGE.joinpath(*inner)
+    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    if top != "corpusmill":
+        return f"{top} {library_version(_LIBRARIES[top])}" if top in _LIBRARIES else "", []
+    if not file.is_file():
+        return "", []
+    source, imported = file.read_text(encoding="utf-8"), []
+    for package, names, plain in _IMPORT.findall(source):
+        imported.append(package or plain)
+        if package.count(".") == 1 and package.startswith("corpusmill"):  # the names may be modules too
+            imported += [f"{package}.{name}" for name in re.findall(r"\b[a-z_]+\b", names)]
+    return digest(name, source), imported

@@ -1,0 +1,108 @@
+"""Writes the output files into the cache, from where they are linked into place."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from corpusmill.engine import tables
+from corpusmill.engine.census import Census
+from corpusmill.engine.keys import code_key, digest
+from corpusmill.engine.plan import Plan
+from corpusmill.engine.run_state import Run
+from corpusmill.engine.shard import ShardRef
+from corpusmill.engine.store import DiskStore, write_value
+from corpusmill.formats.writers import TableWriter
+
+FOLDERS = {
+    "train": "corpus/data/train",
+    "validation": "corpus/data/validation",
+    "removed": "audit/removed",
+    "measures": "audit/measures",
+}
+SMALLEST_PART, LARGEST_PART, FEWEST_PARTS = 16 << 20, 512 << 20, 16  # bytes of text; parts of a large corpus
+_BYTES_PER_RECORD = 200  # what a record weighs besides its text
+
+Members = list[tuple[ShardRef, str | None]]  # each with the key of its twins' names
+
+
+@dataclass
+class Written:
+    table: str
+    key: str
+    rows: int
+    size: int
+    sha256: str
+
+
+def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Census, format: str) -> dict[str, Written]:
+    """The files by their path in the output folder."""
+    plan, parts, tasks = run.plan, dict[int, list[Written]](), []
+    for number, refs in enumerate(_groups(shards, census)):
+        names = [census.twin_names.get(ref.number, (None, None)) for ref in refs]
+        states = [ref.state_key(plan.chains[ref.source], len(plan.chains[ref.source].steps)) for ref in refs]
+        owner = digest(code_key(__name__), format, plan.scores, plan.measures, states, [n[1] for n in names])
+        written = run.recall(owner, list[Written])
+        if written is not None and all(_sha256(store.folder / file.key) == file.sha256 for file in written):
+            parts[number] = written
+        else:
+            members = [(ref, key) for ref, (key, _) in zip(refs, names, strict=True)]
+            tasks.append(partial(_write_part, store, plan, format, owner, number, members))
+    if tasks:
+        run.progress.start("Writing", len(tasks))
+    for number, written in run.engine.run(tasks):
+        parts[number] = written
+        run.progress.advance(1)
+    files = {}
+    for table, folder in FOLDERS.items():
+        every = [file for number in sorted(parts) for file in parts[number] if file.table == table]
+        # An empty table keeps one file for its schema, but an empty split would not load.
+        filled = [file for file in every if file.rows] or (every[:1] if table != "validation" else [])
+        files |= {f"{folder}/part-{k:05}.{file.key.partition('.')[2]}": file for k, file in enumerate(filled)}
+    return files
+
+
+def _groups(shards: list[ShardRef], census: Census) -> Iterator[list[ShardRef]]:
+    weights = [shard.text_bytes + _BYTES_PER_RECORD * shard.read for shard in census.shards]
+    target = min(max(1 << (sum(weights) // FEWEST_PARTS // 2).bit_length(), SMALLEST_PART), LARGEST_PART)
+    group, weight = [], 0
+    for ref in shards:
+        group.append(ref)
+        if (weight := weight + weights[ref.number]) >= target:
+            yield group
+            group, weight = [], 0
+    if group or not shards:
+        yield group
+
+
+def _write_part(
+    store: DiskStore, plan: Plan, format: str, owner: str, number: int, members: Members
+) -> Iterator[tuple[int, list[Written]]]:
+    schemas = tables.schemas(plan)
+    keys = {name: f"{owner}/{name}.{format if name in ('train', 'validation') else 'parquet'}" for name in schemas}
+    rows = dict.fromkeys(schemas, 0)
+    with ExitStack() as stack:
+        writers = {}
+        for name, schema in schemas.items():
+            path = stack.enter_context(store.writing(keys[name]))
+            writers[name] = stack.enter_context(closing(TableWriter(path, keys[name].partition(".")[2], schema)))
+        for ref, twin_names in members:
+            for name, table in tables.finished(store, plan, ref, twin_names).items():
+                if len(table):
+                    writers[name].write(table)
+                    rows[name] += len(table)
+    paths = {name: store.folder / key for name, key in keys.items()}
+    written = [
+        Written(name, keys[name], rows[name], path.stat().st_size, _sha256(path) or "") for name, path in paths.items()
+    ]
+    write_value(store, f"{owner}/value", written)
+    yield number, written
+
+
+def _sha256(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,140 @@
+"""Lays out each source's chain of steps, and checks it."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from corpusmill.engine.keys import code_key, digest
+from corpusmill.errors import suggest
+from corpusmill.formats.documents import ReadOptions
+from corpusmill.recipe.model import Recipe
+from corpusmill.recipe.yaml_file import Place
+from corpusmill.stages.base import DOCUMENT_COLUMNS, Filter, Stage
+from corpusmill.stages.corpus import CorpusStage
+from corpusmill.text.buffers import TEXT
+
+READ = "read"  # the stage of records that never became documents
+WORKING_COLUMNS = ("markup", "validation")
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: Stage
+    label: str  # unique in its chain
+    measuring_key: str  # all that its outputs depend on, besides the columns it reads
+    deciding_key: str  # that and its limits
+
+    @property
+    def tag(self) -> str | None:
+        """The score that takes the reason, if the step tags documents and does not remove them."""
+        return f"{self.label}_reason" if isinstance(self.stage, Filter) and not self.stage.drop else None
+
+    def score_name(self, column: str) -> str:
+        return f"{self.stage.name}_{column}" if self.stage.name else column
+
+    def scores(self) -> dict[str, pa.DataType]:
+        columns = self.stage.columns
+        return (
+            {self.score_name(column): pa.float64() for column in columns.scores}
+            | dict.fromkeys(columns.counters, pa.int64())
+            | ({self.tag: TEXT} if self.tag else {})
+        )
+
+
+@dataclass(frozen=True)
+class Chain:
+    """One source's own steps, and then the shared ones."""
+
+    source: str
+    options: ReadOptions
+    constants: dict[str, str | None]
+    steps: tuple[Step, ...]
+    shared: int  # how many of the steps
+
+    @property
+    def first_pass(self) -> int:
+        """How many steps can run as a shard is read: up to the first corpus stage's sketches."""
+        stops = (k + 1 for k, step in enumerate(self.steps) if isinstance(step.stage, CorpusStage))
+        return next(stops, len(self.steps))
+
+    @property
+    def stores_raw_text(self) -> bool:
+        return not (self.steps and self.steps[0].stage.replaces_text)
+
+    def length_through(self, step: Step) -> int:
+        return next(k + 1 for k, own in enumerate(self.steps) if own.label == step.label)
+
+
+@dataclass(frozen=True)
+class Plan:
+    chains: dict[str, Chain]
+    scores: dict[str, pa.DataType]
+    measures: dict[str, pa.DataType]
+
+    def corpus_steps(self) -> list[tuple[Step, list[str]]]:
+        """In the order that they must run, each with the sources it sees."""
+        first = next(iter(self.chains.values()))
+        own = [
+            (step, [name])
+            for name, chain in self.chains.items()
+            for step in chain.steps[: len(chain.steps) - chain.shared]
+        ]
+        shared = [(step, list(self.chains)) for step in first.steps[len(first.steps) - first.shared :]]
+        return [(step, sources) for step, sources in own + shared if isinstance(step.stage, CorpusStage)]
+
+
+def make_plan(recipe: Recipe) -> Plan:
+    own = {name: _steps(recipe.seeded(source.stages), ()) for name, source in recipe.sources.items()}
+    shared = _steps(recipe.seeded(recipe.stages), [step.label for steps in own.values() for step in steps])
+    made_by_any = {name for steps in own.values() for step in steps for name in step.scores()}
+    _check_order(recipe, ("stages",), shared, made_by_any)
+    chains = {}
+    for name, source in recipe.sources.items():
+        _check_order(recipe, ("sources", name, "stages"), own[name], set())
+        options = ReadOptions(**{option: getattr(source, option) for option in ReadOptions.model_fields})
+        constants = {"source": name, "kind": source.kind, "language": source.language, "license": source.license}
+        chains[name] = Chain(name, options, constants, (*own[name], *shared), len(shared))
+
+    steps = [*(step for steps in own.values() for step in steps), *shared]
+    measures = {
+        f"{step.label}.{column}": type
+        for step in steps
+        for columns, type in ((step.stage.columns.labels, TEXT), (step.stage.columns.measures, pa.float64()))
+        for column in columns
+    }
+    return Plan(chains, {name: type for step in steps for name, type in step.scores().items()}, measures)
+
+
+def _steps(stages: Iterable[Stage], taken: Iterable[str]) -> list[Step]:
+    used, steps = {READ, *taken}, []
+    for stage in stages:
+        label, repeat = stage.label, 1
+        while label in used:
+            repeat += 1
+            label = f"{stage.label}_{repeat}"
+        used.add(label)
+        identity = stage.identity()
+        code = code_key(type(stage).__module__), code_key("corpusmill.engine.shard")
+        measuring = digest(stage.recipe_name, uuid.uuid4() if identity is None else identity, code)
+        steps.append(Step(stage, label, measuring, digest(measuring, label, stage.written_options(), stage.limits())))
+    return steps
+
+
+def _check_order(recipe: Recipe, place: Place, steps: list[Step], made: set[str]) -> None:
+    available = {*DOCUMENT_COLUMNS, *WORKING_COLUMNS, *made}
+    for index, step in enumerate(steps):
+        if not step.stage.columns.reads:
+            raise recipe.error((*place, index), f"{step.label} reads nothing. Give it a parameter named text.")
+        for column in step.stage.columns.reads:
+            if column not in available:
+                maker = next((later.label for later in steps[index + 1 :] if column in later.scores()), None)
+                cure = f"Move it after {maker}." if maker else suggest(column, available - set(WORKING_COLUMNS))
+                raise recipe.error(
+                    (*place, index), f'{step.label} reads "{column}", which no earlier stage makes. {cure}'
+                )
+        for column in step.scores():
+            if column in (*DOCUMENT_COLUMNS, *WORKING_COLUMNS):
+                raise recipe.error((*place, index), f'"{column}" is a column of every document. Give the stage a name.')
+        available.update(step.scores())

@@ -1,0 +1,43 @@
+"""How many workers fit the machine and the memory limit."""
+
+import os
+import re
+from pathlib import Path
+
+import psutil
+
+from corpusmill.errors import RecipeError
+
+DRIVER_MEMORY, WORKER_MEMORY = 300 << 20, 600 << 20
+_WORTH_A_POOL = 4 << 20  # bytes of input; less is done before the workers have started
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([MGT])(I?)B?", re.IGNORECASE)
+
+
+def parse_size(written: str | int) -> int:
+    if isinstance(written, int):
+        return written
+    if not (size := _SIZE.fullmatch(written.strip())):
+        raise RecipeError(f'cannot read the size "{written}". Write it as in 4GB or 800MiB.')
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
+
+
+def count_workers(workers: int | None, memory: str | int | None, input_bytes: int) -> int:
+    """One worker means that the driver does the work itself."""
+    if workers is not None and workers < 1:
+        raise RecipeError(f"--workers is {workers}, but should be at least 1.")
+    limit = _available_memory() if memory is None else parse_size(memory)
+    if memory is not None and limit < WORKER_MEMORY:
+        raise RecipeError(f"--memory {memory} is too little. One worker needs {WORKER_MEMORY >> 20}MiB.")
+    wanted = workers or (_cores() if input_bytes >= _WORTH_A_POOL else 1)
+    return max(1, min(wanted, (limit - DRIVER_MEMORY) // WORKER_MEMORY))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _available_memory() -> int:
+    container = Path("/sys/fs/cgroup/memory.max")  # psutil reports the host's
+    limit = container.read_text().strip() if container.is_file() else ""
+    available = psutil.virtual_memory().available
+    return min(available, int(limit)) if limit.isdigit() else available

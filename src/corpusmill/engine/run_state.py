@@ -1,0 +1,25 @@
+"""What the driver carries from one phase of a run to the next."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from corpusmill.engine.plan import Plan
+from corpusmill.engine.store import Store, read_value
+from corpusmill.engine.tasks import Engine, Progress
+
+
+@dataclass
+class Run:
+    plan: Plan
+    store: Store
+    engine: Engine
+    progress: Progress
+    trusts_cache: bool = True  # False once damage was found: "this phase is done" may then be untrue
+    live: set[str] = field(default_factory=set)  # the owners in the cache that this run used
+    seconds: Counter[str] = field(default_factory=Counter)  # of processor time, by step
+
+    def recall(self, owner: str, type: Any) -> Any:
+        """The stored result of a phase, or None."""
+        self.live.add(owner)
+        return read_value(self.store, f"{owner}/value", type) if self.trusts_cache else None

@@ -1,0 +1,251 @@
+"""One shard's way along its chain.
+
+Nothing here is stored but what a stage returns. Those outputs are keyed by the stage's measuring options and the
+versions of the columns it reads, never by which documents survive. So going along the chain again replays it from the
+cache, and a changed limit computes only the documents that newly get through.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.engine.keys import digest
+from corpusmill.engine.limits import Breach, breaches
+from corpusmill.engine.plan import READ, Chain, Step
+from corpusmill.engine.store import Entry, Store, require
+from corpusmill.formats.documents import READ_COLUMNS
+from corpusmill.stages.base import Limit
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.corpus import ROW_BITS
+from corpusmill.text.buffers import TEXT, matches, overlay, scatter, to_mask
+from corpusmill.text.scan import Scan
+
+Layer = Callable[[np.ndarray], pa.Array]  # a column's values at some rows, null where this layer has none
+_EMPTIED = Limit("emptied", at_most=0, reason="empty")
+
+
+class Decisions(NamedTuple):
+    """Where a corpus stage's verdict on one shard is stored."""
+
+    key: str
+    content: str  # a hash of what it says, which stays the same when other shards come and go
+    reason: str
+    limit: float | None
+
+
+@dataclass(frozen=True)
+class ShardRef:
+    key: str  # a hash of its records
+    source: str
+    number: int = 0
+    decisions: Mapping[str, Decisions] = field(default_factory=dict)
+
+    def deciding(self, label: str, decisions: Decisions) -> "ShardRef":
+        return replace(self, decisions={**self.decisions, label: decisions})
+
+    def state_key(self, chain: Chain, length: int) -> str:
+        """A hash of everything about the shard after so many steps."""
+        steps = [
+            (step.deciding_key, step.label in self.decisions and self.decisions[step.label].content)
+            for step in chain.steps[:length]
+        ]
+        return digest(self.key, chain.constants, steps)
+
+
+class Stored:
+    """Columns for some of a shard's rows. Each is a part of its own, so a replay reads only what it needs."""
+
+    def __init__(self, entry: Entry, rows: np.ndarray | None = None) -> None:
+        self.column = cache(lambda name: _one_array(entry[name][name]))
+        self.rows = self.column("row").to_numpy() if rows is None else rows
+
+    def at(self, name: str, rows: np.ndarray) -> pa.Array:
+        if np.array_equal(rows, self.rows):
+            return self.column(name)
+        places = np.searchsorted(self.rows, rows)
+        return self.column(name).take(pa.array(places, mask=np.append(self.rows, -1)[places] != rows))
+
+
+def as_parts(columns: Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Table]:
+    return {name: pa.table({name: values}) for name, values in columns.items()}
+
+
+def _one_array(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+class Removal(NamedTuple):
+    stage: str
+    breach: Breach  # whose places are rows of the shard
+    layers: Mapping[str, tuple[Layer, ...]]  # the columns as the stage saw them
+    twins: np.ndarray | None = None
+
+
+class Passage(NamedTuple):
+    step: Step
+    rows: np.ndarray  # that entered
+    outputs: Stored | None  # None if none did
+
+
+class ShardState:
+    def __init__(self, store: Store, chain: Chain, ref: ShardRef, documents: pa.Table | None = None) -> None:
+        """`documents` is given when the shard has just been read."""
+        self.store, self.chain, self.ref = store, chain, ref
+        self.seconds: Counter[str] = Counter()
+        self.passages: list[Passage] = []
+        self.removals: list[Removal] = []
+        self._scanned: tuple[str, np.ndarray, Scan] | None = None
+
+        entry = self._read_entry(documents)
+        unread = _one_array(entry["unread"]["unread"])
+        self.length = len(unread)
+        self.read = Stored(entry, np.arange(self.length))
+        self.rows = np.flatnonzero(unread.is_null())
+        self.layers: dict[str, tuple[Layer, ...]] = {name: (partial(self.read.at, name),) for name in READ_COLUMNS}
+        self._versions = dict.fromkeys(READ_COLUMNS, "")
+        for name, value in chain.constants.items():
+            self._lay(name, partial(_repeat, pa.scalar(value, TEXT)), digest(value))
+        for reason in unread.drop_null().unique().to_pylist():
+            rows = np.flatnonzero(matches(unread, f"^{reason}$"))
+            self.removals.append(
+                Removal(READ, Breach(rows, reason, detail=self.read.at("detail", rows)), dict(self.layers))
+            )
+
+    def _read_entry(self, documents: pa.Table | None) -> Entry:
+        key = f"{self.ref.key}/{'read' if self.chain.stores_raw_text else 'read-but-text'}"
+        if documents is None:
+            return require(self.store, key)
+        parts = as_parts({name: documents[name] for name in READ_COLUMNS})
+        if self.store.open(key) is None:
+            self.store.write(key, {name: parts[name] for name in parts if name != "text" or self.chain.stores_raw_text})
+        return parts
+
+    @property
+    def numbers(self) -> np.ndarray:
+        return self.ref.number << ROW_BITS | self.rows
+
+    def column(self, name: str, numbers: np.ndarray | None = None) -> pa.Array:
+        return values_at(self.layers.get(name, ()), self.rows if numbers is None else rows_of(numbers))
+
+    def output(self, name: str) -> pa.Array:
+        return self.passages[-1].outputs.at(name, self.rows)  # type: ignore[union-attr]
+
+    def advance(self, length: int) -> "ShardState":
+        """Go through the chain's first `length` steps. A corpus stage that has not decided yet only sketches."""
+        for step in self.chain.steps[len(self.passages) : length]:
+            key = digest(step.measuring_key, [self._versions.get(name) for name in step.stage.columns.reads])
+            outputs = self._outputs(step, key) if len(self.rows) else None
+            self.passages.append(Passage(step, self.rows, outputs))
+            if outputs:
+                self._apply(step, key, outputs)
+            if step.label in self.ref.decisions:
+                self._apply_decisions(step, self.ref.decisions[step.label])
+        return self
+
+    def _outputs(self, step: Step, key: str) -> Stored:
+        entry = self.store.open(f"{self.ref.key}/{key}")
+        stored = entry and Stored(entry)
+        missing = self.rows[~np.isin(self.rows, stored.rows, kind="table")] if stored else self.rows
+        if stored and not len(missing):
+            return stored
+        parts = as_parts({"row": missing, **self._compute(step, missing)})
+        if entry and stored:
+            order = np.argsort(np.concatenate([stored.rows, missing]))
+            parts = {name: pa.concat_tables([entry[name], part]).take(order) for name, part in parts.items()}
+        self.store.write(f"{self.ref.key}/{key}", parts)
+        return Stored(parts)
+
+    def _compute(self, step: Step, rows: np.ndarray) -> dict[str, pa.Array | np.ndarray]:
+        started, scanned = time.process_time(), None
+        if self._scanned and self._scanned[0] == self._versions["text"] and np.isin(rows, self._scanned[1]).all():
+            scanned = self._scanned[2].select(np.searchsorted(self._scanned[1], rows))
+        self._scanned = None
+        batch = Batch(len(rows), lambda name: values_at(self.layers.get(name, ()), rows), scanned)
+        outputs = step.stage.compute(batch)
+        if "text" in step.stage.columns.edits:
+            outputs[_EMPTIED.measure] = matches(outputs["text"], r"^\s*$")
+        self._scanned = batch.scanned and (self._versions["text"], rows, batch.scanned)
+        self.seconds[step.label] += time.process_time() - started  # type: ignore[assignment]
+        return outputs
+
+    def _apply(self, step: Step, key: str, outputs: Stored) -> None:
+        columns, limits, before = step.stage.columns, step.stage.limits(), dict(self.layers)
+        for name in columns.edits:
+            if name == "text" and step.stage.replaces_text:
+                self.layers[name] = before[name] = ()
+            self._lay(name, partial(outputs.at, name), key)
+        for name in columns.scores:
+            self.layers[step.score_name(name)] = ()
+            self._lay(step.score_name(name), partial(outputs.at, name), key)
+        for name, start in columns.counters.items():
+            if name not in self.layers:
+                self._lay(name, partial(_repeat, pa.scalar(start, pa.int64())), "")
+
+        def judge(limits: list[Limit], rows: np.ndarray) -> list[Breach]:
+            found = breaches(limits, cache(lambda name: outputs.at(name, rows)), len(rows))
+            return [breach._replace(places=rows[breach.places]) for breach in found]
+
+        before["language"] = self.layers["language"]
+        if step.tag:
+            self._tag(step, key, judge(limits, self.rows))
+            limits = []
+        for breach in judge([*limits, _EMPTIED] if "text" in columns.edits else limits, self.rows):
+            self._remove(
+                Removal(step.label, Breach(breach.places, "empty") if breach.reason == "empty" else breach, before)
+            )
+
+    def _tag(self, step: Step, key: str, found: list[Breach]) -> None:
+        tags = pa.nulls(self.length, TEXT)
+        for breach in found:
+            tags = overlay(
+                scatter(_repeat(pa.scalar(breach.reason, TEXT), breach.places), breach.places, self.length), tags
+            )
+        self._lay(step.tag or "", tags.take, digest(key, step.deciding_key))
+
+    def _apply_decisions(self, step: Step, decisions: Decisions) -> None:
+        entry = require(self.store, decisions.key)
+        removed, counted = entry["removed"], entry["counted"]
+        if len(removed):
+            rows, value = removed["row"].to_numpy(), removed["value"].to_numpy()
+            limit = None if decisions.limit is None else np.full(len(rows), decisions.limit)
+            breach = Breach(rows, decisions.reason, value, limit)
+            self._remove(Removal(step.label, breach, dict(self.layers), removed["twin"].to_numpy()))
+        if len(counted):
+            stored = Stored(as_parts({name: counted[name] for name in counted.column_names}))
+            for name in step.stage.columns.counters:
+                self._lay(name, partial(stored.at, name), decisions.content)
+
+    def _lay(self, name: str, layer: Layer, version: str) -> None:
+        self.layers[name] = (*self.layers.get(name, ()), layer)
+        self._versions[name] = digest(self._versions.get(name), version)
+
+    def _remove(self, removal: Removal) -> None:
+        self.removals.append(removal)
+        self.rows = self.rows[~np.isin(self.rows, removal.breach.places, kind="table")]
+
+    def in_validation(self) -> np.ndarray:
+        return to_mask(self.column("validation").cast(pa.bool_()))
+
+
+def rows_of(numbers: np.ndarray) -> np.ndarray:
+    return numbers & (1 << ROW_BITS) - 1
+
+
+def values_at(layers: tuple[Layer, ...], rows: np.ndarray) -> pa.Array:
+    """The newest value of each row. Older layers are not read if newer ones cover every row."""
+    values = pa.nulls(len(rows))
+    for layer in reversed(layers):
+        values = overlay(values, layer(rows))
+        if not values.null_count:
+            break
+    return values
+
+
+def _repeat(value: pa.Scalar, rows: np.ndarray) -> pa.Array:
+    return pa.repeat(value, len(rows))

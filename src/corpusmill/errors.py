@@ -1,0 +1,24 @@
+"""The errors that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class CorpusmillError(Exception):
+    """A run could not finish. The message says what, where and how to mend it."""
+
+    exit_status = 1
+
+
+class RecipeError(CorpusmillError):
+    """The recipe or command is wrong, and no work was done."""
+
+    exit_status = 2
+
+
+def suggest(wrong: str, choices: Iterable[str]) -> str:
+    """The cure for a misspelt name."""
+    names = sorted(choices)
+    if close := difflib.get_close_matches(wrong, names, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(names)}."

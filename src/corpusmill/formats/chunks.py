@@ -1,0 +1,38 @@
+"""Chunks: runs of whole records, cut at places that follow from the file's content alone."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+CHUNK_BYTES = 4 << 20
+CHUNK_RECORDS = 1 << 15
+LARGEST_DOCUMENT = 64 << 20
+LARGEST_RECORD = 2 * LARGEST_DOCUMENT  # JSON escapes double the size of Korean
+
+
+class Chunk(NamedTuple):
+    file: str
+    format: str
+    first: int  # the place of its first record
+    payload: bytes
+    fill: float  # the share of a shard that it takes up
+
+
+def packed(file: str, format: str, records: Iterable[tuple[int, Any]], limit: int = CHUNK_BYTES) -> Iterator[Chunk]:
+    """Chunks of records that a reader has already told apart. Each comes with its place."""
+    held: list[msgspec.Raw] = []
+    size = first = 0
+    for record in records:
+        first = first if held else record[0]
+        held.append(msgspec.Raw(msgspec.msgpack.encode(record)))
+        size += len(held[-1])
+        if size >= limit or len(held) >= CHUNK_RECORDS:
+            yield Chunk(file, format, first, msgspec.msgpack.encode(held), 1)
+            held, size = [], 0
+    if held:
+        yield Chunk(file, format, first, msgspec.msgpack.encode(held), max(size / limit, len(held) / CHUNK_RECORDS))
+
+
+def unpacked(chunk: Chunk) -> list[Any]:
+    return msgspec.msgpack.decode(chunk.payload)

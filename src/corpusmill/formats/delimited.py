@@ -1,0 +1,97 @@
+"""CSV and TSV. A record's place is the line on which it starts."""
+
+import csv
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from corpusmill.formats.chunks import LARGEST_DOCUMENT, LARGEST_RECORD, Chunk, packed, unpacked
+from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
+from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
+
+DELIMITERS = ",\t;|"
+MOST_TITLE_ROWS = 20
+
+
+def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
+    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_DOCUMENT))
+    lines = enumerate(_lines(as_utf8(stream.blocks(), options.encoding, detect_encoding)), 1)
+    return packed(stream.file.name, "csv", _records(stream, lines, options))
+
+
+def _lines(blocks: Iterator[bytes]) -> Iterator[str]:
+    """Not io.TextIOWrapper, whose lines have no bound."""
+    held = bytearray()
+    for block in blocks:
+        end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
+        if end:
+            whole = (bytes(held) + block[:end]).splitlines(keepends=True)
+            yield from (line.decode(errors="surrogateescape") for line in whole)
+            held.clear()
+        held += block[end:]
+        del held[LARGEST_RECORD:]
+    if held:
+        yield held.decode(errors="surrogateescape")
+
+
+def _find_header(head: list[str], options: ReadOptions) -> tuple[int, str, list[str]]:
+    """The header is the first row that names the text field; failing that, the widest, for the error to list."""
+    wanted = {name.casefold(): name for name in (options.text_field, options.id_field, options.url_field)}
+    readings = [
+        (row, delimiter, [wanted.get(cell.strip().casefold(), cell.strip()) for cell in cells])
+        for row, line in enumerate(head)
+        for delimiter in DELIMITERS
+        for cells in csv.reader([line[: 1 << 16].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
+    ]
+    named = [reading for reading in readings if options.text_field in reading[2]] or readings
+    row, delimiter, names = max(named, key=lambda reading: (-reading[0], len(reading[2])), default=(0, ",", []))
+    unique = [name if name and name not in names[:k] else f"{name}_{k + 1}" for k, name in enumerate(names)]
+    return row, delimiter if len(names) > 1 else "\0", unique  # a lone column may hold any delimiter
+
+
+def _records(stream: Stream, lines: Iterator[tuple[int, str]], options: ReadOptions) -> Iterator[tuple[int, Any]]:
+    head = list(islice(lines, MOST_TITLE_ROWS + 1))
+    header_row, delimiter, names = _find_header([line for _, line in head], options)
+    waiting, taken = deque(head[header_row + 1 :]), list[tuple[int, str]]()
+
+    def feed() -> Iterator[str]:
+        while line := waiting.popleft() if waiting else next(lines, None):
+            taken.append(line)
+            yield line[1]
+
+    rows = csv.reader(feed(), delimiter=delimiter, strict=True)
+    while True:
+        taken.clear()
+        try:
+            cells = next(rows)
+            sound = len(cells) == len(names) or (len(taken) == 1 and not any(cells[len(names) :]))
+        except StopIteration:
+            return
+        except csv.Error:
+            sound = False
+        place, line = taken[0]
+        if not sound:
+            # A stray quote must not swallow the lines after it. Read this line as unquoted, and the rest again.
+            waiting.extendleft(reversed(taken[1:]))
+            rows = csv.reader(feed(), delimiter=delimiter, strict=True)
+            cells = line.rstrip("\r\n").split(delimiter)
+            if len(cells) != len(names) or (delimiter != "\t" and line.count('"') % 2):
+                yield place, ("bad_record", f"its quotes or its {len(cells)} cells do not fit {len(names)} columns")
+                continue
+        if stream.damage and not taken[-1][1].endswith(("\n", "\r")):
+            yield place, ("bad_record", "it is cut short")
+        elif any(cells):
+            try:
+                "".join(cells).encode()
+                yield place, dict(zip(names, cells, strict=False))
+            except UnicodeError:
+                yield place, ("bad_encoding", NOT_UTF8)
+
+
+def parse(chunk: Chunk, documents: Documents) -> None:
+    for place, record in unpacked(chunk):
+        if isinstance(record, dict):
+            documents.add_record(place, record)
+        else:
+            documents.reject(place, *record)

@@ -1,0 +1,191 @@
+"""Collects records as documents, and as a ledger row each that cannot be one."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import msgspec
+import pyarrow as pa
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from corpusmill.formats.chunks import LARGEST_DOCUMENT
+from corpusmill.text.buffers import TEXT
+
+Format = Literal["warc", "jsonl", "json", "parquet", "csv", "tsv", "html", "text"]
+
+# Reasons that speak of a broken file. The others (an empty text, a redirect, an image) occur in sound ones.
+FAULTS = frozenset({"bad_json", "bad_encoding", "bad_record", "no_text_field", "text_not_a_string"})
+READ_COLUMNS = ("id", "origin", "text", "url", "metadata", "markup", "unread", "detail")
+NOT_UTF8 = "it is not valid in the file's encoding; if the whole file is like this, set encoding"
+
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+class ReadOptions(BaseModel):
+    """How a source's records become documents."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    format: Format | None = Field(None, description="By default, each file's extension says.")
+    encoding: str | None = Field(None, description="By default JSON is Unicode, and other text is detected.")
+    text_field: str = Field("text", description="Dots go into objects; [] joins a list's texts with line breaks.")
+    id_field: str = "id"
+    url_field: str = "url"
+    records_field: str | None = Field(None, description="A list inside each record whose items are the documents.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError("must be an encoding that Python knows, such as utf-8, utf-16 or cp949") from None
+
+
+@dataclass
+class Tally:
+    records: int = 0
+    faults: int = 0
+    first_fault: str = ""
+
+
+class Documents:
+    def __init__(self, source: str, options: ReadOptions) -> None:
+        self.source, self.options = source, options
+        self.fields_seen: dict[str, None] = {}  # in records that lacked the text field
+        self.tallies: dict[str, Tally] = {}
+        self.size = 0  # bytes of text held
+        self._prefix, self._tally = "", Tally()
+        self._rows: list[tuple[Any, ...]] = []
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def start_file(self, name: str) -> None:
+        self._prefix = f"{self.source}/{name}#" if name else f"{self.source}#"
+        self._tally = self.tallies.setdefault(name, Tally())
+
+    def add(
+        self,
+        place: object,
+        text: str,
+        *,
+        id: str | None = None,
+        url: str | None = None,
+        metadata: Any = None,
+        markup: bool = False,
+    ) -> None:
+        if not text or text.isspace():
+            return self.reject(place, "empty", id=id, url=url)
+        try:
+            encoded, rest = text.encode(), _encode(metadata) if metadata else b"{}"
+        except UnicodeError:
+            return self.reject(place, "bad_encoding", "it holds half of a surrogate pair", id=id, url=url)
+        if len(encoded) > LARGEST_DOCUMENT:
+            return self.reject_as_too_large(place, id=id, url=url)
+        origin = f"{self._prefix}{place}"
+        self._rows.append((id or origin, origin, encoded, url, rest, markup, None, None))
+        self.size += len(encoded)
+        self._tally.records += 1
+
+    def reject(
+        self, place: object, reason: str, detail: object = None, *, id: str | None = None, url: str | None = None
+    ) -> None:
+        origin = f"{self._prefix}{place}"
+        self._rows.append((id or origin, origin, None, url, None, False, reason, detail and str(detail)))
+        self._tally.records += 1
+        if reason in FAULTS:
+            self._tally.faults += 1
+            self._tally.first_fault = self._tally.first_fault or f"at {place}: {detail}"
+
+    def reject_as_too_large(self, place: object, *, id: str | None = None, url: str | None = None) -> None:
+        self.reject(place, "too_large", f"the limit is {LARGEST_DOCUMENT >> 20} MiB; split it", id=id, url=url)
+
+    def add_record(self, place: object, record: Any) -> None:
+        """Takes the text, id and URL out of a parsed record. The rest is its metadata."""
+        field = self.options.records_field
+        if field is None or not isinstance(record, dict):
+            return self._add_fields(place, record)
+        if not isinstance(items := _take(record, field), list):
+            self.fields_seen.update(dict.fromkeys(record))
+            return self.reject(place, "no_text_field", f'it has no list "{field}"')
+        for number, item in enumerate(items, 1):
+            self._add_fields(f"{place}.{number}", item)
+
+    def _add_fields(self, place: object, record: Any) -> None:
+        if not isinstance(record, dict):
+            return self.reject(place, "bad_record", "it is not an object")
+        options = self.options
+        text = _take(record, options.text_field)
+        if text is _ABSENT:
+            self.fields_seen.update(dict.fromkeys(_paths(record)))
+        id, url = _take_label(record, options.id_field), _take_label(record, options.url_field)
+        if isinstance(text, str) or text is None:
+            self.add(place, text or "", id=id, url=url, metadata=record)
+        elif isinstance(text, bytes):
+            self.add_bytes(place, text, id=id, url=url, metadata=record)
+        elif text is _ABSENT:
+            self.reject(place, "no_text_field", f'it has no field "{options.text_field}"', id=id, url=url)
+        else:
+            cure = f"; to join it, set text_field: {options.text_field}[]" if isinstance(text, list) else ""
+            self.reject(place, "text_not_a_string", f"it is of type {type(text).__name__}{cure}", id=id, url=url)
+
+    def add_bytes(self, place: object, body: bytes, content_type: str | None = None, **fields: Any) -> None:
+        """Decodes as a browser does."""
+        from w3lib.encoding import html_to_unicode
+
+        self.add(place, html_to_unicode(content_type, body, url=fields.get("url"))[1], **fields)
+
+    def table(self) -> pa.Table:
+        """Hands the documents over, so that they are not held twice."""
+        columns = zip(*self._rows, strict=True) if self._rows else [()] * len(READ_COLUMNS)
+        self._rows, self.size = [], 0
+        return pa.table(
+            {
+                # All are valid UTF-8 already; as strings, Arrow would check them again.
+                name: pa.array(values, pa.bool_())
+                if name == "markup"
+                else pa.array(values, pa.large_binary()).view(TEXT)
+                for name, values in zip(READ_COLUMNS, columns, strict=True)
+            }
+        )
+
+
+_ABSENT = object()
+
+
+def _take(holder: Any, path: str) -> Any:
+    """Remove the value at `path` and return it."""
+    if not isinstance(holder, dict):
+        return _ABSENT
+    if path in holder:
+        return holder.pop(path)
+    step, _, rest = path.partition(".")
+    if not step.endswith("[]"):
+        return _take(holder.get(step), rest) if rest else _ABSENT
+    items = holder.get(step[:-2]) if rest else holder.pop(step[:-2], None)
+    if not isinstance(items, list):
+        return _ABSENT
+    values = [_take(item, rest) for item in items] if rest else items
+    found = [value for value in values if value is not _ABSENT and value is not None]
+    if items and all(value is _ABSENT for value in values):
+        return _ABSENT
+    return "\n".join(found) if all(isinstance(value, str) for value in found) else tuple(found)
+
+
+def _take_label(record: dict[str, Any], path: str) -> str | None:
+    value = record.pop(path, None) if "." not in path or path in record else _take(record, path)
+    if isinstance(value, str) or value is None:
+        return value
+    return None if value is _ABSENT else _encode(value).decode().strip('"')
+
+
+def _paths(value: Any, path: str = "", depth: int = 6) -> Iterator[str]:
+    if isinstance(value, dict) and value and depth:
+        for key, inner in value.items():
+            yield from _paths(inner, f"{path}.{key}" if path else key, depth - 1)
+    elif isinstance(value, list) and value and depth:
+        yield from _paths(value[0], f"{path}[]", depth - 1)
+    else:
+        yield path

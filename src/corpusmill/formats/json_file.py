@@ -1,0 +1,41 @@
+"""JSON: an array of records, or records one after another. A record's place is its number."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from corpusmill.formats import jsonl
+from corpusmill.formats.chunks import LARGEST_RECORD, Chunk, packed, unpacked
+from corpusmill.formats.documents import Documents, ReadOptions
+from corpusmill.formats.stream import Stream, as_utf8, take_head
+from corpusmill.text.json_values import ValueEnds
+
+_JSON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \r]*\n\s*\{")  # C4 and Dolma name their JSON Lines ".json"
+
+
+def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
+    head, blocks = take_head(as_utf8(stream.blocks(), options.encoding, json.detect_encoding), 1 << 20)
+    if _JSON_LINES.match(head):
+        return jsonl.split_lines(stream, blocks)
+    values = (value for value in _values(stream, blocks) if value and not value.isspace())
+    return packed(stream.file.name, "json", enumerate(values, 1))
+
+
+def _values(stream: Stream, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    ends, held = ValueEnds(), bytearray()
+    for block in blocks:
+        start = 0
+        for end, following in ends.feed(block):
+            yield bytes(held) + block[start:end]
+            held.clear()
+            start = following
+        held += block[start:]
+        del held[LARGEST_RECORD + 1 :]
+    if ends.unfinished:
+        stream.note_damage("a bracket or quote is never closed")
+    yield bytes(held)
+
+
+def parse(chunk: Chunk, documents: Documents) -> None:
+    for place, value in unpacked(chunk):
+        jsonl.parse_value(place, value, documents)

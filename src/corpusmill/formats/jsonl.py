@@ -1,0 +1,74 @@
+"""JSON Lines. A record's place is its line number."""
+
+import codecs
+import json
+from collections.abc import Iterator
+
+import msgspec
+
+from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_RECORD, Chunk
+from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
+from corpusmill.formats.stream import Stream, as_utf8
+
+_decode = msgspec.json.Decoder().decode
+
+
+def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
+    return split_lines(stream, as_utf8(stream.blocks(), options.encoding, json.detect_encoding))
+
+
+def split_lines(stream: Stream, blocks: Iterator[bytes]) -> Iterator[Chunk]:
+    first = 1
+    for payload in _whole_lines(blocks):
+        lines = payload.count(b"\n")
+        if not payload.endswith(b"\n") and _is_cut_short(payload[payload.rfind(b"\n") + 1 :]):
+            stream.note_damage(f"it ends in the middle of line {first + lines}")
+        fill = max(len(payload) / CHUNK_BYTES, lines / CHUNK_RECORDS)
+        yield Chunk(stream.file.name, "jsonl", first, payload, fill)
+        first += lines
+
+
+def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Each piece ends at the first line end past CHUNK_BYTES. Of a line that is too long, the excess is dropped."""
+    held, searched = bytearray(), 0
+    for block in blocks:
+        held += block
+        while (end := held.find(b"\n", max(searched, CHUNK_BYTES)) + 1) > 0:
+            yield bytes(memoryview(held)[: min(end - 1, CHUNK_BYTES + LARGEST_RECORD + 1)]) + b"\n"
+            del held[:end]
+            searched = 0
+        del held[CHUNK_BYTES + LARGEST_RECORD + 1 :]
+        searched = len(held)
+    if held:
+        yield bytes(held)
+
+
+def _is_cut_short(line: bytes) -> bool:
+    try:
+        _decode(line)
+    except (ValueError, RecursionError) as error:
+        return "truncated" in str(error) and len(line) <= LARGEST_RECORD and not line.isspace()
+    return False
+
+
+def parse(chunk: Chunk, documents: Documents) -> None:
+    for place, line in enumerate(chunk.payload.split(b"\n"), chunk.first):
+        if line and not line.isspace():
+            parse_value(place, line, documents)
+
+
+def parse_value(place: int, value: bytes, documents: Documents) -> None:
+    if len(value) > LARGEST_RECORD:
+        return documents.reject_as_too_large(place)
+    try:
+        try:
+            record = _decode(value)
+        except msgspec.DecodeError:
+            # Python writes NaN, and files joined with `cat` have byte order marks inside.
+            record = json.loads(value.removeprefix(codecs.BOM_UTF8).decode())
+            msgspec.json.encode(record)  # fails on half a surrogate pair
+        documents.add_record(place, record)
+    except UnicodeError:
+        documents.reject(place, "bad_encoding", NOT_UTF8)
+    except (ValueError, RecursionError) as error:
+        documents.reject(place, "bad_json", error)

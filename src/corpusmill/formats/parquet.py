@@ -1,0 +1,90 @@
+"""Parquet, and Arrow tables in memory. A record's place is its row number."""
+
+import io
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, Chunk
+from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
+from corpusmill.formats.stream import BLOCK, Stream
+
+# Dictionary coding hides how large rows are, so a batch starts small and is sized by the one before.
+_FIRST_ROWS = 16
+
+
+def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
+    with stream.file.open() as raw:
+        try:
+            file = pq.ParquetFile(raw, buffer_size=BLOCK, pre_buffer=False, page_checksum_verification=True)
+        except (pa.ArrowException, OSError) as error:
+            return stream.note_damage(f"it is not a whole Parquet file ({error})")
+        for chunk in split_batches(stream.file.name, _batches(stream, file)):
+            stream.progress = stream.file.size * chunk.first // file.metadata.num_rows
+            yield chunk
+
+
+def _batches(stream: Stream, file: pq.ParquetFile) -> Iterator[pa.RecordBatch | int]:
+    for group in range(file.num_row_groups):
+        unread = file.metadata.row_group(group).num_rows
+        try:
+            for batch in file.iter_batches(_FIRST_ROWS, row_groups=[group], use_threads=False):
+                unread -= len(batch)
+                file.reader.set_batch_size(_rows_in(BLOCK, batch, most=4 * len(batch)))
+                yield batch
+        except (pa.ArrowException, OSError) as error:
+            stream.note_damage(f"{unread} rows of row group {group + 1} are lost ({error})")
+            yield unread
+
+
+def _rows_in(size: int, batch: pa.RecordBatch, *, most: int) -> int:
+    return max(1, min(most, CHUNK_RECORDS // 4, size * len(batch) // max(batch.nbytes, 1)))
+
+
+def split_batches(name: str, batches: Iterator[pa.RecordBatch | int]) -> Iterator[Chunk]:
+    """An integer stands for so many rows that could not be read."""
+    held: list[pa.RecordBatch] = []
+    first, rows, size = 1, 0, 0
+    for batch in batches:
+        if not isinstance(batch, int):
+            held, rows, size = [*held, batch], rows + len(batch), size + batch.nbytes
+        if isinstance(batch, int) or size >= CHUNK_BYTES or rows >= CHUNK_RECORDS:
+            yield from _chunk(name, first, held, 1)
+            first, held, rows, size = first + rows + (batch if isinstance(batch, int) else 0), [], 0, 0
+    yield from _chunk(name, first, held, max(size / CHUNK_BYTES, rows / CHUNK_RECORDS))
+
+
+def _chunk(name: str, first: int, batches: list[pa.RecordBatch], fill: float) -> Iterator[Chunk]:
+    if batches:
+        payload = io.BytesIO()
+        with pa.ipc.new_stream(payload, batches[0].schema) as writer:
+            writer.write_table(pa.Table.from_batches(batches))
+        yield Chunk(name, "parquet", first, payload.getvalue(), fill)
+
+
+def parse(chunk: Chunk, documents: Documents) -> None:
+    add_table(chunk.first, pa.ipc.open_stream(chunk.payload).read_all(), documents)
+
+
+def add_table(first: int, table: pa.Table, documents: Documents) -> None:
+    for index, field in enumerate(table.schema):
+        if pa.types.is_timestamp(field.type):  # Python has no nanoseconds
+            table = table.set_column(index, field.name, table[index].cast(pa.string()))
+    _add_rows(first, table, documents)
+
+
+def _add_rows(first: int, table: pa.Table, documents: Documents) -> None:
+    try:
+        records = table.to_pylist()
+    except (ValueError, OverflowError) as error:
+        if (half := len(table) // 2) > 0:
+            _add_rows(first, table[:half], documents)
+            _add_rows(first + half, table[half:], documents)
+        elif isinstance(error, UnicodeError):
+            documents.reject(first, "bad_encoding", NOT_UTF8)
+        else:
+            documents.reject(first, "bad_record", error)
+        return
+    for place, record in enumerate(records, first):
+        documents.add_record(place, record)

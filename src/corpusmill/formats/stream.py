@@ -1,0 +1,156 @@
+"""A file's bytes in blocks: hashed, decompressed, and with any damage noted, not raised."""
+
+import bz2
+import codecs
+import hashlib
+import io
+import lzma
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import IO, Any
+
+from isal import isal_zlib
+
+from corpusmill.formats.files import InputFile
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+BLOCK = 1 << 20
+_GZIP = b"\x1f\x8b\x08"
+_FEED = 1 << 16
+_HELD_BLOCKS = 16  # of a gzip member, until its checksum has been seen
+_LARGEST_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
+_OPENERS: dict[tuple[bytes, ...], Callable[[Any], Any]] = {
+    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): lambda raw: zstd.ZstdFile(raw, options=_LARGEST_WINDOW),
+    tuple(b"BZh%d%s" % (level, mark) for level in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P")): bz2.BZ2File,
+    (b"\xfd7zXZ\0",): lzma.LZMAFile,
+}
+
+# An undecodable byte becomes an invalid one in UTF-8, so that only its own record fails.
+codecs.register_error("corpusmill.invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+class Stream(io.RawIOBase):
+    """One reading of one file."""
+
+    def __init__(self, file: InputFile) -> None:
+        self.file = file
+        self.damage: str | None = None
+        self.progress = 0  # in bytes of the file as stored
+        self._hash = hashlib.sha256()
+        self._raw: IO[bytes] | None = None
+
+    def note_damage(self, cause: object) -> None:
+        self.damage = self.damage or str(cause)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._raw = self._raw or self.file.open()
+        block = self._raw.read(len(buffer))
+        buffer[: len(block)] = block
+        self._hash.update(block)
+        self.progress += len(block)
+        return len(block)
+
+    def close(self) -> None:
+        if self._raw:
+            self._raw.close()
+        super().close()
+
+    def sha256(self) -> str | None:
+        """Of the whole file as stored, however much of it the reader took."""
+        try:
+            while self.read(self._block_size):
+                pass
+        except (PermissionError, FileNotFoundError):
+            return None
+        return self._hash.hexdigest()
+
+    @property
+    def _block_size(self) -> int:
+        return min(BLOCK, self.file.size + 16) if self.file.size else BLOCK
+
+    def blocks(self) -> Iterator[bytes]:
+        """The content. Its first bytes, not its name, say how it is compressed."""
+        raw = io.BufferedReader(self, self._block_size)
+        try:
+            head = raw.peek(10)
+            if head.startswith(_GZIP):
+                yield from self._gunzip(raw)
+                return
+            opener = next((opener for marks, opener in _OPENERS.items() if head.startswith(marks)), None)
+            content, size = (opener(raw), BLOCK) if opener else (raw, self._block_size)
+            while block := content.read1(size):  # `read` would discard what came before an error
+                yield block
+        except EOFError:
+            self.note_damage("it is cut short")
+        except (OSError, lzma.LZMAError, zstd.ZstdError) as error:
+            if getattr(error, "errno", None):
+                raise  # the storage failed, not the content
+            self.note_damage(f"its compressed data is corrupt ({error})")
+        finally:
+            if not self.closed:
+                raw.detach()
+
+    def _gunzip(self, raw: IO[bytes]) -> Iterator[bytes]:
+        """Skips a corrupt member and goes on, since a WARC has one for each record."""
+        pending = b""
+        while pending or (pending := raw.read(_FEED)):
+            if not (pending := pending.lstrip(b"\0")):
+                continue
+            member, held, fed = isal_zlib.decompressobj(31), deque[bytes](), deque([pending[1:]], _HELD_BLOCKS)
+            try:
+                while not member.eof:
+                    held.append(member.decompress(pending, BLOCK))
+                    pending = member.unused_data if member.eof else member.unconsumed_tail
+                    if not (pending or member.eof or len(held[-1]) == BLOCK):
+                        fed.append(pending := raw.read(_FEED))
+                        if not pending:
+                            yield from held
+                            raise EOFError
+                    if len(held) > _HELD_BLOCKS:
+                        yield held.popleft()
+                yield from held
+            except isal_zlib.error as error:
+                self.note_damage(f"its compressed data is corrupt ({error})")
+                pending = b"".join(fed)
+                while (start := pending.find(_GZIP)) < 0 and (more := raw.read(BLOCK)):
+                    pending = pending[-2:] + more
+                pending = pending[start:] if start >= 0 else b""
+
+
+def take_head(blocks: Iterator[bytes], size: int = 1 << 16) -> tuple[bytes, Iterator[bytes]]:
+    """The first `size` bytes, and the blocks again from their start."""
+    held = bytearray()
+    while len(held) < size and (block := next(blocks, None)) is not None:
+        held += block
+    head = bytes(held)
+    return head[:size], chain([head], blocks)
+
+
+def as_utf8(blocks: Iterator[bytes], encoding: str | None, detect: Callable[[bytes], str]) -> Iterator[bytes]:
+    """The blocks in UTF-8, with no byte order mark."""
+    head, blocks = take_head(blocks)
+    encoding = codecs.lookup(encoding or detect(head)).name
+    if encoding not in ("utf-8", "utf-8-sig"):
+        texts = codecs.iterdecode(blocks, encoding, "corpusmill.invalid")
+        blocks = (text.encode(errors="surrogateescape") for text in texts)
+    return chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks)
+
+
+def detect_encoding(head: bytes) -> str:
+    # chardet answers one stray byte in UTF-8 with a code page, which would garble the whole file.
+    text = head.decode(errors="replace")
+    invalid = text[:-1].count("\ufffd")
+    if 4 * invalid <= len(text) - len(text.encode("ascii", "ignore")) and "\0" not in text:
+        return "utf-8"
+    import chardet
+
+    return chardet.detect(head, prefer_superset=True, compat_names=False)["encoding"] or "utf-8"

@@ -1,0 +1,112 @@
+"""WARC and WET. A record's place is its number, counting records of every type.
+
+Records are told apart here because FastWARC's iterator passes over a truncated one in silence and stops at a bad
+one. FastWARC parses each record.
+"""
+
+import re
+from collections.abc import Iterator
+
+from fastwarc.warc import WarcRecord
+
+from corpusmill.formats.chunks import CHUNK_BYTES, LARGEST_DOCUMENT, Chunk, packed, unpacked
+from corpusmill.formats.documents import Documents, ReadOptions
+from corpusmill.formats.stream import Stream
+
+_START = re.compile(rb"WARC/[01]\.\d+\r?\n")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_LENGTH = re.compile(rb"\ncontent-length:[ \t]*(\d{1,18})", re.IGNORECASE)
+_HOLDS_DOCUMENT = re.compile(rb"\nwarc-type:[ \t]*(?:response|resource|conversion)", re.IGNORECASE)
+_RECORD_END = re.compile(rb"[\r\n]{1,16}(?:WARC/|W?A?R?C?\Z)|\Z")
+_LONGEST_HEADER = 1 << 16
+_MARKUP_TYPES = re.compile(r"html|/xml|\+xml")
+_KEPT_HEADERS = ("WARC-Date", "WARC-Truncated", "WARC-Refers-To", "WARC-Identified-Content-Language")
+_PAGE_BYTES_PER_TEXT_BYTE = 4  # chunks of pages are larger, as little of them is text
+
+
+def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
+    records = ((place, record) for place, record in enumerate(_records(stream), 1) if record is not None)
+    return packed(stream.file.name, "warc", records, CHUNK_BYTES * _PAGE_BYTES_PER_TEXT_BYTE)
+
+
+def _records(stream: Stream) -> Iterator[bytes | tuple[str, str] | None]:
+    """For each record its bytes, or why it cannot be read, or None if it is a request or the like."""
+    blocks, held = stream.blocks(), bytearray()
+
+    def fill(size: int) -> bool:
+        while len(held) < size and (block := next(blocks, None)) is not None:
+            held.extend(block)
+        return len(held) >= size
+
+    def skip_to_next_record() -> None:
+        del held[:1]
+        while not (start := _START.search(held)):
+            del held[:-16]
+            if not fill(len(held) + 1):
+                return held.clear()
+        del held[: start.start()]
+
+    while fill(_LONGEST_HEADER) or held.strip():
+        del held[: re.match(rb"\s*", held).end()]  # type: ignore[union-attr]
+        blank = _START.match(held) and _BLANK_LINE.search(held, 0, _LONGEST_HEADER)
+        length = blank and _LENGTH.search(held, 0, blank.end())
+        if not blank or not length:
+            if held:
+                if held.startswith(b"WARC/"[: len(held)]) and not blank and len(held) < _LONGEST_HEADER:
+                    stream.note_damage("it ends in the middle of a record")
+                yield "bad_record", "it has no valid WARC header"
+                skip_to_next_record()
+            continue
+        end, wanted = blank.end() + int(length[1]), _HOLDS_DOCUMENT.search(held, 0, blank.end())
+        if end > LARGEST_DOCUMENT:
+            yield "too_large", f"it has {end} bytes, and the limit is {LARGEST_DOCUMENT >> 20} MiB"
+            skip_to_next_record()
+        elif (fill(end + 32) or len(held) >= end) and _RECORD_END.match(held, end):
+            yield bytes(memoryview(held)[:end]) if wanted else None
+            del held[:end]
+        elif len(held) >= end and held[end : end + 4] == b"\r\n\r\n" and not _START.search(held, 1, end):
+            yield bytes(memoryview(held)[:end]) if wanted else None  # sound itself; what follows is not
+            del held[:end]
+        else:
+            short = len(held) < end
+            skip_to_next_record()
+            if short and not held:
+                stream.note_damage("it ends in the middle of a record")
+            yield "bad_record", "its Content-Length does not fit its content"
+
+
+def parse(chunk: Chunk, documents: Documents) -> None:
+    for place, record in unpacked(chunk):
+        if isinstance(record, bytes):
+            _parse_record(place, record, documents)
+        else:
+            documents.reject(place, *record)
+
+
+def _parse_record(place: int, content: bytes, documents: Documents) -> None:
+    id = url = None
+    try:
+        record = WarcRecord.from_bytes(content)
+        headers = record.headers
+        id, url = record.record_id, (headers.get("WARC-Target-URI") or "").strip("<>") or None
+        content_type = headers.get("Content-Type")
+        if record.is_http:
+            record.parse_http(auto_decode="all", max_header_len=1 << 20, quirks_mode=True)
+            status, content_type = record.http_headers.status_code, record.http_headers.get("Content-Type")
+            if status and not 200 <= status < 300:
+                return documents.reject(place, "http_status", status, id=id, url=url)
+        elif headers.get("WARC-Type") == "conversion":
+            content_type = "text/plain; charset=utf-8"
+        media_type = (content_type or headers.get("WARC-Identified-Payload-Type") or "text/html").lower()
+        markup = bool(_MARKUP_TYPES.search(media_type)) and not media_type.startswith(
+            ("image/", "application/vnd.open")
+        )
+        if not markup and not media_type.startswith(("text/plain", "text/markdown")):
+            return documents.reject(place, "not_text", media_type, id=id, url=url)
+        body = record.reader.read(LARGEST_DOCUMENT + 1)
+    except (OSError, ValueError) as error:
+        return documents.reject(place, "bad_record", error, id=id, url=url)
+    if len(body) > LARGEST_DOCUMENT:
+        return documents.reject_as_too_large(place, id=id, url=url)
+    metadata = {name: value for name in _KEPT_HEADERS if (value := headers.get(name))}
+    documents.add_bytes(place, body, content_type, id=id, url=url, metadata=metadata, markup=markup)

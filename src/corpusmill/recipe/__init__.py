@@ -1,0 +1,1 @@
+"""Recipes: what to read, and what to do with it."""

@@ -1,0 +1,105 @@
+"""Turns an entry of a `stages` list into a stage."""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from corpusmill.errors import suggest
+from corpusmill.stages import BUILT_IN
+from corpusmill.stages.base import Stage
+from corpusmill.stages.user import UserStage, file_hash, mark_of
+
+
+class Mistake(ValueError):
+    """`place` leads from the value being checked to the part of it that is wrong."""
+
+    def __init__(self, message: str, *place: str | int) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+def build_stage(entry: Any, folder: Path) -> Stage:
+    """An entry is a stage, a name or a marked function, or a mapping from a name or function to its options."""
+    if isinstance(entry, Stage):
+        return entry
+    name, options = entry, {}
+    if isinstance(entry, Mapping):
+        if len(entry) != 1:
+            raise Mistake("a stage is one name. Indent its options under it, or write name: {option: value}.")
+        ((name, options),) = entry.items()
+    if not isinstance(options, Mapping | None):
+        raise Mistake(f"{name} takes its options as {{option: value}}.")
+    options = {str(option): value for option, value in (options or {}).items()}
+    found = _load_function(name, folder) if isinstance(name, str) and ":" in name else name
+    if isinstance(found, type) and issubclass(found, Stage):
+        return with_checked_options(found.title, found.model_fields, found, options)
+    if mark_of(found):
+        known = UserStage.schema_for(found).model_fields
+        return with_checked_options(found.__name__, known, lambda **given: UserStage.of(found, **given), options)
+    if callable(found):
+        raise Mistake(f"{name} is not a stage. Mark it with @corpusmill.transform, .filter or .score.")
+    if not isinstance(name, str) or name not in BUILT_IN:
+        raise Mistake(f'there is no stage "{name}". {suggest(str(name), BUILT_IN)}')
+    return with_checked_options(name, BUILT_IN[name].model_fields, BUILT_IN[name], options)
+
+
+def with_checked_options(title: str, known: Iterable[str], build: Callable[..., Stage], options: Any) -> Stage:
+    check_options(title, known, options)
+    try:
+        return build(**options)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise Mistake(f"{title}.{describe(error, error['loc'][0])}", title, error["loc"][0]) from None
+
+
+def check_options(title: str, known: Iterable[str], options: Iterable[Any]) -> None:
+    for option in options:
+        if option not in known:
+            raise Mistake(f'{title} has no option "{option}". {suggest(str(option), known)}', title, option)
+
+
+def describe(error: Any, option: object) -> str:
+    """One of pydantic's errors as a sentence about `option`."""
+    if error["type"] == "missing":
+        return f"{option} is required."
+    if error["type"] == "value_error":
+        return f"{option} {str(error['ctx']['error']).rstrip('.')}{'' if str(error['msg']).endswith('?') else '.'}"
+    wish = error["msg"].replace("Input should", "should", 1).replace("valid tuple", "list")
+    wish = wish.replace("valid dictionary", "mapping").partition(" or instance of")[0]
+    return f"{option} is {error['input']!r}, but {wish if wish.startswith('should') else 'the ' + wish.lower()}."
+
+
+def _load_function(name: str, folder: Path) -> Any:
+    module_name, _, attribute = name.partition(":")
+    if " " in name or not attribute:
+        raise Mistake(f'cannot read the stage "{name}". Write name: {{option: value}}, or module:function.')
+    beside_recipe = folder.absolute().joinpath(*module_name.split(".")).with_suffix(".py")
+    loaded = sys.modules.get(module_name)
+    mark = mark_of(getattr(loaded, attribute, None))
+    outdated = mark is None or mark.source_hash != file_hash(mark.source)
+    if loaded and module_name != "__main__" and beside_recipe.is_file():
+        outdated = outdated or getattr(loaded, "__file__", None) != str(beside_recipe)
+    if loaded and outdated and (mark or beside_recipe.is_file()) and module_name not in sys.stdlib_module_names:
+        del sys.modules[module_name]
+
+    # The folder stays on the path, for the workers. Bytecode is not written, as its check misses quick edits.
+    sys.path[:] = dict.fromkeys([str(folder.absolute()), *sys.path])
+    wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        importlib.invalidate_caches()
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        raise Mistake(
+            f'cannot import "{module_name}" ({type(error).__name__}: {error}). '
+            "Your stages' module must be beside the recipe, or installed."
+        ) from error
+    finally:
+        sys.dont_write_bytecode = wrote_bytecode
+    if not hasattr(module, attribute):
+        marked = [name for name, value in vars(module).items() if mark_of(value)]
+        raise Mistake(f'{module_name} has no function "{attribute}". {suggest(attribute, marked)}')
+    return getattr(module, attribute)

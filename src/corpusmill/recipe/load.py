@@ -1,0 +1,114 @@
+"""Loads a recipe from a file or a preset, and applies `--set`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from corpusmill.errors import RecipeError, suggest
+from corpusmill.formats.stream import detect_encoding
+from corpusmill.recipe.entries import Mistake, describe, with_checked_options
+from corpusmill.recipe.model import Recipe, Source
+from corpusmill.recipe.yaml_file import Place, Places, parse_yaml, preset_names, read_preset
+from corpusmill.stages.base import Stage
+from corpusmill.stages.user import UserStage
+
+_SETTABLE = ("seed", "document_format")
+
+
+def load(recipe: str | os.PathLike[str], inputs: Sequence[str | os.PathLike[str]] = ()) -> Recipe:
+    name, path = os.fspath(recipe), Path(recipe)
+    if name in preset_names() and (inputs or not path.is_file()):
+        if not inputs:
+            raise RecipeError(f"the preset {name} needs input: corpusmill run {name} INPUT... -o OUT")
+        written = read_preset(name)
+        written["sources"] = {source: options | {"path": inputs} for source, options in written["sources"].items()}
+        return check(written | {"output": None}, Places(name, {}), Path())
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        cure = suggest(name, preset_names())
+        raise RecipeError(f'"{name}" is no preset, and cannot be read as a recipe ({error.strerror}). {cure}') from None
+    if inputs:
+        raise RecipeError(f"{name} names its own inputs. Put {inputs[0]} under a source's path, or run a preset.")
+    written, places = parse_yaml(content.decode(detect_encoding(content), "replace"), name)
+    return check(written, places, path.parent)
+
+
+def check(written: Any, places: Places, folder: Path) -> Recipe:
+    if not isinstance(written, Mapping):
+        raise RecipeError(f"{places.file}: a recipe is a mapping with `sources`. `corpusmill init web` prints one.")
+    places = _after_presets(written, places)
+    try:
+        recipe = Recipe.model_validate(written, context={"folder": folder})
+    except ValidationError as invalid:
+        messages = dict(reversed([_message(error, places) for error in invalid.errors()]))
+        raise RecipeError("\n".join(reversed(messages.values()))) from None
+    recipe._folder, recipe._places = folder, places
+    return recipe
+
+
+def _message(error: Any, places: Places) -> tuple[Place, str]:
+    place, cause = error["loc"], error.get("ctx", {}).get("error")
+    if isinstance(cause, Mistake):
+        return place, f"{places.describe((*place, *cause.place))}: {cause}"
+    return place[:3], f"{places.describe(place)}: {describe(error, '.'.join(map(str, place[:3])))}"
+
+
+def _after_presets(written: Mapping[str, Any], places: Places) -> Places:
+    """A source's own stages are numbered after those that its preset brings."""
+    lines, sources = dict(places.lines), written.get("sources")
+    for name, source in sources.items() if isinstance(sources, Mapping) else ():
+        if isinstance(source, Mapping) and source.get("preset") in preset_names():
+            (brought,) = read_preset(source["preset"])["sources"].values()
+            own = {
+                place: lines.pop(place)
+                for place in list(lines)
+                if place[:3] == ("sources", name, "stages") and place[3:]
+            }
+            lines |= {
+                (*place[:3], place[3] + len(brought["stages"]), *place[4:]): line
+                for place, line in own.items()
+                if isinstance(place[3], int)
+            }
+    return Places(places.file, lines)
+
+
+def with_settings(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
+    """Keys are `stage.option`, `source.option`, a source option for all sources, `seed` or `document_format`."""
+    for key, value in settings.items():
+        try:
+            changed = check(_with_setting(recipe, key, value), Places(f"--set {key}", {}), recipe.folder)
+        except Mistake as mistake:
+            raise RecipeError(f"--set {key}: {mistake}") from None
+        changed._places, recipe = recipe._places, changed
+    return recipe
+
+
+def _with_setting(recipe: Recipe, key: str, value: Any) -> dict[str, Any]:
+    target, _, option = key.removeprefix("sources.").rpartition(".")
+    sources = {name: dict(source) for name, source in recipe.sources.items()}
+    written = dict(recipe) | {"sources": sources}
+    labels = {stage.label for holder in (written, *sources.values()) for stage in holder["stages"]}
+    if target in labels and not key.startswith("sources."):
+        for holder in (written, *sources.values()):
+            holder["stages"] = [
+                _set(stage, option, value) if stage.label == target else stage for stage in holder["stages"]
+            ]
+    elif target in sources or (not target and option in Source.model_fields):
+        for name in [target] if target else sources:
+            sources[name][option] = value
+    elif target:
+        raise Mistake(f'the recipe has no stage or source "{target}". {suggest(target, [*labels, *sources])}')
+    elif option in _SETTABLE:
+        written[option] = value
+    else:
+        raise Mistake(f"write stage.option for a stage. {suggest(option, [*_SETTABLE, *Source.model_fields])}")
+    return written
+
+
+def _set(stage: Stage, option: str, value: Any) -> Stage:
+    schema = UserStage.schema_for(stage.function) if isinstance(stage, UserStage) else type(stage)
+    return with_checked_options(stage.label, schema.model_fields, stage.with_options, {option: value})

@@ -1,0 +1,121 @@
+"""The recipe as checked objects."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from corpusmill.errors import RecipeError, suggest
+from corpusmill.formats.documents import ReadOptions
+from corpusmill.formats.files import without_credentials
+from corpusmill.recipe.entries import Mistake, build_stage, check_options
+from corpusmill.recipe.yaml_file import Place, Places, preset_names, read_preset
+from corpusmill.stages.base import Stage
+
+DocumentFormat = Literal["parquet", "jsonl", "jsonl.gz", "jsonl.zst"]
+
+
+def _stage(entry: Any, info: ValidationInfo) -> Stage:
+    return build_stage(entry, (info.context or {}).get("folder", Path()))
+
+
+def _paths(written: Any) -> Any:
+    paths = written if isinstance(written, list | tuple) else [written]
+    return [os.fspath(path) if isinstance(path, os.PathLike) else path for path in paths]
+
+
+Stages = Annotated[tuple[Annotated[Stage, PlainValidator(_stage)], ...], BeforeValidator(lambda listed: listed or ())]
+
+
+class Source(ReadOptions):
+    """Files that share a licence and a list of stages."""
+
+    path: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_paths), Field(min_length=1)]
+    kind: str = Field("text", description="No prose rule or repair touches the kind `code`.")
+    language: str | None = Field(None, description="Of every document, unless a `language` stage labels them.")
+    license: str | None = None
+    stages: Stages = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, written: Any) -> Any:
+        if isinstance(written, str | os.PathLike):
+            return {"path": written}
+        if not isinstance(written, Mapping):
+            return written
+        check_options("a source", [*cls.model_fields, "preset"], written)
+        written = dict(written)
+        if (preset := written.pop("preset", None)) is None:
+            return written
+        if preset not in preset_names():
+            raise Mistake(f'there is no preset "{preset}". {suggest(str(preset), preset_names())}', "preset")
+        (brought,) = read_preset(preset)["sources"].values()
+        del brought["path"]
+        if not isinstance(own := written.get("stages") or [], list | tuple):
+            raise Mistake("stages should be a list.", "stages")
+        return brought | written | {"stages": [*brought["stages"], *own]}
+
+
+class Recipe(BaseModel):
+    """Sources with their own stages, and the stages that see all sources together."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    sources: dict[Annotated[str, Field(pattern=r"^[^/#]+$")], Source] = Field(min_length=1)
+    stages: Stages = ()
+    output: Path | None = None
+    seed: int = Field(0, ge=0, lt=1 << 63)
+    document_format: DocumentFormat = "parquet"
+
+    _folder: Path = PrivateAttr(default_factory=Path)
+    _places: Places = PrivateAttr(default_factory=lambda: Places("recipe", {}))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_options(cls, written: Any) -> Any:
+        if isinstance(written, Mapping):
+            check_options("a recipe", cls.model_fields, written)
+        return written
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths start."""
+        return self._folder
+
+    def error(self, place: Place, message: str) -> RecipeError:
+        return RecipeError(f"{self._places.describe(place)}: {message}")
+
+    def seeded(self, stages: Iterable[Stage]) -> list[Stage]:
+        unseeded = [getattr(stage, "seed", 0) is None for stage in stages]
+        return [
+            stage.with_options(seed=self.seed) if bare else stage for stage, bare in zip(stages, unseeded, strict=True)
+        ]
+
+    def resolved(self) -> dict[str, Any]:
+        """A recipe that repeats this one, with presets and defaults written out."""
+
+        def written(stages: Iterable[Stage]) -> list[dict[str, Any]]:
+            return [{stage.recipe_name: stage.written_options()} for stage in self.seeded(stages)]
+
+        sources = {
+            name: source.model_dump(mode="json", exclude={"stages", "path"})
+            | {"path": [without_credentials(path) for path in source.path], "stages": written(source.stages)}
+            for name, source in self.sources.items()
+        }
+        return {
+            "seed": self.seed,
+            "document_format": self.document_format,
+            "sources": sources,
+            "stages": written(self.stages),
+        }

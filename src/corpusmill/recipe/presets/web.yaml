@@ -1,0 +1,21 @@
+# The recommended recipe for web crawls, in any language.
+# `corpusmill stages NAME` lists a stage's options.
+output: out
+sources:
+  web:
+    path: crawl/*.warc.gz       # a file, folder, glob or URL, or a list of them
+    kind: web
+    # text_field: content       # for JSONL, Parquet or CSV; the default is text
+    stages:
+      - extract                 # plain text passes through
+      - normalize
+      - language                # to keep only some: language: {keep: [ko, en]}
+      - gopher_repetition       # limits follow each document's language
+      - gopher_quality          # {min_words: 80} sets one for every language; {drop: false} only tags
+      - fineweb_quality
+      - clean_lines
+      - pii
+stages:                         # these see all sources together
+  - exact_dedup
+  - minhash: {threshold: 0.8}
+  # - holdout: {share: 0.01}

@@ -1,0 +1,31 @@
+"""The built-in stages."""
+
+from corpusmill.stages.base import Stage
+from corpusmill.stages.clean.language import Language
+from corpusmill.stages.clean.lines import CleanLines
+from corpusmill.stages.clean.normalize import Normalize
+from corpusmill.stages.dedup.exact import ExactDedup
+from corpusmill.stages.dedup.minhash import MinHash
+from corpusmill.stages.evaluation.holdout import Holdout
+from corpusmill.stages.extract import Extract
+from corpusmill.stages.quality.c4 import C4
+from corpusmill.stages.quality.fineweb_quality import FinewebQuality
+from corpusmill.stages.quality.gopher_quality import GopherQuality
+from corpusmill.stages.quality.gopher_repetition import GopherRepetition
+from corpusmill.stages.safety.pii import Pii
+
+_IN_USUAL_ORDER: tuple[type[Stage], ...] = (
+    Extract,
+    Normalize,
+    Language,
+    CleanLines,
+    GopherRepetition,
+    GopherQuality,
+    C4,
+    FinewebQuality,
+    Pii,
+    ExactDedup,
+    MinHash,
+    Holdout,
+)
+BUILT_IN = {stage.title: stage for stage in _IN_USUAL_ORDER}

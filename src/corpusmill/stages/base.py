@@ -1,0 +1,107 @@
+"""Stages, and the two kinds that see one document at a time. A stage knows nothing of files or processes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel, ConfigDict, Field
+
+from corpusmill.stages.batch import Batch
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0)]
+Outputs = dict[str, pa.Array | np.ndarray]
+Bound = float | Mapping[str, float] | None
+
+DOCUMENT_COLUMNS = ("id", "text", "source", "kind", "url", "language", "license", "origin", "metadata")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What a stage reads, and what its `compute` returns."""
+
+    reads: Sequence[str] = ("text",)
+    edits: Sequence[str] = ()  # document columns; null leaves a value as it is
+    measures: Sequence[str] = ()  # numbers, stored in the audit
+    labels: Sequence[str] = ()  # strings, stored in the audit
+    scores: Sequence[str] = ()  # the measures that are also published, and that later stages may read
+    tallies: Sequence[str] = ()  # the measures that the summary adds up
+    counters: Mapping[str, int] = field(default_factory=dict)  # scores that corpus stages update, and their start
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A condition for staying. A bound may be a mapping, looked up by the label `by`; no entry means no bound."""
+
+    measure: str
+    reason: str
+    at_least: Bound = None
+    at_most: Bound = None
+    one_of: Sequence[str] | None = None  # for a label; () removes every document that has the label at all
+    by: str | None = None
+
+
+def limit(default: Any, description: str, **checks: Any) -> Any:
+    """An option that only decides. Changing it reuses the stored measures."""
+    return Field(default, description=description, json_schema_extra={"limit": True}, **checks)
+
+
+class Stage(BaseModel):
+    """One step of a recipe. Its fields are its options, their validation and their reference docs."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    title: ClassVar[str]  # as written in a recipe
+    uses: ClassVar[Columns] = Columns()
+    replaces_text: ClassVar[bool] = False  # it returns every text, so the cache need not hold the raw ones
+
+    name: str | None = limit(None, "Names the stage in the ledger, and prefixes its columns.", pattern=r"^\w+$")
+
+    @property
+    def columns(self) -> Columns:
+        return self.uses
+
+    @property
+    def recipe_name(self) -> str:
+        return self.title
+
+    @property
+    def label(self) -> str:
+        """What the ledger calls it."""
+        return self.name or self.title
+
+    def compute(self, batch: Batch) -> Outputs:
+        """A value per document for each output. Each must depend on its own document alone."""
+        raise NotImplementedError
+
+    def limits(self) -> list[Limit]:
+        """In order: a document's reason is the first that it breaks."""
+        return []
+
+    def models(self) -> dict[str, str]:
+        """The SHA-256 of each model that it runs."""
+        return {}
+
+    def written_options(self) -> dict[str, Any]:
+        """The options that rebuild this stage in a recipe."""
+        return self.model_dump(mode="json")
+
+    def with_options(self, **changed: Any) -> "Stage":
+        return type(self)(**self.model_dump(exclude_unset=True) | changed)
+
+    def identity(self) -> Any:
+        """All that `compute` depends on, besides the documents and this package's code. None forbids caching."""
+        deciding = {name for name, option in type(self).model_fields.items() if option.json_schema_extra}
+        return self.model_dump(mode="json", exclude=deciding)
+
+
+class Transform(Stage):
+    """Edits documents."""
+
+
+class Filter(Stage):
+    """Measures documents, and declares limits on the measures."""
+
+    drop: bool = limit(True, "False keeps every document, and puts the reason in scores.<stage>_reason.")

@@ -1,0 +1,1 @@
+"""Stages that label and repair text."""

@@ -1,0 +1,51 @@
+"""Labels each document's language."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, field_validator
+
+from corpusmill.errors import suggest
+from corpusmill.models.language import UNKNOWN, identify, labels, model_hash
+from corpusmill.stages.base import Columns, Filter, Limit, Outputs, Share, limit
+from corpusmill.stages.batch import Batch
+from corpusmill.text.buffers import TEXT
+
+
+class Language(Filter):
+    """Label the language. Uncertain text is labelled `und`, and goes only if `keep` leaves it out."""
+
+    title = "language"
+    uses = Columns(edits=("language",), measures=("language_score",), labels=("language",), scores=("language_score",))
+
+    keep: tuple[str, ...] | None = limit(None, "Codes such as [ko, en]. By default all languages stay.", min_length=1)
+    threshold: Share = Field(0.15, description="Below this probability the label is und.")
+    thresholds: dict[str, Share] = Field({}, description="Thresholds for single languages, such as {ko: 0.8}.")
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _one_or_many(cls, keep: Any) -> Any:
+        return [keep] if isinstance(keep, str) else keep
+
+    @field_validator("keep", "thresholds")
+    @classmethod
+    def _are_known(cls, codes: Any) -> Any:
+        for code in codes or ():
+            if code not in labels():
+                raise ValueError(f'has the unknown language "{code}". {suggest(code[:2].lower(), labels())}')
+        return codes
+
+    def compute(self, batch: Batch) -> Outputs:
+        label, score = identify(batch["text"])
+        needed = np.full(len(batch), self.threshold)
+        for code, threshold in self.thresholds.items():
+            needed[label == code] = threshold
+        label[(score < needed) | (score == 0)] = UNKNOWN
+        return {"language": pa.array(label.tolist(), TEXT), "language_score": score}
+
+    def models(self) -> dict[str, str]:
+        return model_hash()
+
+    def limits(self) -> list[Limit]:
+        return [] if self.keep is None else [Limit("language", one_of=self.keep, reason="other_language")]

@@ -1,0 +1,78 @@
+"""C4's rules."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from corpusmill.stages.base import Columns, Count, Outputs, limit
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, measures_of
+from corpusmill.text.buffers import edit_rows, matches, overlay
+from corpusmill.text.chars import IDEOGRAPH, UNSPACED
+from corpusmill.text.edit_lines import keep_lines
+from corpusmill.text.prose import count_sentences
+
+_CITATION = r"\[[0-9]*\]|\[edit\]|\[citation needed\]"
+_END_MARK = rf"""(?:[?!"'。！？]|(?:^|[^.]\.?)\.)(?:{_CITATION})*\s*$"""
+_POLICY = "terms of use|privacy policy|cookie policy|uses cookies|use of cookies|use cookies"
+RULES = (
+    Rule("max_lorem_ipsum_lines", "lorem_ipsum"),
+    Rule("max_curly_bracket_lines", "curly_bracket"),
+    Rule("min_sentences", "too_few_sentences"),
+)
+
+
+class C4(ProseFilter):
+    """Remove lines that are not sentences, then pages with too few left (Raffel et al. 2020, section 2.2)."""
+
+    title = "c4"
+    table = RULES
+    uses = Columns(reads=READS, edits=("text",), measures=measures_of(RULES), labels=("profile",))
+
+    end_mark: bool = Field(True, description="Remove lines that do not end a sentence. FineWeb turns this off.")
+    min_line_words: Count = Field(3, description="Remove shorter lines. The original code has 5.")
+    max_word_length: Count = Field(1000, description="Remove lines with a longer word.")
+    max_lorem_ipsum_lines: Count | None = limit(0, "Lines with placeholder text.")
+    max_curly_bracket_lines: Count | None = limit(0, "Lines with a curly bracket.")
+    min_sentences: Count | None = limit(5, "In the lines that stay. The original code has 3.")
+
+    def measure(self, batch: Batch, profiles: pa.Array) -> Outputs:
+        scan, lines = batch.scan, batch.scan.lines
+        spared = matches(profiles, "^(?:code|technical)$" if self.rules == "fitted" else "^code$")
+        unspaced = (
+            lines["classes"] & (IDEOGRAPH | UNSPACED) > 0 if self.rules == "fitted" else np.zeros(len(lines), bool)
+        )
+        keep = np.where(unspaced, lines["chars"], lines["words"]) >= max(self.min_line_words, 1)
+        keep &= unspaced | (lines["longest_word"] <= self.max_word_length)
+        if self.end_mark:
+            keep &= scan.lines_matching(_END_MARK) | (unspaced & (lines["classes"] & UNSPACED > 0))
+
+        marked = keep & scan.lines_matching(rf"(?i:lorem ipsum|javascript|{_POLICY})|[{{\[]")
+        marked_texts = scan.line_texts(marked)
+
+        def holding(pattern: str) -> np.ndarray:
+            found = marked.copy()
+            found[marked] = matches(marked_texts, pattern)
+            return found
+
+        lorem_ipsum = holding("(?i)lorem ipsum")
+        keep &= ~holding("(?i)javascript")
+        curly_bracket = keep & holding(r"\{")
+        keep &= ~holding(f"(?i){_POLICY}")
+
+        edited = ~spared & (scan.sum_lines(keep) > 0)
+        edits = keep_lines(scan, keep, edited, keep_layout=False)
+        cited = edited & (scan.sum_lines(keep & holding(_CITATION)) > 0)
+        edits = overlay(edit_rows(edits, cited, partial(re.compile(_CITATION).sub, "")), edits)
+        return {
+            "text": edits,
+            "lorem_ipsum_lines": scan.sum_lines(lorem_ipsum),
+            "curly_bracket_lines": scan.sum_lines(curly_bracket),
+            "sentences": scan.sum_lines(count_sentences(scan) * keep),
+        }
+
+    def identity(self) -> object:
+        return super().identity(), self.rules  # here the rules also say which documents are edited

@@ -1,0 +1,72 @@
+"""Gopher's quality rules."""
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.stages.base import Columns, Count, Outputs, Share, limit
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, measures_of, share
+from corpusmill.text.buffers import matches
+from corpusmill.text.prose import count_stop_words, count_words, line_shapes
+
+ENGLISH_STOP_WORDS = ("the", "be", "to", "of", "and", "that", "have", "with")
+STOP_WORDS = {
+    "ko": tuple("의다이는에을한은를고가로도서요"),  # particles and endings, found at the end of a word
+    "ja": tuple("のにをはたてがとでしれさ"),
+    "zh": tuple("的在是和了於為有被人中为他與後也而由"),
+}
+RULES = (
+    Rule("min_words", "too_few_words"),
+    Rule("max_words", "too_many_words"),
+    Rule("min_mean_word_length", "words_too_short"),
+    Rule("max_mean_word_length", "words_too_long"),
+    Rule("max_hash_share", "too_many_hashes"),
+    Rule("max_ellipsis_share", "too_many_ellipses"),
+    Rule("max_bullet_line_share", "too_many_bullets"),
+    Rule("max_ellipsis_line_share", "too_many_ellipsis_lines"),
+    Rule("min_letter_token_share", "too_few_letters"),
+    Rule("min_stop_words", "too_few_stop_words"),
+    Rule("min_stop_word_share", "too_few_stop_words"),
+)
+
+
+class GopherQuality(ProseFilter):
+    """Drop documents that are not running prose (Rae et al. 2021, A.1.1)."""
+
+    title = "gopher_quality"
+    table = RULES
+    uses = Columns(reads=READS, measures=measures_of(RULES), labels=("profile",))
+
+    min_words: Count | None = limit(50, "Shorter documents are mostly fragments.")
+    max_words: Count | None = limit(100_000, "Longer ones are mostly dumps.")
+    min_mean_word_length: float | None = limit(3, "In characters.", ge=0)
+    max_mean_word_length: float | None = limit(10, "In characters.", ge=0)
+    max_hash_share: Share | None = limit(0.1, "Hash signs per token.")
+    max_ellipsis_share: Share | None = limit(0.1, "Ellipses per token.")
+    max_bullet_line_share: Share | None = limit(0.9, "Lines that start with a bullet.")
+    max_ellipsis_line_share: Share | None = limit(0.3, "Lines that end in an ellipsis.")
+    min_letter_token_share: Share | None = limit(0.8, "Tokens that hold a letter. Punctuation counts against it.")
+    min_stop_words: Count | None = limit(2, "Distinct ones, in English, Korean, Japanese or Chinese.")
+    min_stop_word_share: Share | None = limit(None, "Ours: stop words per word. Keyword lists have few.")
+
+    def measure(self, batch: Batch, profiles: pa.Array) -> Outputs:
+        scan = batch.scan
+        counts, shapes = count_words(scan), line_shapes(scan)
+        documents = scan.documents
+        ends_with_line_feed = scan.lines["chars"][documents["end_line"] - 1] == 0
+        lines = documents["end_line"] - documents["first_line"] - ends_with_line_feed
+        stop_words, occurrences = count_stop_words(scan, ENGLISH_STOP_WORDS)
+        for language, words in STOP_WORDS.items():
+            rows = np.flatnonzero(matches(profiles, f"^{language}$"))
+            stop_words[rows], occurrences[rows] = count_stop_words(scan.select(rows), words)
+        return {
+            "words": counts["words"],
+            "mean_word_length": share(counts["word_chars"], counts["words"]),
+            "hash_share": share(counts["hash_signs"], counts["tokens"]),
+            "ellipsis_share": share(counts["ellipses"], counts["tokens"]),
+            "bullet_line_share": share(scan.sum_lines(shapes["bullet"]), lines),
+            "ellipsis_line_share": share(scan.sum_lines(shapes["ellipsis"]), lines),
+            "letter_token_share": share(counts["letter_tokens"], counts["tokens"]),
+            "stop_words": stop_words,
+            "stop_word_share": share(occurrences, counts["words"]),
+        }

@@ -1,0 +1,87 @@
+"""What the rule sets share: limits that follow a document's language and kind."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.models.language import identify
+from corpusmill.stages.base import Filter, Limit, Outputs, limit
+from corpusmill.stages.batch import Batch
+from corpusmill.text.buffers import TEXT, matches, overlay, scatter
+
+LANGUAGES = ("en", "ko", "ja", "zh")
+PROFILES = (*LANGUAGES, "other", "technical")  # and "code", for sources of that kind, which no rule touches
+PROFILES_FILE = Path(__file__).with_name("profiles.json")
+READS = ("text", "language", "kind")
+
+
+class Rule(NamedTuple):
+    option: str  # min_<measure> or max_<measure>
+    reason: str
+
+    @property
+    def measure(self) -> str:
+        return self.option[4:]
+
+
+class ProseFilter(Filter):
+    """An option's default is the published limit. An option that is set holds for every language; null lifts it."""
+
+    table: ClassVar[Sequence[Rule]]
+
+    rules: Literal["fitted", "published"] = limit(
+        "fitted", "fitted: limits that suit each language, and code and maths. published: the defaults shown here."
+    )
+
+    def measure(self, batch: Batch, profiles: pa.Array) -> Outputs:
+        raise NotImplementedError
+
+    def compute(self, batch: Batch) -> Outputs:
+        profiles = _profiles(batch)
+        return {"profile": profiles, **self.measure(batch, profiles)}
+
+    def limits(self) -> list[Limit]:
+        limits = []
+        for rule in self.table:
+            if self.rules == "fitted" and rule.option not in self.model_fields_set:
+                bounds = _fitted()[self.title][rule.option]
+            else:
+                bounds = {} if (value := getattr(self, rule.option)) is None else dict.fromkeys(PROFILES, value)
+            side = "at_least" if rule.option.startswith("min_") else "at_most"
+            limits.append(Limit(rule.measure, rule.reason, by="profile", **{side: bounds}))
+        return limits
+
+    def written_options(self) -> dict[str, Any]:
+        left_to_profiles = {rule.option for rule in self.table} - self.model_fields_set
+        return self.model_dump(mode="json", exclude=left_to_profiles if self.rules == "fitted" else set())
+
+
+def measures_of(table: Sequence[Rule]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(rule.measure for rule in table))
+
+
+def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.maximum(whole, 1)
+
+
+@cache
+def _fitted() -> dict[str, dict[str, dict[str, float]]]:
+    return json.loads(PROFILES_FILE.read_bytes())
+
+
+def _profiles(batch: Batch) -> pa.Array:
+    languages = batch["language"]
+    if languages.null_count:  # no `language` stage came first
+        rows = np.flatnonzero(languages.is_null())
+        found = pa.array(identify(batch["text"].take(rows))[0].tolist(), TEXT)
+        languages = overlay(scatter(found, rows, len(batch)), languages)
+    index = pc.index_in(languages, pa.array(LANGUAGES, TEXT)).fill_null(PROFILES.index("other")).to_numpy()
+    index = np.where(batch.scan.technical, PROFILES.index("technical"), index)
+    index = np.where(matches(batch["kind"], "^code$"), len(PROFILES), index)
+    return pa.array((*PROFILES, "code"), TEXT).take(index)

@@ -1,0 +1,60 @@
+"""Moves text between Arrow arrays and the flat arrays that kernels take."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+TEXT = pa.large_string()
+
+
+def unpack(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The UTF-8 bytes and the n + 1 offsets into them, without copying the bytes. The first offset is 0."""
+    _, offsets, data = texts.cast(TEXT).buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8) if len(texts) else np.zeros(1, np.int64)
+    view = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+    view.flags.writeable = False  # a second array type would compile every kernel twice
+    return view, bounds - bounds[0]
+
+
+def pack(data: np.ndarray, offsets: np.ndarray, present: np.ndarray | None = None) -> pa.Array:
+    """The reverse of `unpack`; null wherever `present` is false."""
+    validity = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [validity, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def each_bytes(texts: pa.Array) -> Iterator[memoryview]:
+    data, offsets = unpack(texts)
+    view, bounds = data.data, offsets.tolist()
+    return map(view.__getitem__, map(slice, bounds, bounds[1:]))
+
+
+def to_mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Which texts hold a match of an RE2 pattern."""
+    return to_mask(pc.match_substring_regex(texts, pattern))
+
+
+def scatter(values: pa.Array, rows: np.ndarray, length: int) -> pa.Array:
+    """An array with `values` at `rows`, and null elsewhere."""
+    source = np.full(length, -1)
+    source[rows] = np.arange(len(rows))
+    return values.take(pa.array(source, mask=source < 0))
+
+
+def overlay(edits: pa.Array, texts: pa.Array) -> pa.Array:
+    """`texts` with `edits` laid over them. Throughout the package, a null edit means no change."""
+    if edits.null_count == len(edits):
+        return texts
+    return pc.coalesce(edits, texts) if edits.null_count else edits
+
+
+def edit_rows(texts: pa.Array, chosen: np.ndarray, edit: Callable[[str], str]) -> pa.Array:
+    """Run a Python function on the few rows that a fast test chose, and return the edits."""
+    rows = np.flatnonzero(chosen)
+    edits = [new if (new := edit(old)) != old else None for old in texts.take(rows).to_pylist()]
+    return scatter(pa.array(edits, TEXT), rows, len(texts))

@@ -1,0 +1,67 @@
+"""Finds the few places where a text may hold a long number, so that slower rules need look only there."""
+
+import numpy as np
+
+from corpusmill.text.chars import at, decode, peek
+from corpusmill.text.jit import helper, kernel
+
+FEWEST_DIGITS = 7
+LONGEST_GAP = 3  # as in "010 - 1234" and "(02) 123"
+ZERO, HYPHEN, DOT, BLANK, OPEN, CLOSE = map(ord, "0-. ()")
+_YEARS, _DATE = 0x44, 0x422  # group lengths, a hex digit each
+
+
+def digit_runs(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Rows of (text, start, end, digits) for groups of digits joined by separators. Places count within the text."""
+    runs = np.empty((len(data) // FEWEST_DIGITS + 1, 4), np.int32)
+    return runs[: _digit_runs(data, offsets, runs)]
+
+
+@helper
+def _is_digit(byte: int) -> bool:
+    return ZERO <= byte <= ZERO + 9
+
+
+@helper
+def _next_group(data: np.ndarray, i: int, end: int) -> int:
+    for _ in range(LONGEST_GAP):
+        if i >= end:
+            break
+        point, i = decode(data, i)
+        plain = point == HYPHEN or point == DOT or point == BLANK or point == OPEN or point == CLOSE
+        if not (plain or point == 0xA0 or 0x2010 <= point <= 0x2015):
+            break
+        if _is_digit(peek(data, i, end)):
+            return i
+    return -1
+
+
+@helper
+def _is_year(data: np.ndarray, i: int) -> bool:
+    century = (at(data, i) - ZERO) * 10 + at(data, i + 1) - ZERO
+    return 10 <= century <= 20
+
+
+@kernel
+def _digit_runs(data: np.ndarray, offsets: np.ndarray, runs: np.ndarray) -> int:
+    count = 0
+    for d in range(len(offsets) - 1):
+        i, end = offsets[d], offsets[d + 1]
+        while i < end:
+            if not _is_digit(at(data, i)):
+                i += 1
+                continue
+            start, group, digits, dots, shape = i, i, 0, 0, 0
+            while group >= 0:
+                i = group
+                while _is_digit(peek(data, i, end)):
+                    i += 1
+                digits, shape = digits + i - group, (shape << 4 | min(i - group, 15)) & 0xFFFF
+                group = _next_group(data, i, end)
+                dots += group == i + 1 and at(data, i) == DOT
+            dated = (shape == _DATE or (shape == _YEARS and _is_year(data, i - 4))) and _is_year(data, start)
+            if (digits >= FEWEST_DIGITS or dots >= 3) and not dated:
+                runs[count, 0], runs[count, 1], runs[count, 2] = d, start - offsets[d], i - offsets[d]
+                runs[count, 3] = digits
+                count += 1
+    return count

@@ -1,0 +1,52 @@
+"""Rebuilds documents from some of their lines."""
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.text.buffers import pack
+from corpusmill.text.jit import helper, kernel
+from corpusmill.text.scan import NEWLINE, Scan
+
+
+def keep_lines(scan: Scan, keep: np.ndarray, edited: np.ndarray, *, keep_layout: bool) -> pa.Array:
+    """Edits for the documents marked `edited`, made of their non-blank lines marked `keep`.
+
+    With `keep_layout`, indents stay, and so does one blank line wherever there was a paragraph break.
+    """
+    data, offsets = np.empty(len(scan.data), np.uint8), np.zeros(len(edited) + 1, np.int64)
+    _keep_lines(scan.data, scan.documents, scan.lines, keep, edited, keep_layout, data, offsets)
+    return pack(data[: offsets[-1]], offsets, edited)
+
+
+@helper
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def _keep_lines(
+    data: np.ndarray,
+    documents: np.ndarray,
+    lines: np.ndarray,
+    keep: np.ndarray,
+    edited: np.ndarray,
+    keep_layout: bool,
+    result: np.ndarray,
+    offsets: np.ndarray,
+) -> None:
+    size = 0
+    for d in range(len(documents)):
+        breaks = 0
+        for k in range(documents[d]["first_line"], documents[d]["end_line"] if edited[d] else 0):
+            line = lines[k]
+            if line["tokens"] == 0:
+                breaks = 2 if keep_layout and breaks else breaks
+            elif keep[k]:
+                for _ in range(breaks):
+                    result[size] = NEWLINE
+                    size += 1
+                start = line["begin"] if keep_layout else line["start"]
+                _copy(data[start : line["stop"]], result[size:])
+                size, breaks = size + line["stop"] - start, 1
+        offsets[d + 1] = size

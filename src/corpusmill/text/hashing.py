@@ -1,0 +1,34 @@
+"""Hashes. Changing one changes which documents are held out and which copies are found."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from corpusmill.text.buffers import each_bytes
+from corpusmill.text.jit import helper
+
+Hash = Any  # np.uint64 inside kernels
+
+EMPTY = np.uint64(0xCBF29CE484222325)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+@helper
+def extend(state: Hash, value: Any) -> Hash:
+    """Add a value to a running hash. Only the high bits are well mixed until `finish`."""
+    return (state ^ np.uint64(value)) * _ODD
+
+
+@helper
+def finish(state: Hash) -> Hash:
+    state = (state ^ state >> _HALF) * _ODD
+    return state ^ state >> _HALF
+
+
+def content_hashes(texts: pa.Array, seed: int = 0) -> np.ndarray:
+    """128 bits of XXH3 for each text, as two columns of uint64."""
+    digests = [xxhash.xxh3_128_digest(text, seed) for text in each_bytes(texts)]
+    return np.frombuffer(b"".join(digests), "<u8").reshape(-1, 2)

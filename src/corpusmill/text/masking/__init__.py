@@ -1,0 +1,125 @@
+"""Replaces personal data with typed placeholders. Everything that masks goes through here."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.text.buffers import TEXT, matches, overlay, scatter, unpack
+from corpusmill.text.digit_runs import digit_runs
+from corpusmill.text.masking.numbers import find_numbers
+from corpusmill.text.masking.patterns import any_sign, find_patterns
+from corpusmill.text.masking.spans import KINDS, Kind, Span
+
+__all__ = ["KINDS", "Kind", "Masked", "mask", "mask_json", "masked"]
+
+_PLACEHOLDERS = {kind: f"<{kind.upper()}>".encode() for kind in KINDS}
+
+
+class Masked(NamedTuple):
+    edits: pa.Array  # null where nothing changed
+    counts: np.ndarray  # [text, index in KINDS]
+
+
+def masked(texts: pa.Array) -> pa.Array:
+    """The texts with every kind masked."""
+    return overlay(mask(texts).edits, texts.cast(TEXT))
+
+
+def mask(texts: pa.Array, kinds: Collection[Kind] = KINDS) -> Masked:
+    counts = np.zeros((len(texts), len(KINDS)), np.int64)
+    edits = {}
+    for row, (text, spans) in _find(texts, kinds).items():
+        edits[row] = _replace(text, spans, counts[row])
+    return Masked(scatter(pa.array(edits.values(), TEXT), np.array(list(edits), int), len(texts)), counts)
+
+
+def mask_json(objects: pa.Array, kinds: Collection[Kind] = KINDS) -> Masked:
+    """Mask the keys and values of JSON objects, so that they stay JSON. A key is context for its value."""
+    data, offsets = unpack(objects)
+    suspect = matches(objects, any_sign())
+    suspect[digit_runs(data, offsets)[:, 0]] = True
+    rows = np.flatnonzero(suspect)
+    trees = [msgspec.json.decode(text) for text in objects.take(rows).to_pylist()]
+
+    leaves: list[tuple[int, Any, Any]] = []
+    lines: list[str] = []
+    for index, tree in enumerate(trees):
+        _collect_leaves(index, tree, "", leaves, lines)
+    counts = np.zeros((len(objects), len(KINDS)), np.int64)
+    changed: set[int] = set()
+    renamed = []
+    for leaf, (line, spans) in _find(pa.array(lines, TEXT), kinds).items():
+        index, holder, key = leaves[leaf]
+        changed.add(index)
+        label, _, value = _replace(line, spans, counts[rows[index]]).decode().partition(_LABEL_END)
+        if value != _leaf_text(holder[key]):
+            holder[key] = value
+        if isinstance(holder, dict) and label != _label(key):
+            renamed.append((holder, key, label))
+    for holder, key, label in renamed:
+        while label in holder:  # two masked keys must not swallow each other's values
+            label += "_"
+        holder[label] = holder.pop(key)
+    edits = pa.array([msgspec.json.encode(trees[index]) for index in changed], TEXT)
+    return Masked(scatter(edits, rows[list(changed)], len(objects)), counts)
+
+
+_LABEL_END = ":\n"
+
+
+def _label(key: str) -> str:
+    return key.replace("\n", " ")
+
+
+def _leaf_text(value: Any) -> str:
+    return str(value) if isinstance(value, str | int) else ""
+
+
+def _collect_leaves(index: int, holder: Any, label: str, leaves: list[tuple[int, Any, Any]], lines: list[str]) -> None:
+    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        if isinstance(key, str):
+            label = _label(key)
+        leaves.append((index, holder, key))
+        lines.append(f"{label}{_LABEL_END}{_leaf_text(value)}")
+        if isinstance(value, dict | list):
+            _collect_leaves(index, value, label if label.isidentifier() else "", leaves, lines)
+
+
+def _find(texts: pa.Array, kinds: Collection[Kind]) -> dict[int, tuple[bytes, list[Span]]]:
+    """The spans of each text that has any. Where two overlap, the one found first wins."""
+    data, offsets = unpack(texts)
+    runs = defaultdict(list)
+    for row, *run in digit_runs(data, offsets).tolist():
+        runs[row].append(run)
+    signed = set(np.flatnonzero(matches(texts, any_sign())).tolist())
+    found = {}
+    for row in signed | runs.keys():
+        text = data[offsets[row] : offsets[row + 1]].tobytes()
+        spans = list(find_patterns(text)) if row in signed else []
+        for run in runs.get(row, ()):
+            spans += find_numbers(text, *run)
+        if spans and (wanted := [span for span in _without_overlaps(spans, len(text)) if span.kind in kinds]):
+            found[row] = text, wanted
+    return found
+
+
+def _without_overlaps(spans: list[Span], length: int) -> list[Span]:
+    taken, kept = bytearray(length), []
+    for span in spans:
+        if taken.find(1, span.start, span.end) < 0:
+            taken[span.start : span.end] = b"\1" * (span.end - span.start)
+            kept.append(span)
+    return sorted(kept)
+
+
+def _replace(text: bytes, spans: list[Span], counts: np.ndarray) -> bytes:
+    parts, place = [], 0
+    for start, end, kind in spans:
+        parts += text[place:start], _PLACEHOLDERS[kind]
+        counts[KINDS.index(kind)] += 1
+        place = end
+    return b"".join([*parts, text[place:]])

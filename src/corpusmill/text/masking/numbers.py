@@ -1,0 +1,173 @@
+"""Rules for personal numbers. They run only around the runs of digits that a kernel found."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterator
+from itertools import cycle
+
+from corpusmill.text.masking.spans import Kind, Span, preceded_by
+
+Match = re.Match[bytes]
+Judge = Callable[[Match], Kind | None]
+
+DASH = "(?:-|‐|‑|‒|–|—|―)"
+GAP = f"(?: ?{DASH} ?|[. ]|\u00a0)"
+BEFORE = r"(?<![0-9])(?<![0-9][-.])"
+AFTER = r"(?![0-9]|[-.][0-9])"
+BIRTH_DATE = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
+KOREAN_AREA = r"(?:1[016-9]|2|3[1-3]|4[1-4]|5[1-5]|6[1-4]|70|50\d?)"
+REGION = "(?:서울|부산|경기|경기남부|경기북부|강원|충북|충남|전북|전남|경북|경남|제주|대구|인천|광주|대전|울산)"
+_REACH_BACK, _REACH_ON = 16, 24  # bytes around a run that a rule may take in or look at
+
+_rules: list[tuple[int, re.Pattern[bytes], Judge]] = []
+
+says_resident = preceded_by("주민|외국인|등록번호|\\brrn|resident")
+says_business = preceded_by("사업자")
+says_card = preceded_by(r"card|\bcc\b|credit|debit|\bvisa\b|amex|카드", within=60)
+says_ssn = preceded_by(r"\bssn|social security")
+says_driver = preceded_by(r"면허|driv(?:er|ing)\S{0,4} licen[sc]e", within=20)
+says_passport = preceded_by("여권|passport", within=20)
+says_ip = preceded_by(r"(?<![a-z])ips?(?![a-z])|ipv4|addr|아이피|\bhost|server|서버|\bdns|://", within=24)
+says_version = preceded_by(
+    r"vers?ion|\bver\b|\bv\b|build|release|firmware|update|patch|kernel|section|clause|\bec\b|§|버전|버젼|빌드",
+    within=12,
+)
+says_phone = preceded_by(
+    r"phone|\btel\b|\bfax|\bmobile ?(?::|no\b|number)|\bcell ?:|whatsapp|\bcall(?: me| us| him| her| them)?\b"
+    r"|\bdial\b|\b(?:reach|contact|text) (?:me|us)\b|\b(?:messages?|answering) (?:on|to|at)\b"
+    r"|\b(?:my|our|registered) (?:mobile|cell|number)\b|\b(?:desk|office|contact) ?:"
+    r"|전화|연락처|휴대폰|핸드폰|팩스|☎|電話|电话|手机|携帯",
+    within=16,
+)
+says_other = preceded_by(r"isbn|issn|\bdoi\b|\$|£|€|₩", within=4)
+_PHONE_LABEL_AFTER = re.compile(rb"[ -]\(?(?:office|fax|mobile|cell)(?![ a-z])", re.IGNORECASE)
+_FIGURE = re.compile(rb"\d+\.\d+|.*\d\.\d+ .*|.* \d+\.\d.*|(?:\d\d?[-./] ?){2}\d{4}|(?:19|20)\d\d(?:[-./] ?\d\d?){2}.*")
+_HOTLINE = re.compile(rb"1[568]\d\d[- .]?\d{4}")  # Korean company lines, which belong to nobody
+_BRAND = re.compile(rb"4\d{15}|(?:5[1-5]|2[2-7]|35|6[025]|94)\d{14}|3[47]\d{13}|3[068]\d{12}")
+
+
+def find_numbers(text: bytes, start: int, end: int, digits: int) -> Iterator[Span]:
+    """Spans in one run of digits, the surest rules first."""
+    for fewest_digits, pattern, judge in _rules:
+        if digits >= fewest_digits:
+            for match in pattern.finditer(text, max(0, start - _REACH_BACK), end + _REACH_ON):
+                if match.start() < end and match.end() > start and (kind := judge(match)):
+                    yield Span(*match.span(), kind)
+
+
+def _rule(pattern: str, *, digits: int) -> Callable[[Judge], Judge]:
+    def register(judge: Judge) -> Judge:
+        _rules.append((digits, re.compile(BEFORE.encode() + f"(?:{pattern}){AFTER}".encode()), judge))
+        return judge
+
+    return register
+
+
+def _digits(match: Match) -> list[int]:
+    return [byte - 48 for byte in match[0] if 48 <= byte <= 57]
+
+
+def _weighted(digits: list[int], weights: tuple[int, ...]) -> int:
+    return sum(digit * weight for digit, weight in zip(digits, cycle(weights)))
+
+
+def _passes_luhn(digits: list[int]) -> bool:
+    return (sum(digits[::-2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[-2::-2])) % 10 == 0
+
+
+def _in_identifier(match: Match) -> bool:
+    """Whether the match is part of a path, file name or hash."""
+    text, (start, end) = match.string, match.span()
+    before, after = text[max(0, start - 1) : start], text[end : end + 1]
+    return before.isalpha() or after.isalpha() or before in (b"/", b"_", b"#") or after == b"_"
+
+
+def _says(context: Callable[[bytes, int], bool], match: Match) -> bool:
+    return context(match.string, match.start())
+
+
+@_rule(rf"{BIRTH_DATE}(?: ?{DASH} ?| )?[1-8](?:\d{{6}}|[*xX]{{6,8}})", digits=7)
+def _resident(match: Match) -> Kind | None:
+    digits = _digits(match)
+    kind: Kind = "rrn" if digits[6] <= 4 else "frn"
+    if not re.fullmatch(rb"\d+ ?\d+", match[0]) or _says(says_resident, match):
+        return kind
+    # Numbers issued since October 2020 have no check digit, so it can only speak for a match.
+    base = 11 if kind == "rrn" else 13
+    checked = (base - _weighted(digits[:12], (2, 3, 4, 5, 6, 7, 8, 9)) % 11) % 10 == digits[12]
+    timestamp = digits[0] == 1
+    barcode = match[0].startswith(b"880") and _weighted(digits, (1, 3)) % 10 == 0
+    doubtful = timestamp or barcode or b" " in match[0]
+    return None if _in_identifier(match) or (doubtful and not checked) or (timestamp and digits[6] < 3) else kind
+
+
+@_rule(rf"(?:{REGION} ?-?|(?:1[1-9]|2[0-68]){GAP})\d\d{GAP}\d{{6}}{GAP}\d\d", digits=10)
+def _korean_driver(match: Match) -> Kind | None:
+    return "driver_license"
+
+
+@_rule(rf"\d{{4}}({GAP})\d{{4}}\1\d{{4}}\1\d{{4}}|3\d{{3}}({GAP})\d{{6}}\2\d{{4,5}}|\d{{12,19}}", digits=12)
+def _card(match: Match) -> Kind | None:
+    digits, grouped = _digits(match), not match[0].isdigit()
+    valid = _passes_luhn(digits)
+    if _says(says_card, match) and (valid or grouped or len(digits) in (15, 16)) and not _in_identifier(match):
+        return "card"
+    branded = _BRAND.fullmatch(bytes(digit + 48 for digit in digits))
+    hyphenated = b"-" in match[0] and digits[0] != 2  # rows of years start with 2
+    return "card" if branded and (valid or hyphenated) and not _in_identifier(match) else None
+
+
+@_rule(rf"\d{{3}}{DASH}\d\d{DASH}\d{{5}}|\d{{3}} ?\d\d ?\d{{5}}", digits=10)
+def _business(match: Match) -> Kind | None:
+    dashed = not match[0].replace(b" ", b"").isdigit()
+    return "brn" if (dashed and not _says(says_other, match)) or _says(says_business, match) else None
+
+
+@_rule(r"\d{3}([- ]?)\d\d\1\d{4}", digits=9)
+def _ssn(match: Match) -> Kind | None:
+    issued = re.fullmatch(rb"(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}", match[0])
+    return "ssn" if (issued and not _in_identifier(match)) or _says(says_ssn, match) else None
+
+
+@_rule(rf"(?:\+ ?82{GAP}?(?:\(0\)|0)? ?|\(?0){KOREAN_AREA}(?:\) ?|{GAP})?\d{{3,4}}{GAP}?\d{{4}}", digits=9)
+def _korean_phone(match: Match) -> Kind | None:
+    if not match[0].isdigit():
+        return None if _FIGURE.fullmatch(match[0]) and not match[0].startswith(b"010") else "phone"
+    mobile = match[0].startswith(b"010") and len(match[0]) == 11
+    return "phone" if mobile and not _in_identifier(match) else None
+
+
+@_rule(rf"(?:\+?1{GAP}?)?(?:\([2-9]\d\d\){GAP}?\d{{3}}{GAP}|[2-9]\d\d(?:{DASH}\d{{3}}{DASH}|\.\d{{3}}\.))\d{{4}}(?:x\d+)?",
+       digits=10)  # fmt: skip
+def _north_american_phone(match: Match) -> Kind | None:
+    return None if _says(says_other, match) else "phone"
+
+
+@_rule(r"(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)", digits=4)
+def _ip(match: Match) -> Kind | None:
+    address = ipaddress.IPv4Address(match[0].decode())
+    octets = address.packed
+    if not address.is_global or address.is_multicast or octets[3] == 0 or _says(says_version, match):
+        return None
+    # Versions, section numbers and enzyme codes have the same shape, with small numbers.
+    small = max(octets[:3]) < 32 or (octets[1] == 0 and _in_identifier(match))
+    return "ip" if not small or _says(says_ip, match) else None
+
+
+@_rule(r"(?<![A-Za-z])[A-Z]{0,2}\d[\d-]{5,16}\d", digits=7)
+def _labelled_document(match: Match) -> Kind | None:
+    if _FIGURE.fullmatch(match[0]):
+        return None
+    return "passport" if _says(says_passport, match) else "driver_license" if _says(says_driver, match) else None
+
+
+@_rule(rf"(?:\+\d{{1,3}}{GAP}?)?(?:\(\+?\d{{1,4}}\){GAP}?)?\d{{1,15}}(?:{GAP}\d{{2,8}}){{0,5}}(?:x\d+)?", digits=7)
+def _other_phone(match: Match) -> Kind | None:
+    number = match[0].partition(b"x")[0]
+    digits = len(_digits(match)) - len(match[0].partition(b"x")[2])
+    if not 7 <= digits <= 15 or _FIGURE.fullmatch(number) or _HOTLINE.fullmatch(number):
+        return None
+    if number.startswith((b"+", b"(+")) and digits >= 10 and not _in_identifier(match):
+        return "phone"
+    labelled = _says(says_phone, match) or _PHONE_LABEL_AFTER.match(match.string, match.end())
+    return "phone" if labelled and not _says(says_other, match) else None

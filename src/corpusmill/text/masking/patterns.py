@@ -1,0 +1,152 @@
+"""Rules for addresses, keys and codes with letters in them. They run on RE2, whose time is linear in the text."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import re2
+
+from corpusmill.text.masking.spans import Span
+
+Judge = Callable[[Any], Span | None]  # takes an RE2 match
+
+_rules: list[tuple[str, str, Judge]] = []
+
+_PRIVATE_DOMAINS = {"test", "example", "invalid", "local", "localdomain", "internal", "corp", "lan"}
+_KEY_PREFIXES = (
+    r"(?:AKIA|ASIA)[0-9A-Z]{16}",
+    r"gh[pousr]_[A-Za-z0-9]{30,}",
+    r"(?:github_pat_|glpat-|xox[abeprs]-|xapp-|pypi-|dop_v1_|shpat_|GOCSPX-|ya29\.|sk-ant-|sk-proj-)[\w-]{20,}",
+    r"(?:sk-|hf_|npm_|gsk_|whsec_|[sr]k_live_|[sr]k_test_)[A-Za-z0-9]{20,}[\w-]*",
+    r"AIza[\w-]{30,}",
+    r"SG\.[\w-]{16,}\.[\w-]{16,}",
+    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
+)
+_KEY_NAMES = r"(?i:(?:api|access|secret|service|private)[_ -]?key|secret|token|password)"
+_ASSIGNED = r"""["']? {0,3}[:=] {0,3}["']?"""
+_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"
+_PASSPORT = re.compile("여권|passport".encode(), re.IGNORECASE)
+_HANGUL = re.compile(b"[\xea-\xed]")
+
+
+def any_sign() -> str:
+    """One pattern that matches every text in which some rule could."""
+    return "|".join(sign for sign, _, _ in _rules)
+
+
+def find_patterns(text: bytes) -> Iterator[Span]:
+    signs, patterns = _compiled()
+    for index in sorted(signs.Match(text) or ()):
+        for match in patterns[index].finditer(text):
+            if span := _rules[index][2](match):
+                yield span
+
+
+@cache
+def _compiled() -> tuple[Any, list[Any]]:
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1  # bytes, not characters
+    signs = re2.Set.SearchSet(options)
+    for sign, _, _ in _rules:
+        signs.Add(sign.encode())
+    signs.Compile()
+    return signs, [re2.compile(pattern.encode(), options) for _, pattern, _ in _rules]
+
+
+@cache
+def _is_top_level_domain(label: bytes) -> bool:
+    name = label.decode().lower()
+    return name in _PRIVATE_DOMAINS or name in _top_level_domains()
+
+
+@cache
+def _top_level_domains() -> frozenset[str]:
+    from publicsuffixlist import PSLFILE
+
+    with open(PSLFILE, encoding="utf-8") as rules:
+        return frozenset(rule.strip().rpartition(".")[2] for rule in rules if not rule.startswith("//"))
+
+
+def _rule(pattern: str, *, sign: str | None = None) -> Callable[[Judge], Judge]:
+    """`sign` is a short part of every match. It keeps the automaton that reads all text small, and so fast."""
+
+    def register(judge: Judge) -> Judge:
+        _rules.append((sign or pattern, pattern, judge))
+        return judge
+
+    return register
+
+
+# A key that was cut off has no end line; its base64 goes all the same.
+@_rule(
+    rf"{_KEY_HEADER}(?:(?:[^-]|-[^-])*-----END [A-Z0-9 ]*-----|(?:(?:\s|\\n)*[A-Za-z0-9+/=]{{16,}})+)", sign=_KEY_HEADER
+)
+def _private_key(match: Any) -> Span | None:
+    return Span(match.start(), match.end(), "private_key")
+
+
+@_rule(rf"\b(?:{'|'.join(_KEY_PREFIXES)})", sign="|".join(re.sub(r"\{\d+,?\}", "{6}", key) for key in _KEY_PREFIXES[:-2])
+       + r"|SG\.[\w-]{6}|\.eyJ")  # fmt: skip
+def _known_key(match: Any) -> Span | None:
+    return Span(match.start(), match.end(), "api_key")
+
+
+@_rule(rf"(?:{_KEY_NAMES}{_ASSIGNED}|Bearer )([\w+/%.-]{{20,}}=*)", sign=rf"{_KEY_NAMES}{_ASSIGNED}\w|Bearer \w")
+def _assigned_key(match: Any) -> Span | None:
+    # Random strings switch between letters and digits; names such as settings.oauth2_token hardly do.
+    random = len(re.findall(rb"[0-9][A-Za-z]", match[1])) >= 2
+    return Span(match.start(1), match.start(1) + len(match[1].rstrip(b".")), "api_key") if random else None
+
+
+@_rule(r"://[\w.%-]*:([\w.%!*+=~-]+)@", sign=r":[\w.%!*+=~-]+@")
+def _password_in_url(match: Any) -> Span | None:
+    return Span(match.start(1), match.end(1), "api_key")
+
+
+_AT = r"(?:@|%40| ?\[at\] ?| ?\(at\) ?)"
+
+
+@_rule(rf"[A-Za-z0-9_][\w.+-]*{_AT}[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+", sign=rf"[\w.+-]{_AT}[A-Za-z0-9-]+\.[A-Za-z0-9]")
+def _email(match: Any) -> Span | None:
+    address = match[0]
+    if address.startswith(b"git@") or b"@self." in address:
+        return None
+    # The next sentence may follow with no blank, so take the last label that is a real domain.
+    domain = max(address.rfind(sign) for sign in (b"@", b"%40", b"[at]", b"(at)"))
+    for label in reversed(list(re.finditer(rb"\.([A-Z]?[a-z]+|[A-Z]+)", address[domain : domain + 256]))):
+        if _is_top_level_domain(label[1]):
+            return Span(match.start(), match.start() + domain + label.end(), "email")
+    return None
+
+
+@_rule(r"(?i)\b[A-Z]{2}\d\d(?:[A-Z0-9]{11,30}|(?: [A-Z0-9]{4}){2,7}(?: [A-Z0-9]{1,3})?)\b",
+       sign=r"\b[A-Za-z]{2}\d\d ?[A-Za-z0-9]{4} ?[0-9]")  # fmt: skip
+def _iban(match: Any) -> Span | None:
+    groups = match[0].split()
+    while len(code := b"".join(groups).decode()) >= 15:  # a short word after it looks like one more group
+        uniform = code.isupper() or (code.islower() and not re.fullmatch("[0-9a-f]+", code))
+        if uniform and int("".join(str(int(char, 36)) for char in code[4:] + code[:4])) % 97 == 1:
+            return Span(match.start(), match.start() + len(b" ".join(groups)), "iban")
+        groups.pop()
+    return None
+
+
+@_rule(r"\b[A-Z](?:\d{8}|\d{3}[A-Z]\d{4})\b")
+def _passport(match: Any) -> Span | None:
+    text, start = match.string, match.start()
+    korean = match[0][0] in b"MSROD" and _HANGUL.search(text, max(0, start - 40), match.end() + 40)
+    under_heading = _PASSPORT.search(text, max(0, start - 1000), start)  # of a table's column, say
+    found = under_heading or (korean and text[start - 1 : start] not in (b"/", b"="))
+    return Span(start, match.end(), "passport") if found else None
+
+
+@_rule(r"\b[23][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}\b", sign=r"\b[23][0-9a-fA-F]{3}:[0-9a-fA-F]{0,4}:")
+def _ipv6(match: Any) -> Span | None:
+    try:
+        public = ipaddress.IPv6Address(match[0].decode()).is_global
+    except ValueError:
+        return None
+    is_slice = match[0].count(b":") == 2  # as in rows[2000::2]
+    return Span(match.start(), match.end(), "ip") if public and not is_slice else None

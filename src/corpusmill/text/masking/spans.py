@@ -1,0 +1,27 @@
+"""What the masking rules return, and the words around a match that they consult.
+
+Rules work on UTF-8 bytes with ASCII classes. A Hangul particle next to a number is then neither a letter that hides
+the number nor a part of it.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Literal, NamedTuple, get_args
+
+Kind = Literal[
+    "email", "phone", "rrn", "frn", "brn", "passport", "driver_license", "card", "iban", "ssn", "ip", "api_key",
+    "private_key",
+]  # fmt: skip
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+
+
+def preceded_by(words: str, *, within: int = 40) -> Callable[[bytes, int], bool]:
+    """A test of whether one of `words` ends at most `within` bytes before a place, with no digit between."""
+    pattern = re.compile(f"(?:{words})[^0-9]{{0,{within}}}\\Z".encode(), re.IGNORECASE)
+    return lambda text, place: pattern.search(text, max(0, place - within - 30), place) is not None

@@ -1,0 +1,110 @@
+"""Removes control characters and excess blanks, and notes which texts need slower repairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.text.buffers import pack, unpack
+from corpusmill.text.chars import CODE_SIGN, CONTROL, SPACE, UNSTABLE, at, class_table, decode, peek
+from corpusmill.text.jit import helper, kernel
+
+MAY_NOT_BE_NFC, MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY = 1, 2, 4
+LINE_FEED, RETURN, TAB, BLANK, AMPERSAND, SEMICOLON, OPEN_PAREN = map(ord, "\n\r\t &;(")
+LONGEST_INDENT = 256
+_LONGEST_ENTITY = 10
+_CP1252_EXTRAS = np.array([ord(char) for char in bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")])
+
+
+class Tidied(NamedTuple):
+    edits: pa.Array
+    suspicions: np.ndarray
+    code_signs: np.ndarray
+
+
+def tidy(texts: pa.Array) -> Tidied:
+    """Make line ends line feeds, and drop control characters, trailing blanks and all but one blank line in a row.
+
+    A run of blanks inside a line becomes one. Tabs stay, and so do indents after the first line.
+    """
+    data, offsets = unpack(texts)
+    result, bounds = np.empty(len(data), np.uint8), np.zeros_like(offsets)
+    (suspicions, signs), changed = np.zeros((2, len(texts)), np.int64), np.zeros(len(texts), bool)
+    _tidy(data, offsets, class_table(), result, bounds, suspicions, changed, signs)
+    return Tidied(pack(result[: bounds[-1]], bounds, changed), suspicions, signs)
+
+
+@helper
+def _is_line_end(point: int) -> bool:
+    return LINE_FEED <= point <= RETURN or point == 0x85 or point == 0x2028 or point == 0x2029
+
+
+@helper
+def _suspicion(text: np.ndarray, point: int, i: int) -> int:
+    """`i` is the byte after `point`."""
+    if point == AMPERSAND:
+        for k in range(i, min(i + _LONGEST_ENTITY, len(text))):
+            if at(text, k) == SEMICOLON:
+                return MAY_HAVE_ENTITY
+    elif 0xC2 <= point <= 0xF4 and peek(text, i, len(text)) >= 0x80:  # a UTF-8 lead byte that was read as Latin
+        following = decode(text, i)[0]
+        found = following <= 0xBF
+        for extra in _CP1252_EXTRAS:
+            found |= following == extra
+        return MAY_BE_MOJIBAKE * found
+    return 0
+
+
+@helper
+def _tidy_one(text: np.ndarray, classes: np.ndarray, result: np.ndarray) -> tuple[int, int, int]:
+    i = size = suspicions = signs = 0
+    solid = 0  # the size up to the last visible character
+    line_start = line_ends = 0
+    while i < len(text):
+        start = i
+        point, i = decode(text, i)
+        flags = at(classes, point)
+        if flags & (SPACE | CONTROL) == 0:
+            if point == AMPERSAND or point >= 0xC2:
+                suspicions |= _suspicion(text, point, i) | (flags & UNSTABLE != 0)
+            for k in range(start, i):
+                result[np.uint64(size + k - start)] = at(text, k)
+            solid = size = size + i - start
+            line_ends, signs = 0, signs + (flags & CODE_SIGN != 0) + (point == OPEN_PAREN)
+        elif _is_line_end(point):
+            if point != RETURN or peek(text, i, len(text)) != LINE_FEED:
+                line_ends = min(line_ends + 1, 2) if solid else 0
+                for k in range(line_ends):
+                    result[solid + k] = LINE_FEED
+                line_start = size = solid + line_ends
+        elif flags & SPACE:
+            in_indent = solid <= line_start
+            doubled = not in_indent and point != TAB and result[np.uint64(size - 1)] == BLANK
+            if doubled or size == 0 or (in_indent and size - line_start >= LONGEST_INDENT):
+                continue
+            for k in range(start, i if point == 0x3000 else start + 1):
+                result[np.uint64(size)] = at(text, k) if point == TAB or point == 0x3000 else BLANK
+                size += 1
+    return solid, suspicions, signs
+
+
+@kernel
+def _tidy(
+    data: np.ndarray,
+    offsets: np.ndarray,
+    classes: np.ndarray,
+    result: np.ndarray,
+    bounds: np.ndarray,
+    suspicions: np.ndarray,
+    changed: np.ndarray,
+    signs: np.ndarray,
+) -> None:
+    """A text never grows, and an unchanged one takes no room in `result`."""
+    for d in range(len(changed)):
+        text, target = data[offsets[d] : offsets[d + 1]], result[bounds[d] :]
+        size, suspicions[d], signs[d] = _tidy_one(text, classes, target)
+        differs = np.uint8(size != len(text))
+        for i in range(size):
+            differs = np.uint8(differs | text[i] ^ target[i])
+        changed[d] = differs != 0
+        bounds[d + 1] = bounds[d] + size * changed[d]
