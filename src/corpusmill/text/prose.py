@@ -12,7 +12,7 @@ from corpusmill.text.jit import kernel
 from corpusmill.text.scan import Scan, scan
 from corpusmill.text.tokens import DOT, ELLIPSIS
 
-HASH_SIGN, PLAIN_ENDING, POLITE_ENDING = map(ord, "#다요")  # informal Korean leaves out the full stop
+HASH_SIGN = ord("#")
 UNSPACED_WORD = 5  # letters that count as a word in Thai and the like
 
 WORD_COUNTS = np.dtype(
@@ -92,12 +92,11 @@ def _count_words(documents: np.ndarray, tokens: np.ndarray, result: np.ndarray) 
         for token in tokens[documents[d]["first_token"] : documents[d]["end_token"]]:
             is_word = token["classes"] & (WORD | SYMBOL) != 0
             counts["tokens"] += 1
-            counts["words"] += -(-token["chars"] // UNSPACED_WORD) if token["classes"] & UNSPACED else is_word
+            counts["words"] += token["chars"] // UNSPACED_WORD + 1 if token["classes"] & UNSPACED else is_word
             counts["word_chars"] += is_word * token["chars"]
             counts["letter_tokens"] += token["classes"] & LETTER != 0
             counts["hash_signs"] += token["last"] == HASH_SIGN
-            korean_ending = token["last"] == PLAIN_ENDING or token["last"] == POLITE_ENDING
-            unmarked = korean_ending | (token["classes"] & UNSPACED != 0)
+            unmarked = token["classes"] & UNSPACED != 0  # Thai has no end mark, and puts blanks between sentences
             counts["sentence_ends"] += unmarked | (token["classes"] == END_MARK) | (token["last"] == DOT)
             counts["ellipses"] += (token["last"] == ELLIPSIS) + ((token["last"] == DOT) > is_word) * (
                 token["chars"] // 3

@@ -49,7 +49,8 @@ DOCUMENT = np.dtype(
 
 NEWLINE, TAB, BACKTICK, OPEN_BRACE, CLOSE_BRACE, OPEN_PAREN, SEMICOLON, COLON = map(ord, "\n\t`{}(;:")
 CHARS_PER_SIGN = 30  # a line with signs at least this dense is code or maths
-TECHNICAL_SHARE = 0.15  # a document with this much in such lines is not treated as prose
+# A document is not treated as prose if such lines hold this share of its characters, or are this share of many lines.
+TECHNICAL_CHARS, TECHNICAL_LINES, FEWEST_TECHNICAL_LINES = 0.15, 0.1, 5
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,9 @@ class Scan:
     @property
     def technical(self) -> np.ndarray:
         """Which documents are full of code or maths."""
-        return self.documents["code_chars"] > TECHNICAL_SHARE * self.documents["chars"]
+        code, lines = self.sum_lines(self.lines["code"]), self.sum_lines(self.lines["tokens"] > 0)
+        by_lines = (code >= FEWEST_TECHNICAL_LINES) & (code > TECHNICAL_LINES * lines)
+        return by_lines | (self.documents["code_chars"] > TECHNICAL_CHARS * self.documents["chars"])
 
     def line_texts(self, chosen: np.ndarray | None = None) -> pa.Array:
         """The lines, each with its blanks and line end."""

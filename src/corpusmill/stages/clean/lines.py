@@ -1,6 +1,7 @@
 """Removes the lines that a page's furniture leaves in its text."""
 
 import re
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -35,9 +36,10 @@ _COPYRIGHT = (
     r"|^\s*[<\[(]?(?i:copyrights? ?(?:ⓒ|©|\(c\))|ⓒ|©)|(?i:all rights reserved\.?\s*$)"
 )
 _DATELINE = (
-    rf"(?m)^(?:[(\[【][^\n=]{{1,15}}=[^\n=]{{1,20}}[)\]】] ?{_REPORTER} ?= ?|\[(?:[^\n\]]{{1,20}}[ =]){_REPORTER}\] ?)"
+    rf"^(?:[(\[【][^\n=]{{1,15}}=[^\n=]{{1,20}}[)\]】] ?{_REPORTER} ?= ?|\[(?:[^\n\]]{{1,20}}[ =]){_REPORTER}\] ?)"
 )
-_READ_MORE = r"(?mi) read more ?(?:\.\.\.|…)$"
+_READ_MORE = r"(?i: read more ?(?:\.\.\.|…))$"
+_SIGN_OF_A_CUT = r"(?:기자|특파원|통신원)(?: ?=|\])|(?i:read more ?[.…])"
 LONGEST_NOTICE = 400  # characters; a longer line only mentions cookies or copyright
 HEADED_PROSE = 60  # bytes in the line after a short one that make the short one a heading
 
@@ -45,7 +47,7 @@ HEADED_PROSE = 60  # bytes in the line after a short one that make the short one
 class CleanLines(Filter):
     """Remove stray lines (RefinedWeb's rules), cookie notices, and Korean bylines and copyright footers.
 
-    Headings, lines of code and lines that end a sentence are spared by the rules on a line's shape.
+    Headings and lines of code stay, and documents full of code or maths are left alone.
     """
 
     title = "clean_lines"
@@ -65,22 +67,16 @@ class CleanLines(Filter):
         patterns = "|".join(pattern for pattern, wanted in chosen.items() if wanted)
         notice = (lines["tokens"] > 0) & (lines["chars"] <= LONGEST_NOTICE) & ~lines["code"] & bool(patterns)
         notice[notice] = matches(scan.line_texts(notice), patterns)
-        stray = _stray_shapes(scan) & ~scan.each_line(scan.technical) & self.shapes
-        gone = notice | stray
+        gone = notice | (_stray_shapes(scan) & self.shapes)
 
-        is_prose = ~matches(batch["kind"], "^code$")
+        is_prose = ~scan.technical & ~matches(batch["kind"], "^code$")
         words, lost = scan.sum_lines(lines["tokens"]), scan.sum_lines(lines["tokens"] * gone) * is_prose
         edits = keep_lines(scan, ~gone, (lost > 0) & (lost < words), keep_layout=True)
-        for pattern, sign, wanted in (
-            (_DATELINE, "(?:기자|특파원|통신원)(?: ?=|\\])", self.bylines),
-            (_READ_MORE, _READ_MORE, self.prompts),
-        ):
-            signed = matches(batch["text"], sign) & is_prose if wanted else np.zeros(len(batch), bool)
-            if signed.any():
-                cut = re.compile(pattern)
-                edits = overlay(
-                    edit_rows(overlay(edits, batch["text"]), signed, lambda text, cut=cut: cut.sub("", text)), edits
-                )
+        if cuts := "|".join([_DATELINE] * self.bylines + [_READ_MORE] * self.prompts):
+            marked = is_prose & matches(batch["text"], _SIGN_OF_A_CUT)
+            if marked.any():
+                cut = partial(re.compile(cuts, re.MULTILINE).sub, "")
+                edits = overlay(edit_rows(overlay(edits, batch["text"]), marked, cut), edits)
         return {"text": edits, "removed_word_share": lost / np.maximum(words, 1)}
 
     def limits(self) -> list[Limit]:

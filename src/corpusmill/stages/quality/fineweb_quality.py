@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.stages.base import Columns, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
@@ -12,6 +13,9 @@ from corpusmill.text.repetition import repeated_lines
 
 SHORT_LINE = 30  # characters
 FULL_LINE = 80  # bytes, which weigh a Hangul syllable or an ideograph about as much as it says
+_POLITE_ENDING = r"(?:니다|니까|[어아해세네지고데게나군]요|죠)(?:[\s~^ㅎㅋㅠ]|$)"  # informal Korean leaves out the full stop
+_LONG_SENTENCE = 25  # words
+_NO_SENTENCE = 0.25  # what a text with none is counted as having
 RULES = (
     Rule("min_end_mark_line_share", "too_few_end_marks"),
     Rule("max_short_line_share", "too_many_short_lines"),
@@ -47,11 +51,15 @@ class FinewebQuality(ProseFilter):
         points = np.minimum(lines["stop"] - lines["start"], FULL_LINE) + FULL_LINE * ends_sentence
         judged = (lines["tokens"] > 0) & ~lines["code"]
         counts = count_words(scan)
+        sentences = counts["sentence_ends"].copy()
+        unmarked = np.flatnonzero(counts["words"] > _LONG_SENTENCE * sentences)
+        endings = pc.count_substring_regex(batch["text"].take(unmarked), _POLITE_ENDING).to_numpy()
+        sentences[unmarked] += endings * (counts["words"][unmarked] <= _LONG_SENTENCE * endings)  # not by chance
         return {
             "end_mark_line_share": share(scan.sum_lines(shapes["end_mark"]), repeats["lines"]),
             "short_line_share": share(scan.sum_lines(short), repeats["lines"]),
             "repeated_line_char_share": share(repeats["chars_in_repeated_lines"], documents["chars"] - newlines),
             "newlines_per_token": share(newlines, counts["tokens"]),
             "prose_score": share(scan.sum_lines(points * judged), 2 * FULL_LINE * scan.sum_lines(judged)),
-            "words_per_sentence": share(counts["words"], counts["sentence_ends"]),
+            "words_per_sentence": counts["words"] / np.maximum(sentences, _NO_SENTENCE),
         }
