@@ -15,6 +15,7 @@ from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState, values_at
 from corpusmill.engine.shuffle import MAIL
 from corpusmill.engine.store import write_value
+from corpusmill.engine.stored import as_entry
 from corpusmill.stages.corpus import ROW_BITS, Mail, Records, by_hash, look_up, to_documents
 from corpusmill.stages.dedup.exact import later_copies
 from corpusmill.text.buffers import to_mask
@@ -134,7 +135,7 @@ def _name_or_pass_on(state: ShardState, questions: Records) -> dict[str, Mail]:
 
 def _store_names(owner: str, state: ShardState, names: Records) -> dict[str, Any]:
     table, key = by_row(names), f"{owner}/{state.ref.number}"
-    state.store.write(key, {name: table.select([name]) for name in table.column_names})
+    state.store.write(key, as_entry({name: table[name] for name in table.column_names}))
     return {"stored": (state.ref.number, (key, digest(table.to_pydict())))}
 
 

@@ -1,14 +1,13 @@
 """Applies a stage's limits to its measures. Every filter's decisions are made here."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpusmill.stages.base import Bound, Limit
-from corpusmill.text.buffers import TEXT, to_mask
 
 
 class Breach(NamedTuple):
@@ -22,26 +21,30 @@ class Breach(NamedTuple):
 
 
 def breaches(limits: Sequence[Limit], measure: Callable[[str], pa.Array], length: int) -> list[Breach]:
+    @cache
+    def groups(label: str) -> tuple[list[str], np.ndarray]:
+        encoded = measure(label).dictionary_encode(null_encoding="encode")
+        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+    def each_document(bound: Bound, by: str | None) -> np.ndarray:
+        if not isinstance(bound, Mapping):
+            return np.full(length, bound, float)
+        names, index = groups(by)
+        return np.array([bound.get(name, np.nan) for name in names])[index]
+
     found, passing = [], np.ones(length, bool)
-    for limit in limits:
+    for limit in limits if length else ():
         if limit.one_of is not None:
-            labels = measure(limit.measure)
-            listed = to_mask(pc.is_in(labels, pa.array(limit.one_of, TEXT)))
-            places = np.flatnonzero(passing & to_mask(labels.is_valid()) & ~listed)
-            found.append(Breach(places, limit.reason, detail=labels.take(places)))
+            names, index = groups(limit.measure)
+            unlisted = np.array([name is not None and name not in limit.one_of for name in names])
+            places = np.flatnonzero(passing & unlisted[index])
+            found.append(Breach(places, limit.reason, detail=measure(limit.measure).take(places)))
             passing[places] = False
         for bound, breaks in ((limit.at_least, np.less), (limit.at_most, np.greater)):
             if bound is not None and bound != {}:
                 values = measure(limit.measure).to_numpy(zero_copy_only=False).astype(float)
-                bounds = _bounds(bound, limit.by, measure, length)
+                bounds = each_document(bound, limit.by)
                 places = np.flatnonzero(passing & breaks(values, bounds))  # never where either is NaN
                 found.append(Breach(places, limit.reason, values[places], bounds[places]))
                 passing[places] = False
     return [breach for breach in found if len(breach.places)]
-
-
-def _bounds(bound: Bound, by: str | None, measure: Callable[[str], pa.Array], length: int) -> np.ndarray:
-    if not isinstance(bound, Mapping):
-        return np.full(length, bound, float)
-    index = pc.index_in(measure(by or ""), pa.array(bound, TEXT)).fill_null(-1).to_numpy()
-    return np.array([*bound.values(), np.nan], float)[index]

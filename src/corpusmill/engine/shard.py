@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from corpusmill.engine.keys import digest
 from corpusmill.engine.limits import Breach, breaches
 from corpusmill.engine.plan import READ, Chain, Step
 from corpusmill.engine.store import Entry, Store, require
+from corpusmill.engine.stored import Stored, as_entry
 from corpusmill.formats.documents import READ_COLUMNS
 from corpusmill.stages.base import Limit
 from corpusmill.stages.batch import Batch
@@ -58,28 +59,6 @@ class ShardRef:
         return digest(self.key, chain.constants, steps)
 
 
-class Stored:
-    """Columns for some of a shard's rows. Each is a part of its own, so a replay reads only what it needs."""
-
-    def __init__(self, entry: Entry, rows: np.ndarray | None = None) -> None:
-        self.column = cache(lambda name: _one_array(entry[name][name]))
-        self.rows = self.column("row").to_numpy() if rows is None else rows
-
-    def at(self, name: str, rows: np.ndarray) -> pa.Array:
-        if np.array_equal(rows, self.rows):
-            return self.column(name)
-        places = np.searchsorted(self.rows, rows)
-        return self.column(name).take(pa.array(places, mask=np.append(self.rows, -1)[places] != rows))
-
-
-def as_parts(columns: Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Table]:
-    return {name: pa.table({name: values}) for name, values in columns.items()}
-
-
-def _one_array(column: pa.ChunkedArray) -> pa.Array:
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
 class Removal(NamedTuple):
     stage: str
     breach: Breach  # whose places are rows of the shard
@@ -102,10 +81,8 @@ class ShardState:
         self.removals: list[Removal] = []
         self._scanned: tuple[str, np.ndarray, Scan] | None = None
 
-        entry = self._read_entry(documents)
-        unread = _one_array(entry["unread"]["unread"])
-        self.length = len(unread)
-        self.read = Stored(entry, np.arange(self.length))
+        self.read = Stored(self._read_entry(documents))
+        self.length, unread = len(self.read.rows), self.read.column("unread")
         self.rows = np.flatnonzero(unread.is_null())
         self.layers: dict[str, tuple[Layer, ...]] = {name: (partial(self.read.at, name),) for name in READ_COLUMNS}
         self._versions = dict.fromkeys(READ_COLUMNS, "")
@@ -121,10 +98,11 @@ class ShardState:
         key = f"{self.ref.key}/{'read' if self.chain.stores_raw_text else 'read-but-text'}"
         if documents is None:
             return require(self.store, key)
-        parts = as_parts({name: documents[name] for name in READ_COLUMNS})
+        columns = {"row": np.arange(len(documents))} | {name: documents[name] for name in READ_COLUMNS}
         if self.store.open(key) is None:
-            self.store.write(key, {name: parts[name] for name in parts if name != "text" or self.chain.stores_raw_text})
-        return parts
+            stored = {name: columns[name] for name in columns if name != "text" or self.chain.stores_raw_text}
+            self.store.write(key, as_entry(stored))
+        return as_entry(columns)
 
     @property
     def numbers(self) -> np.ndarray:
@@ -150,20 +128,18 @@ class ShardState:
 
     def _outputs(self, step: Step, key: str) -> Stored:
         entry = self.store.open(f"{self.ref.key}/{key}")
-        stored = entry and Stored(entry)
-        missing = self.rows[~np.isin(self.rows, stored.rows, kind="table")] if stored else self.rows
+        stored = None if entry is None else Stored(entry)
+        missing = self._without(stored.rows) if stored else self.rows
         if stored and not len(missing):
             return stored
-        parts = as_parts({"row": missing, **self._compute(step, missing)})
-        if entry and stored:
-            order = np.argsort(np.concatenate([stored.rows, missing]))
-            parts = {name: pa.concat_tables([entry[name], part]).take(order) for name, part in parts.items()}
+        computed = {"row": missing, **self._compute(step, missing)}
+        parts = as_entry(stored.merged(computed) if stored else computed)
         self.store.write(f"{self.ref.key}/{key}", parts)
         return Stored(parts)
 
     def _compute(self, step: Step, rows: np.ndarray) -> dict[str, pa.Array | np.ndarray]:
         started, scanned = time.process_time(), None
-        if self._scanned and self._scanned[0] == self._versions["text"] and np.isin(rows, self._scanned[1]).all():
+        if self._scanned and self._scanned[0] == self._versions["text"] and not len(self._without(self._scanned[1])):
             scanned = self._scanned[2].select(np.searchsorted(self._scanned[1], rows))
         self._scanned = None
         batch = Batch(len(rows), lambda name: values_at(self.layers.get(name, ()), rows), scanned)
@@ -188,7 +164,7 @@ class ShardState:
                 self._lay(name, partial(_repeat, pa.scalar(start, pa.int64())), "")
 
         def judge(limits: list[Limit], rows: np.ndarray) -> list[Breach]:
-            found = breaches(limits, cache(lambda name: outputs.at(name, rows)), len(rows))
+            found = breaches(limits, lambda name: outputs.at(name, rows), len(rows))
             return [breach._replace(places=rows[breach.places]) for breach in found]
 
         before["language"] = self.layers["language"]
@@ -217,7 +193,7 @@ class ShardState:
             breach = Breach(rows, decisions.reason, value, limit)
             self._remove(Removal(step.label, breach, dict(self.layers), removed["twin"].to_numpy()))
         if len(counted):
-            stored = Stored(as_parts({name: counted[name] for name in counted.column_names}))
+            stored = Stored(as_entry({name: counted[name] for name in counted.column_names}))
             for name in step.stage.columns.counters:
                 self._lay(name, partial(stored.at, name), decisions.content)
 
@@ -227,7 +203,12 @@ class ShardState:
 
     def _remove(self, removal: Removal) -> None:
         self.removals.append(removal)
-        self.rows = self.rows[~np.isin(self.rows, removal.breach.places, kind="table")]
+        self.rows = self._without(removal.breach.places)
+
+    def _without(self, rows: np.ndarray) -> np.ndarray:
+        wanted = np.ones(self.length, bool)
+        wanted[rows] = False
+        return self.rows[wanted[self.rows]]
 
     def in_validation(self) -> np.ndarray:
         return to_mask(self.column("validation").cast(pa.bool_()))

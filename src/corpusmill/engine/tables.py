@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.engine.plan import READ, Plan
-from corpusmill.engine.shard import Removal, ShardRef, ShardState, Stored, values_at
+from corpusmill.engine.shard import Removal, ShardRef, ShardState, values_at
 from corpusmill.engine.store import Store, require
+from corpusmill.engine.stored import Stored
 from corpusmill.stages.base import DOCUMENT_COLUMNS
 from corpusmill.text.buffers import TEXT, scatter
 from corpusmill.text.masking import masked

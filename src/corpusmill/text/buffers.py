@@ -31,7 +31,7 @@ def each_bytes(texts: pa.Array) -> Iterator[memoryview]:
 
 
 def to_mask(flags: pa.Array) -> np.ndarray:
-    return flags.fill_null(False).to_numpy(zero_copy_only=False)
+    return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -54,7 +54,7 @@ class Normalize(Transform):
 
         # Repairs start from the original, as mojibake holds control characters that tidying would remove.
         rows = np.flatnonzero(to_repair & ~code & ~technical)
-        repaired = pa.array([self._repair(text) for text in texts.take(rows).to_pylist()], texts.type)
+        repaired = pa.array(map(self._repair, texts.take(rows).to_pylist(), (suspicions[rows] & wanted).tolist()), texts.type)
         edits = overlay(scatter(overlay(tidy(repaired).edits, repaired), rows, len(texts)), edits)
 
         to_compose = ~code & (to_repair | (suspicions & MAY_NOT_BE_NFC > 0))
@@ -62,11 +62,11 @@ class Normalize(Transform):
             edits = overlay(edit_rows(overlay(edits, texts), to_compose, partial(unicodedata.normalize, "NFC")), edits)
         return {"text": edits}
 
-    def _repair(self, text: str) -> str:
+    def _repair(self, text: str, suspicions: int) -> str:
         lines = text.split("\n")
-        if self.mojibake:
+        if suspicions & MAY_BE_MOJIBAKE:
             lines = [line if line.isascii() else _undo_mojibake(line) for line in lines]
-        if self.entities:
+        if suspicions & MAY_HAVE_ENTITY:
             lines = [_ENTITY.sub(_character, line) if _has_stray_entities(line) else line for line in lines]
         text = "\n".join(lines)
         text = unicodedata.normalize("NFKC", text) if self.nfkc else text

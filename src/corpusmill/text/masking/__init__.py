@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.text.buffers import TEXT, matches, overlay, scatter, unpack
-from corpusmill.text.digit_runs import digit_runs
-from corpusmill.text.masking.numbers import find_numbers
+from corpusmill.text.masking.numbers import find_numbers, suspect_runs
 from corpusmill.text.masking.patterns import any_sign, find_patterns
 from corpusmill.text.masking.spans import KINDS, Kind, Span
 
@@ -41,7 +40,7 @@ def mask_json(objects: pa.Array, kinds: Collection[Kind] = KINDS) -> Masked:
     """Mask the keys and values of JSON objects, so that they stay JSON. A key is context for its value."""
     data, offsets = unpack(objects)
     suspect = matches(objects, any_sign())
-    suspect[digit_runs(data, offsets)[:, 0]] = True
+    suspect[suspect_runs(data, offsets)[:, 0]] = True
     rows = np.flatnonzero(suspect)
     trees = [msgspec.json.decode(text) for text in objects.take(rows).to_pylist()]
 
@@ -93,7 +92,7 @@ def _find(texts: pa.Array, kinds: Collection[Kind]) -> dict[int, tuple[bytes, li
     """The spans of each text that has any. Where two overlap, the one found first wins."""
     data, offsets = unpack(texts)
     runs = defaultdict(list)
-    for row, *run in digit_runs(data, offsets).tolist():
+    for row, *run in suspect_runs(data, offsets).tolist():
         runs[row].append(run)
     signed = set(np.flatnonzero(matches(texts, any_sign())).tolist())
     found = {}

@@ -5,7 +5,11 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import cycle
 
-from corpusmill.text.masking.spans import Kind, Span, preceded_by
+import numpy as np
+
+from corpusmill.text.buffers import matches, pack
+from corpusmill.text.digit_runs import digit_runs
+from corpusmill.text.masking.spans import Kind, Span, PrecededBy
 
 Match = re.Match[bytes]
 Judge = Callable[[Match], Kind | None]
@@ -21,29 +25,50 @@ _REACH_BACK, _REACH_ON = 16, 24  # bytes around a run that a rule may take in or
 
 _rules: list[tuple[int, re.Pattern[bytes], Judge]] = []
 
-says_resident = preceded_by("주민|외국인|등록번호|\\brrn|resident")
-says_business = preceded_by("사업자")
-says_card = preceded_by(r"card|\bcc\b|credit|debit|\bvisa\b|amex|카드", within=60)
-says_ssn = preceded_by(r"\bssn|social security")
-says_driver = preceded_by(r"면허|driv(?:er|ing)\S{0,4} licen[sc]e", within=20)
-says_passport = preceded_by("여권|passport", within=20)
-says_ip = preceded_by(r"(?<![a-z])ips?(?![a-z])|ipv4|addr|아이피|\bhost|server|서버|\bdns|://", within=24)
-says_version = preceded_by(
+says_resident = PrecededBy("주민|외국인|등록번호|\\brrn|resident")
+says_business = PrecededBy("사업자")
+says_card = PrecededBy(r"card|\bcc\b|credit|debit|\bvisa\b|amex|카드", within=60)
+says_ssn = PrecededBy(r"\bssn|social security")
+says_driver = PrecededBy(r"면허|driv(?:er|ing)\S{0,4} licen[sc]e", within=20)
+says_passport = PrecededBy("여권|passport", within=20)
+says_ip = PrecededBy(r"(?<![a-z])ips?(?![a-z])|ipv4|addr|아이피|\bhost|server|서버|\bdns|://", within=24)
+says_version = PrecededBy(
     r"vers?ion|\bver\b|\bv\b|build|release|firmware|update|patch|kernel|section|clause|\bec\b|§|버전|버젼|빌드",
     within=12,
 )
-says_phone = preceded_by(
+says_phone = PrecededBy(
     r"phone|\btel\b|\bfax|\bmobile ?(?::|no\b|number)|\bcell ?:|whatsapp|\bcall(?: me| us| him| her| them)?\b"
     r"|\bdial\b|\b(?:reach|contact|text) (?:me|us)\b|\b(?:messages?|answering) (?:on|to|at)\b"
     r"|\b(?:my|our|registered) (?:mobile|cell|number)\b|\b(?:desk|office|contact) ?:"
     r"|전화|연락처|휴대폰|핸드폰|팩스|☎|電話|电话|手机|携帯",
     within=16,
 )
-says_other = preceded_by(r"isbn|issn|\bdoi\b|\$|£|€|₩", within=4)
-_PHONE_LABEL_AFTER = re.compile(rb"[ -]\(?(?:office|fax|mobile|cell)(?![ a-z])", re.IGNORECASE)
+says_other = PrecededBy(r"isbn|issn|\bdoi\b|\$|£|€|₩", within=4)
+_LABELS_BEFORE = (says_resident, says_business, says_card, says_ssn, says_driver, says_passport, says_phone)
+_LABEL_AFTER = r"[ -]\(?(?:office|fax|mobile|cell)"
+_PHONE_LABEL_AFTER = re.compile(f"{_LABEL_AFTER}(?![ a-z])".encode(), re.IGNORECASE)
+_NEEDS_NO_LABEL = r"\+\d{10}|\d\.\d+\.\d+\.\d|\d[*xX]{6}|(?:^|[^\w/#])(?:010\d{8}|\d{13,16})(?:\W|$)"
 _FIGURE = re.compile(rb"\d+\.\d+|.*\d\.\d+ .*|.* \d+\.\d.*|(?:\d\d?[-./] ?){2}\d{4}|(?:19|20)\d\d(?:[-./] ?\d\d?){2}.*")
 _HOTLINE = re.compile(rb"1[568]\d\d[- .]?\d{4}")  # Korean company lines, which belong to nobody
 _BRAND = re.compile(rb"4\d{15}|(?:5[1-5]|2[2-7]|35|6[025]|94)\d{14}|3[47]\d{13}|3[068]\d{12}")
+
+
+def suspect_runs(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """`digit_runs`, less the many short or bare ones (ids, sums, years) that have no label near them."""
+    runs = digit_runs(data, offsets)
+    texts, starts, ends, digits = runs.T
+    suspect = (digits >= 9) & (ends - starts > digits)
+    before, after = max(label.reach for label in _LABELS_BEFORE), 40
+    hints = "|".join([*(label.words for label in _LABELS_BEFORE), rf"\d{_LABEL_AFTER}"])
+    pattern = f"(?i:{hints})|{_NEEDS_NO_LABEL}"
+    doubtful = np.flatnonzero(~suspect)
+    for rows in np.array_split(doubtful, len(doubtful) // 4096 + 1) if len(doubtful) else ():
+        first, end = offsets[texts[rows], None], offsets[texts[rows] + 1, None]
+        places = first + starts[rows, None] + np.arange(-before, after)
+        windows = np.where((places >= first) & (places < end), data.take(places, mode="clip"), np.uint8(10))
+        bounds = np.arange(len(rows) + 1) * (before + after)
+        suspect[rows] = matches(pack(windows, bounds), pattern)
+    return runs[suspect]
 
 
 def find_numbers(text: bytes, start: int, end: int, digits: int) -> Iterator[Span]:
@@ -82,7 +107,7 @@ def _in_identifier(match: Match) -> bool:
     return before.isalpha() or after.isalpha() or before in (b"/", b"_", b"#") or after == b"_"
 
 
-def _says(context: Callable[[bytes, int], bool], match: Match) -> bool:
+def _says(context: PrecededBy, match: Match) -> bool:
     return context(match.string, match.start())
 
 

@@ -5,7 +5,6 @@ the number nor a part of it.
 """
 
 import re
-from collections.abc import Callable
 from typing import Literal, NamedTuple, get_args
 
 Kind = Literal[
@@ -21,7 +20,12 @@ class Span(NamedTuple):
     kind: Kind
 
 
-def preceded_by(words: str, *, within: int = 40) -> Callable[[bytes, int], bool]:
+class PrecededBy:
     """A test of whether one of `words` ends at most `within` bytes before a place, with no digit between."""
-    pattern = re.compile(f"(?:{words})[^0-9]{{0,{within}}}\\Z".encode(), re.IGNORECASE)
-    return lambda text, place: pattern.search(text, max(0, place - within - 30), place) is not None
+
+    def __init__(self, words: str, *, within: int = 40) -> None:
+        self.words, self.reach = words, within + 30
+        self._pattern = re.compile(f"(?:{words})[^0-9]{{0,{within}}}\\Z".encode())
+
+    def __call__(self, text: bytes, place: int) -> bool:
+        return self._pattern.search(text[max(0, place - self.reach) : place].lower()) is not None

@@ -1,0 +1,68 @@
+"""Wall time and peak memory of the command, by workers and by size, on distinct text drawn from news sentences."""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import psutil
+from public_data import texts
+
+
+class Cost(NamedTuple):
+    seconds: float
+    largest_process: int
+    whole_tree: int
+
+
+def write_distinct(path: Path, megabytes: float) -> Path:
+    rng = random.Random(0)
+    lines = sorted({line for text in texts("text/en_news") for line in text.split("\n") if len(line) > 80})
+    with path.open("wb") as file:
+        while file.tell() < megabytes * 1e6:
+            file.write(msgspec.json.encode({"text": "\n".join(rng.sample(lines, rng.randint(4, 30)))}) + b"\n")
+    return path
+
+
+def command(*arguments: object) -> Cost:
+    started, largest, whole = time.monotonic(), 0, 0
+    with psutil.Popen([sys.executable, "-m", "corpusmill", *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                sizes = [each.memory_info().rss for each in (process, *process.children())]
+                largest, whole = max(largest, *sizes), max(whole, sum(sizes))
+            time.sleep(0.05)
+    if process.returncode:
+        raise SystemExit(f"corpusmill exited with {process.returncode}")
+    return Cost(time.monotonic() - started, largest, whole)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("megabytes", type=float, nargs="*", default=[200, 2000])
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        few = write_distinct(work / "few.jsonl", 0.04)
+        command("run", "web", few, "-o", work / "warm-up")
+        print(f"ten documents: {command('run', 'web', few, '-o', work / 'few').seconds:.2f} s")
+        for megabytes in parser.parse_args().megabytes:
+            file, costs = write_distinct(work / "large.jsonl", megabytes), {}
+            for workers in (1, 2):
+                with tempfile.TemporaryDirectory() as output:
+                    cost = costs[workers] = command("run", "web", file, "-o", output, "--workers", workers)
+                    again = command("run", "web", file, "-o", output, "--workers", workers)
+                print(
+                    f"{megabytes:.0f} MB, {workers} workers: {cost.seconds:.1f} s, {cost.largest_process / 1e6:.0f} MB in "
+                    f"the largest process, {cost.whole_tree / 1e6:.0f} MB in all; unchanged rerun {again.seconds:.1f} s"
+                )
+            print(f"  two workers are {costs[1].seconds / costs[2].seconds:.2f}x one")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Times corpusmill and datatrove on the same input, and prints the ratios.
+
+Figures are processor time on one core with an empty cache. Each tool first runs on a small input in the same process,
+which leaves start-up out.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import peer
+from public_data import DATA, content
+
+import corpusmill as cm
+
+REPEATS = 3  # of our runs, whose median counts; the peer's take minutes
+
+
+def ours(preset: str, inputs: Path, **options: object) -> float:
+    seconds = []
+    for _ in range(REPEATS + 1):
+        with tempfile.TemporaryDirectory() as output:
+            started = time.process_time()
+            cm.run(preset, inputs, output=output, workers=1, **options)
+            seconds.append(time.process_time() - started)
+    return statistics.median(seconds[1:])
+
+
+def text_folder(folder: Path, names: list[str], megabytes: float = 1000) -> tuple[Path, float]:
+    """A folder with the first records of some sets, and their megabytes of text."""
+    folder.mkdir()
+    for name in names:
+        lines = content(f"text/{name}")
+        (folder / f"{name}.jsonl").write_bytes(lines[: lines.find(b"\n", int(megabytes * 1e6)) + 1 or None])
+    with tempfile.TemporaryDirectory() as output:
+        return folder, cm.run(cm.Recipe(sources={"all": folder}), output=output).text_bytes / 1e6
+
+
+def crawl_folder(folder: Path, pattern: str) -> Path:
+    folder.mkdir()
+    for file in (DATA / "web").glob(pattern):
+        (folder / file.name).symlink_to(file.absolute())
+    return folder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=float, default=15, help="of news for both tools; the whole set has 61")
+    megabytes = parser.parse_args().megabytes
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        news, size = text_folder(work / "news", ["en_news"], megabytes)
+        theirs = sum(peer.ask("datatrove_fineweb.py", "time", text_folder(work / "few", ["en_web"], 0.1)[0], news).values())
+        own = ours("fineweb", news)
+        print(f"fineweb on news: {size / own:.1f} MB/s, datatrove {size / theirs:.3f} MB/s, {theirs / own:.0f}x")
+
+        crawl, few = crawl_folder(work / "crawl", "*.warc.gz"), crawl_folder(work / "pages", "genuine/cc-main-2020*")
+        theirs, own = sum(peer.ask("datatrove_fineweb.py", "time", few, crawl).values()), ours("fineweb", crawl)
+        print(f"fineweb on the crawl: {own:.2f} s, datatrove {theirs:.1f} s, {theirs / own:.1f}x")
+
+        rates = {}
+        for language, names in {"en": ["en_news", "en_wikipedia"], "ko": ["ko_news", "ko_wikipedia", "ko_petitions"]}.items():
+            folder, size = text_folder(work / language, names)
+            rates[language] = size / ours("web", folder)
+        print(f"web: English {rates['en']:.1f} MB/s, Korean {rates['ko']:.1f} MB/s, {rates['ko'] / rates['en']:.0%}")
+
+
+if __name__ == "__main__":
+    main()
