@@ -65,7 +65,9 @@ def main() -> None:
                 samples[profile].append((own, cost))
     fitted = {stage.title: {rule.option: fit(stage, rule, samples) for rule in stage.table} for stage in STAGES}
     lines = (
-        f' "{title}": {{\n' + ",\n".join(f'  "{option}": {json.dumps(found)}' for option, found in rules.items()) + "\n }"
+        f' "{title}": {{\n'
+        + ",\n".join(f'  "{option}": {json.dumps(found)}' for option, found in rules.items())
+        + "\n }"
         for title, rules in fitted.items()
     )
     PROFILES_FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
@@ -78,7 +80,11 @@ def fit(stage, rule, samples) -> dict[str, float]:
     loosest, rounded = (min, math.floor) if is_minimum else (max, math.ceil)
     neutral = rule.measure.startswith(LANGUAGE_NEUTRAL)
     limits = {}
-    for profile in (*LANGUAGES, *["other"] * neutral, *["technical"] * (is_repetition and rule.measure not in BRACES_REPEAT)):
+    for profile in (
+        *LANGUAGES,
+        *["other"] * neutral,
+        *["technical"] * (is_repetition and rule.measure not in BRACES_REPEAT),
+    ):
         found = [OURS_AT_MOST.get(rule.option, stage.model_fields[rule.option].default)]
         for measures, cost in samples[profile]:
             cost = max(cost, PROSE_SCORE_COST) if rule.measure == "prose_score" and cost >= WEB else cost
@@ -88,7 +94,11 @@ def fit(stage, rule, samples) -> dict[str, float]:
                 edge = np.quantile(values, cost if is_minimum else 1 - cost)
                 found.append(edge / margin if is_minimum else edge * margin)
         if neutral:  # no language is held to more than English is, and the rest get the looser of English and Korean
-            found += [limits[language] for language in limits if language == "en" or (language == "ko" and profile not in LANGUAGES)]
+            found += [
+                limits[language]
+                for language in limits
+                if language == "en" or (language == "ko" and profile not in LANGUAGES)
+            ]
         limit = rounded(round(loosest(found) * 100, 6)) / 100
         limits[profile] = min(limit, MOST_REPETITION[profile]) if is_repetition else limit
     return limits

@@ -7,12 +7,16 @@ from selectolax.lexbor import LexborHTMLParser
 
 KEYWORDS = {
     "en": "cheap best buy online shoes casino bonus free loan insurance hotel deals discount watch phone review sale "
-    "price download movie game poker travel flight credit rental repair lawyer coupon store".split(),
-    "ko": "최저가 할인 쿠폰 대출 보험 카지노 맛집 추천 후기 가격 비교 무료 다운로드 영화 게임 여행 호텔 항공권 중고차 "
-    "부동산 성형 다이어트 이벤트 쇼핑 배송 순위 상담 예약 고양이 최고".split(),
+    "price download movie game poker travel flight credit rental repair lawyer coupon store",
+    "ko": "최저가 할인 쿠폰 대출 보험 카지노 맛집 추천 후기 가격 비교 무료 다운로드 영화 게임 "
+    "여행 호텔 항공권 중고차 부동산 성형 다이어트 이벤트 쇼핑 배송 순위 상담 예약 고양이 최고",
 }
 SENTENCES = {
-    "en": ["Click here to get the best deal of the day.", "We have all that you need, and more.", "Order now and save."],
+    "en": [
+        "Click here to get the best deal of the day.",
+        "We have all that you need, and more.",
+        "Order now and save.",
+    ],
     "ko": ["지금 바로 상담을 신청하세요.", "최고의 서비스를 약속드립니다.", "오늘만 특별한 가격으로 모십니다."],
 }
 _BLOCKS = "p,div,li,br,tr,td,h1,h2,h3,h4,h5,h6,dt,dd,section,article,header,footer,nav,option,button,blockquote"
@@ -20,7 +24,7 @@ _BLOCKS = "p,div,li,br,tr,td,h1,h2,h3,h4,h5,h6,dt,dd,section,article,header,foot
 
 def made_up(language: str, count: int, vocabulary: list[str] | None = None, seed: int = 0) -> list[str]:
     """Keyword lists, a word a line and repeated lines, in turn."""
-    rng, words = random.Random(seed), vocabulary or KEYWORDS[language]
+    rng, words = random.Random(seed), vocabulary or KEYWORDS[language].split()
 
     def one(k: int) -> str:
         drawn = rng.choices(words, k=rng.randint(80, 500))

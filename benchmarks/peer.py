@@ -13,7 +13,11 @@ ENVIRONMENT = Path(os.environ.get("CORPUSMILL_PEER") or HERE.parent / ".peer")
 
 def ask(script: str, *arguments: object) -> Any:
     """The JSON on the script's last line of output."""
-    python, wanted, installed = ENVIRONMENT / "bin/python", HERE / "peer_requirements.txt", ENVIRONMENT / "installed.txt"
+    python, wanted, installed = (
+        ENVIRONMENT / "bin/python",
+        HERE / "peer_requirements.txt",
+        ENVIRONMENT / "installed.txt",
+    )
     if not installed.exists() or installed.read_text() != wanted.read_text():
         print(f"Installing the peers in {ENVIRONMENT}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)

@@ -1,4 +1,4 @@
-"""The public data sets that the benchmarks, the fitting and the acceptance tests read. They are not in the repository."""
+"""The public data that the benchmarks and acceptance tests read. It is not in the repository."""
 
 import os
 import sysconfig

@@ -58,8 +58,8 @@ def main() -> None:
                     cost = costs[workers] = command("run", "web", file, "-o", output, "--workers", workers)
                     again = command("run", "web", file, "-o", output, "--workers", workers)
                 print(
-                    f"{megabytes:.0f} MB, {workers} workers: {cost.seconds:.1f} s, {cost.largest_process / 1e6:.0f} MB in "
-                    f"the largest process, {cost.whole_tree / 1e6:.0f} MB in all; unchanged rerun {again.seconds:.1f} s"
+                    f"{megabytes:.0f} MB, {workers} workers: {cost.seconds:.1f} s, rerun {again.seconds:.1f} s; "
+                    f"{cost.largest_process / 1e6:.0f} MB in the largest process, {cost.whole_tree / 1e6:.0f} MB in all"
                 )
             print(f"  two workers are {costs[1].seconds / costs[2].seconds:.2f}x one")
 

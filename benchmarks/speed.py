@@ -52,16 +52,21 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         news, size = text_folder(work / "news", ["en_news"], megabytes)
-        theirs = sum(peer.ask("datatrove_fineweb.py", "time", text_folder(work / "few", ["en_web"], 0.1)[0], news).values())
+        theirs = sum(
+            peer.ask("datatrove_fineweb.py", "time", text_folder(work / "few", ["en_web"], 0.1)[0], news).values()
+        )
         own = ours("fineweb", news)
         print(f"fineweb on news: {size / own:.1f} MB/s, datatrove {size / theirs:.3f} MB/s, {theirs / own:.0f}x")
 
-        crawl, few = crawl_folder(work / "crawl", "*.warc.gz"), crawl_folder(work / "pages", "genuine/cc-main-2020*")
+        crawl, few = crawl_folder(work / "crawl", "*.warc.gz"), crawl_folder(work / "pages", "genuine/wget*")
         theirs, own = sum(peer.ask("datatrove_fineweb.py", "time", few, crawl).values()), ours("fineweb", crawl)
         print(f"fineweb on the crawl: {own:.2f} s, datatrove {theirs:.1f} s, {theirs / own:.1f}x")
 
         rates = {}
-        for language, names in {"en": ["en_news", "en_wikipedia"], "ko": ["ko_news", "ko_wikipedia", "ko_petitions"]}.items():
+        for language, names in {
+            "en": ["en_news", "en_wikipedia"],
+            "ko": ["ko_news", "ko_wikipedia", "ko_petitions"],
+        }.items():
             folder, size = text_folder(work / language, names)
             rates[language] = size / ours("web", folder)
         print(f"web: English {rates['en']:.1f} MB/s, Korean {rates['ko']:.1f} MB/s, {rates['ko'] / rates['en']:.0%}")

@@ -1,7 +1,7 @@
 """datatrove's FineWeb recipe on one core, less the URL filter, which our preset lacks too.
 
-    datatrove_fineweb.py time WARM_UP_FOLDER INPUT_FOLDER
-    datatrove_fineweb.py decide FILE.jsonl
+datatrove_fineweb.py time WARM_UP_FOLDER INPUT_FOLDER
+datatrove_fineweb.py decide FILE.jsonl
 """
 
 import json

@@ -92,9 +92,8 @@ def _warnings(outcome: Outcome, funnel: dict[str, list[StageCount]], kept_langua
         if not read:
             warnings.append(f"{source} has no records.")
         elif read - kept >= NEARLY_ALL * read:
-            warnings.append(
-                f"{source} lost {read - kept:,} of {read:,} documents, most at {worst.stage} ({next(iter(worst.reasons))})."
-            )
+            cause = f"{worst.stage} ({next(iter(worst.reasons))})"
+            warnings.append(f"{source} lost {read - kept:,} of {read:,} documents, most at {cause}.")
         if unreadable := sum(count for reason, count in stages[0].reasons.items() if reason in FAULTS):
             warnings.append(
                 f"{source} has {unreadable:,} unreadable records. The ledger has each, under the stage read."

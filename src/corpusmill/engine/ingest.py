@@ -51,7 +51,7 @@ class _Index:
 
 class _Done(NamedTuple):
     group: int
-    index: _Index
+    found: _Index
 
 
 class _Shard(NamedTuple):
@@ -75,7 +75,7 @@ def ingest(run: Run, store: DiskStore, files: dict[str, list[InputFile]]) -> tup
             run.progress.advance(result)
             continue
         if isinstance(result, _Done):
-            indexes[result.group] = result.index
+            indexes[result.group] = result.found
         else:
             tallies[result.group][result.number] = result.tallies
             run.seconds.update(result.seconds)

@@ -55,7 +55,7 @@ def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Cens
     for number, written in run.engine.run(tasks):
         parts[number] = written
         run.progress.advance(1)
-    files = {}
+    files: dict[str, Written] = {}
     for table, folder in FOLDERS.items():
         every = [file for number in sorted(parts) for file in parts[number] if file.table == table]
         # An empty table keeps one file for its schema, but an empty split would not load.

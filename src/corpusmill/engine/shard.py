@@ -146,7 +146,7 @@ class ShardState:
         outputs = step.stage.compute(batch)
         if "text" in step.stage.columns.edits:
             outputs[_EMPTIED.measure] = matches(outputs["text"], r"^\s*$")
-        self._scanned = batch.scanned and (self._versions["text"], rows, batch.scanned)
+        self._scanned = (self._versions["text"], rows, batch.scanned) if batch.scanned else None
         self.seconds[step.label] += time.process_time() - started  # type: ignore[assignment]
         return outputs
 

@@ -6,6 +6,7 @@ import posixpath
 import re
 import time
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -59,7 +60,8 @@ def find_files(paths: Sequence[str], base: Path, exclude: Sequence[Path] = ()) -
         for path, info in files.items():
             url = written if named and "://" in written else filesystem.unstrip_protocol(path)
             found[url] = without_credentials(path), info, named
-    common = os.path.commonprefix([f"{without_credentials(root).rstrip('/')}/" for root in roots]).rpartition("/")[0]
+    folders = zip(*(without_credentials(root).rstrip("/").split("/") for root in roots), strict=False)
+    common = "/".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, folders))
     return sorted(
         (
             InputFile(url, _printable(path[len(common) :].lstrip("/")), info["size"] or 0, _stamp(info), named)

@@ -33,7 +33,7 @@ _READERS: dict[str, tuple[Split, Parse]] = {
     "text": (partial(whole_file.split, format="text"), whole_file.parse),
 }
 _HAVE_FIELDS = {"jsonl", "json", "parquet", "csv", "tsv"}
-_FILES_TO_PROBE = 3
+_FILES_TO_PROBE, _BYTES_TO_PROBE = 3, 1 << 17
 
 
 def format_of(file: InputFile, options: ReadOptions) -> str | None:
@@ -75,13 +75,19 @@ def check_files(files: list[InputFile], options: ReadOptions) -> None:
     largest_first = sorted(files, key=lambda file: -file.size)
     for file in [file for file in largest_first if format_of(file, options) in _HAVE_FIELDS][:_FILES_TO_PROBE]:
         with closing(Stream(file)) as stream:
-            documents = parse(islice(split(stream, options), 1), "", options)
+            documents = parse(map(_opening, islice(split(stream, options), 1)), "", options)
         mistakes.append(field_mistake(file.name, documents.table(), documents))
         if mistakes[-1] is None:
             return
     # A stray JSON file among pages is a damaged file, not a wrong recipe.
     if mistakes and format_of(largest_first[0], options) in _HAVE_FIELDS:
         raise RecipeError(mistakes[0])
+
+
+def _opening(chunk: Chunk) -> Chunk:
+    """Enough of a chunk to see its fields."""
+    end = chunk.payload.find(b"\n", _BYTES_TO_PROBE) if chunk.format == "jsonl" else -1
+    return chunk._replace(payload=chunk.payload[:end]) if end > 0 else chunk
 
 
 def field_mistake(name: str, table: pa.Table, documents: Documents) -> str | None:

@@ -24,7 +24,7 @@ BLOCK = 1 << 20
 _GZIP = b"\x1f\x8b\x08"
 _FEED = 1 << 16
 _HELD_BLOCKS = 16  # of a gzip member, until its checksum has been seen
-_LARGEST_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
+_LARGEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # as `zstd --long=31` writes
 _OPENERS: dict[tuple[bytes, ...], Callable[[Any], Any]] = {
     (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): lambda raw: zstd.ZstdFile(raw, options=_LARGEST_WINDOW),
     tuple(b"BZh%d%s" % (level, mark) for level in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P")): bz2.BZ2File,
@@ -32,7 +32,7 @@ _OPENERS: dict[tuple[bytes, ...], Callable[[Any], Any]] = {
 }
 
 # An undecodable byte becomes an invalid one in UTF-8, so that only its own record fails.
-codecs.register_error("corpusmill.invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("corpusmill.invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined, unused-ignore]
 
 
 class Stream(io.RawIOBase):
@@ -118,7 +118,7 @@ class Stream(io.RawIOBase):
                     if len(held) > _HELD_BLOCKS:
                         yield held.popleft()
                 yield from held
-            except isal_zlib.error as error:
+            except isal_zlib.error as error:  # type: ignore[misc]
                 self.note_damage(f"its compressed data is corrupt ({error})")
                 pending = b"".join(fed)
                 while (start := pending.find(_GZIP)) < 0 and (more := raw.read(BLOCK)):

@@ -21,7 +21,7 @@ SURE = 0.9
 _ROWS_AT_ONCE = 2048  # keeps the score matrix in the processor's cache
 _ISO_639_1 = {"kik": "ki", "gug": "gn", "zxx": UNKNOWN}
 # The model takes all languages as equally common, so these rare ones capture ordinary English and Chinese.
-_PRIOR_ODDS = {"pcm": 0.02, "wuu": 0.1, "yue": 0.1}
+_PRIOR_ODDS = {"pcm": 0.02, "wuu": 0.3, "yue": 0.3}
 
 
 def labels() -> list[str]:

@@ -26,7 +26,7 @@ def build_stage(entry: Any, folder: Path) -> Stage:
     """An entry is a stage, a name or a marked function, or a mapping from a name or function to its options."""
     if isinstance(entry, Stage):
         return entry
-    name, options = entry, {}
+    name, options = entry, dict[str, Any]()
     if isinstance(entry, Mapping):
         if len(entry) != 1:
             raise Mistake("a stage is one name. Indent its options under it, or write name: {option: value}.")

@@ -69,7 +69,8 @@ def _note_lines(node: yaml.Node, place: Place, lines: dict[Place, int], file: st
         return
     is_list = isinstance(node, yaml.SequenceNode)
     for index, item in enumerate(node.value):
-        step, marked, value = (index, item, item) if is_list else (str(item[0].value), *item)
+        marked, value = (item, item) if is_list else item
+        step = index if is_list else str(marked.value)
         line = marked.start_mark.line + 1
         if (*place, step) in lines:  # YAML would keep the second in silence, and lose a source
             raise RecipeError(f'{file}:{line}: "{step}" is also on line {lines[*place, step]}. Rename or remove one.')

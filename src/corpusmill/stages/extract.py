@@ -42,7 +42,7 @@ class Extract(Transform):
         pages = texts if is_page.all() else texts.take(rows)
         shape = np.zeros((len(texts), 2), np.int64)
         shape[rows] = nesting_and_attributes(pages)
-        parsable = (shape[rows] <= (DEEPEST_NESTING, MOST_ATTRIBUTES)).all(axis=1)
+        parsable = (shape[rows, 0] <= DEEPEST_NESTING) & (shape[rows, 1] <= MOST_ATTRIBUTES)
         extracted = [_main_text(page.as_py()) if safe else "" for page, safe in zip(pages, parsable, strict=True)]
         return {
             "text": overlay(scatter(pa.array(extracted, TEXT), rows, len(texts)), texts),

@@ -26,8 +26,11 @@ def class_scores(
     """Log posteriors of each text, and how many features it had. Past `budget` bytes, evenly spread windows count."""
     scores, found = np.zeros((len(starts), len(model.priors)), np.float32), np.zeros(len(starts), np.int64)
     counts, seen = np.zeros(len(model.weights) + 1, np.uint16), np.empty(budget + 1, np.int64)
+    rows = np.empty(WINDOWS, np.int64)
     damped = (np.log1p(np.arange(budget + 1)) / WEIGHT_SCALE).astype(np.float32)
-    _class_scores(data, starts, ends, model.moves, model.first_row, model.weights, damped, counts, seen, scores, found)
+    _class_scores(
+        data, starts, ends, model.moves, model.first_row, model.weights, damped, rows, counts, seen, scores, found
+    )
     return scores + model.priors, found
 
 
@@ -50,6 +53,7 @@ def _class_scores(
     first_row: int,
     weights: np.ndarray,
     damped: np.ndarray,
+    rows: np.ndarray,
     counts: np.ndarray,
     seen: np.ndarray,
     scores: np.ndarray,
@@ -60,9 +64,11 @@ def _class_scores(
         length, found = ends[d] - starts[d], 0
         windows = 1 if length <= budget else WINDOWS
         for window in range(windows):
-            start, row = starts[d] + length * window // windows, first_row
-            for i in range(start, start + min(length, budget) // windows):
-                row, found = _step(moves, row, at(data, i), counts, seen, found)
+            rows[window] = first_row
+        for i in range(starts[d], starts[d] + min(length, budget) // windows):
+            for window in range(windows):  # side by side, so that their cache misses overlap
+                byte = at(data, i + length * window // WINDOWS)
+                rows[window], found = _step(moves, rows[window], byte, counts, seen, found)
         score = scores[d]
         for feature in seen[:found]:
             weight, row_weights = damped[counts[feature]], weights[feature - 1]

@@ -178,7 +178,7 @@ def _scan(
     tokens: np.ndarray,
 ) -> int:
     """Every character is a blank or lies in exactly one token, and a text with k line feeds has k + 1 lines."""
-    line_count = token_count = np.int64(0)
+    line_count = token_count = 0
     for d in range(len(documents)):
         document = documents[d]
         document["first_line"], document["first_token"], document["chars"] = line_count, token_count, -1

@@ -65,7 +65,7 @@ class CleanLines(Filter):
         chosen = {_COUNTERS: self.prompts, _PROMPTS: self.prompts, _COOKIES: self.cookies}
         chosen |= {_BYLINE: self.bylines, _COPYRIGHT: self.copyright}
         patterns = "|".join(pattern for pattern, wanted in chosen.items() if wanted)
-        notice = (lines["tokens"] > 0) & (lines["chars"] <= LONGEST_NOTICE) & ~lines["code"] & bool(patterns)
+        notice = (lines["tokens"] > 0) & (lines["chars"] <= LONGEST_NOTICE) & bool(patterns)
         notice[notice] = matches(scan.line_texts(notice), patterns)
         gone = notice | (_stray_shapes(scan) & self.shapes)
 

@@ -54,7 +54,9 @@ class Normalize(Transform):
 
         # Repairs start from the original, as mojibake holds control characters that tidying would remove.
         rows = np.flatnonzero(to_repair & ~code & ~technical)
-        repaired = pa.array(map(self._repair, texts.take(rows).to_pylist(), (suspicions[rows] & wanted).tolist()), texts.type)
+        repaired = pa.array(
+            map(self._repair, texts.take(rows).to_pylist(), (suspicions[rows] & wanted).tolist()), texts.type
+        )
         edits = overlay(scatter(overlay(tidy(repaired).edits, repaired), rows, len(texts)), edits)
 
         to_compose = ~code & (to_repair | (suspicions & MAY_NOT_BE_NFC > 0))

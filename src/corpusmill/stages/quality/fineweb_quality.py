@@ -13,7 +13,9 @@ from corpusmill.text.repetition import repeated_lines
 
 SHORT_LINE = 30  # characters
 FULL_LINE = 80  # bytes, which weigh a Hangul syllable or an ideograph about as much as it says
-_POLITE_ENDING = r"(?:니다|니까|[어아해세네지고데게나군]요|죠)(?:[\s~^ㅎㅋㅠ]|$)"  # informal Korean leaves out the full stop
+_POLITE_ENDING = (
+    r"(?:니다|니까|[어아해세네지고데게나군]요|죠)(?:[\s~^ㅎㅋㅠ]|$)"  # informal Korean leaves out the full stop
+)
 _LONG_SENTENCE = 25  # words
 _NO_SENTENCE = 0.25  # what a text with none is counted as having
 RULES = (

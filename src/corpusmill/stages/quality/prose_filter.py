@@ -53,8 +53,8 @@ class ProseFilter(Filter):
                 bounds = _fitted()[self.title][rule.option]
             else:
                 bounds = {} if (value := getattr(self, rule.option)) is None else dict.fromkeys(PROFILES, value)
-            side = "at_least" if rule.option.startswith("min_") else "at_most"
-            limits.append(Limit(rule.measure, rule.reason, by="profile", **{side: bounds}))
+            at_least, at_most = (bounds, None) if rule.option.startswith("min_") else (None, bounds)
+            limits.append(Limit(rule.measure, rule.reason, at_least, at_most, by="profile"))
         return limits
 
     def written_options(self) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def _without_overlaps(spans: list[Span], length: int) -> list[Span]:
 
 
 def _replace(text: bytes, spans: list[Span], counts: np.ndarray) -> bytes:
-    parts, place = [], 0
+    parts, place = list[bytes](), 0
     for start, end, kind in spans:
         parts += text[place:start], _PLACEHOLDERS[kind]
         counts[KINDS.index(kind)] += 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from corpusmill.text.buffers import matches, pack
 from corpusmill.text.digit_runs import digit_runs
-from corpusmill.text.masking.spans import Kind, Span, PrecededBy
+from corpusmill.text.masking.spans import Kind, PrecededBy, Span
 
 Match = re.Match[bytes]
 Judge = Callable[[Match], Kind | None]

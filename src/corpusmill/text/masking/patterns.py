@@ -87,8 +87,10 @@ def _private_key(match: Any) -> Span | None:
     return Span(match.start(), match.end(), "private_key")
 
 
-@_rule(rf"\b(?:{'|'.join(_KEY_PREFIXES)})", sign="|".join(re.sub(r"\{\d+,?\}", "{6}", key) for key in _KEY_PREFIXES[:-2])
-       + r"|SG\.[\w-]{6}|\.eyJ")  # fmt: skip
+_SHORTENED_KEYS = [re.sub(r"\{\d+,?\}", "{6}", key) for key in _KEY_PREFIXES[:-2]]
+
+
+@_rule(rf"\b(?:{'|'.join(_KEY_PREFIXES)})", sign="|".join([*_SHORTENED_KEYS, r"SG\.[\w-]{6}", r"\.eyJ"]))
 def _known_key(match: Any) -> Span | None:
     return Span(match.start(), match.end(), "api_key")
 
@@ -115,7 +117,8 @@ def _email(match: Any) -> Span | None:
         return None
     # The next sentence may follow with no blank, so take the last label that is a real domain.
     domain = max(address.rfind(sign) for sign in (b"@", b"%40", b"[at]", b"(at)"))
-    for label in reversed(list(re.finditer(rb"\.([A-Z]?[a-z]+|[A-Z]+)", address[domain : domain + 256]))):
+    labels = list(re.finditer(rb"\.([A-Z]?[a-z]+|[A-Z]+)", address[domain : domain + 256]))
+    for label in sorted(labels, key=lambda label: (label[1].istitle(), -label.start())):
         if _is_top_level_domain(label[1]):
             return Span(match.start(), match.start() + domain + label.end(), "email")
     return None

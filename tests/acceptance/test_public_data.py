@@ -1,0 +1,70 @@
+"""The accuracy that the docs state, on public data. Skipped where the data is absent."""
+
+import accuracy
+import datasets
+import junk
+import pytest
+from public_data import DATA, rows, texts
+from support import Finished
+
+import corpusmill as cm
+
+pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public data is absent")
+
+
+def test_the_crawl_opens_in_datasets():
+    summary = cm.run("web", DATA / "web/*.warc.gz", output="out")
+    corpus = datasets.load_dataset("out/corpus", cache_dir="hub")["train"]
+    assert summary.read == 964 and not summary.damaged
+    assert len(corpus) == summary.kept > 600 and {"en", "ko"} <= set(corpus["language"])
+
+
+def test_genuine_crawl_files():
+    counts = {"cc-main-2016-single-gzip.wet.gz": 25, "cc-main-2020-34.warc.gz": 16, "wget-0000.warc.gz": 22}
+    for name, records in counts.items():
+        run = Finished(DATA / "web/genuine" / name)
+        assert run.summary.read >= records and not run.summary.damaged and "bad_record" not in run.reasons
+
+
+def test_euc_kr_pages():
+    pages = Finished(DATA / "web/korean-euckr-manual.warc.gz", ["extract"]).texts
+    assert len(pages) == len(rows("web/index/korean-euckr-manual"))
+    assert all("다" in page and "\ufffd" not in page for page in pages)
+
+
+@pytest.mark.parametrize("name", accuracy.GOOD)
+def test_good_text_is_kept(name):
+    assert accuracy.good_text_kept(name) >= 0.98
+
+
+def test_other_languages_are_kept():
+    assert accuracy.kept_by_web(texts("text/multi_wikipedia_xquad", fitting=False)) >= 0.98
+
+
+def test_real_junk_goes():
+    articles, furniture = junk.articles_and_furniture(fitting=False)
+    assert accuracy.kept_by_web(articles) >= 0.94
+    assert accuracy.kept_by_web(furniture) <= 0.2
+
+
+@pytest.mark.parametrize("name", accuracy.LANGUAGE_SETS)
+def test_language_is_within_half_a_point_of_the_library(name):
+    ours, theirs = accuracy.language_accuracy(name)
+    assert ours >= theirs - 0.005
+
+
+@pytest.mark.parametrize("name", accuracy.PII_SETS)
+def test_pii_recall(name):
+    counts = accuracy.pii_recall(name).values()
+    assert sum(gone for gone, _ in counts) >= 0.98 * sum(total for _, total in counts)
+    assert all(gone >= 0.9 * total for gone, total in counts if total >= 30)
+
+
+@pytest.mark.parametrize("name", ["en_wikipedia", "ko_wikipedia"])
+def test_pii_leaves_wikipedia_alone(name):
+    assert len(accuracy.changed_by_pii(name)) <= 0.001 * len(texts(f"text/{name}"))
+
+
+def test_pii_leaves_reuters_figures_alone():
+    for _, after in accuracy.changed_by_pii("en_reuters"):
+        assert "call <PHONE>" in after or "number, <PHONE>" in after

@@ -1,0 +1,18 @@
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def small_shards(monkeypatch):
+    """Many shards and shuffle levels from little data. Only runs with one worker see this."""
+    monkeypatch.setattr("corpusmill.formats.jsonl.CHUNK_BYTES", 2000)
+    monkeypatch.setattr("corpusmill.engine.shuffle.PARTITION_BYTES", 300)
+    monkeypatch.setattr("corpusmill.engine.shuffle._ONE_BUCKET_BYTES", 200)

@@ -1,0 +1,112 @@
+import argparse
+import unicodedata
+from pathlib import Path
+
+import pytest
+from demo_crawl import article
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+from support import cases, reasons_after, texts_after
+
+import corpusmill as cm
+
+CHINESE = "村里的图书馆去年春天在旧仓库里开馆了。起初来的人很少，后来居民们陆续把家里的书搬了过来。"
+
+
+@pytest.mark.parametrize("case", cases("prose_normalize") + cases("code_normalize"), ids=lambda case: case["id"])
+def test_normalize_cases(case):
+    assert texts_after([case["text"]], ["normalize"]) == [case["expect"].get("text", case["text"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("  a   b \u00a0c \n\n\n\n  d\u200b\t \n", {}, "a b c\n\n  d"),
+        ("한국어".encode().decode("latin-1") + "\n그대로", {}, "한국어\n그대로"),
+        ("Tom &amp;amp; Jerry&nbsp; &#54620; &nosuch;", {}, "Tom & Jerry 한 &nosuch;"),
+        ("cafÃ© &amp;", {"mojibake": False, "entities": False}, "cafÃ© &amp;"),
+        ("x² “a” – b", {"nfkc": True, "quotes": True, "dashes": True}, 'x2 "a" - b'),
+    ],
+)
+def test_normalize(text, options, expected):
+    assert texts_after([text], [{"normalize": options}]) == [expected]
+
+
+def test_a_document_that_is_edited_away_gets_a_ledger_row():
+    assert reasons_after(["\x00\x01"], ["normalize"]) == ["empty"]
+
+
+@pytest.mark.parametrize("kind", ["code", "web"])
+def test_code_keeps_its_bytes_through_the_prose_stages(kind):
+    source = Path(argparse.__file__).read_text(encoding="utf-8")
+    stages = ["extract", "normalize", "clean_lines", "gopher_repetition", "gopher_quality", "c4", "fineweb_quality"]
+    assert texts_after([source], stages, kind=kind) == [source]
+
+
+def test_language_labels():
+    texts = [
+        article(0),
+        article(0, "ko"),
+        unicodedata.normalize("NFD", article(0, "ko")),
+        CHINESE,
+        "!!! 123",
+        article(0).upper(),
+    ]
+    assert cm.curate(texts, ["language"]).kept["language"].to_pylist() == ["en", "ko", "ko", "zh", "und", "en"]
+    restricted = cm.curate(texts, [{"language": {"keep": "ko"}}])
+    assert restricted.removed["detail"].to_pylist() == ["en", "zh", "und", "en"]
+
+
+def test_a_threshold_for_one_language():
+    stage = {"language": {"thresholds": {"en": 1}}}
+    assert cm.curate(["the first document", "첫 번째 문서"], [stage]).kept["language"].to_pylist() == ["und", "ko"]
+
+
+def test_the_language_kernel_equals_the_library():
+    texts = [
+        article(0, "ko", 1),
+        "Der Hund schläft",
+        "Ovo je kuća moje bake",
+        "Ово је кућа",
+        "la casa blanca",
+        "kissa istuu",
+    ]
+    library, kept = (
+        LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True),
+        cm.curate(texts, [{"language": {"threshold": 0}}]).kept,
+    )
+    for text, row in zip(texts, kept.to_pylist(), strict=True):
+        label, score = library.classify(text)
+        assert (row["language"], row["scores"]["language_score"]) == (label, pytest.approx(score, abs=0.01))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "12345", "3 likes", "조회수 1,204", "Sign in", "Read more...", "SUBSCRIBE TO OUR LETTER", "Menu",
+        "We use cookies to improve your experience on our site.", "홍길동 기자 gildong@news.example", "[가상일보=홍길동 기자]",
+        "<저작권자 ⓒ 가상일보, 무단 전재 및 재배포 금지>", "Copyright © 2020 The Example Post. All rights reserved.",
+    ],
+)  # fmt: skip
+def test_clean_lines_removes(line):
+    assert texts_after([f"{article(0)}\n{line}", article(1)], ["clean_lines"]) == [article(0), article(1)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "History", "감사합니다.", "Bakers use cookies to test an oven.", "1990 12.5 13.1", "    x = f(y)", "KBS와 MBC",
+        "그는 어제 홍길동 기자를 만났다.", "법원은 무단 전재를 금지하는 조항이 정당하다고 보았다.", "简介", "Sign in to the ship's log.",
+    ],
+)  # fmt: skip
+def test_clean_lines_keeps(line):
+    text = f"{article(0)}\n{line}\n{article(1)}"
+    assert texts_after([text], ["clean_lines"]) == [text]
+
+
+@pytest.mark.parametrize("dateline", ["(서울=가상뉴스) 홍길동 김철수 기자 = ", "[가상일보 홍길동 기자] "])
+def test_clean_lines_cuts_datelines(dateline):
+    assert texts_after([dateline + article(0, "ko")], ["clean_lines"]) == [article(0, "ko")]
+
+
+def test_clean_lines_drops_what_is_mostly_boilerplate():
+    assert reasons_after(["Home\nNews\nSport\nWeather"], ["clean_lines"]) == ["mostly_boilerplate"]

@@ -1,0 +1,112 @@
+import random
+
+import pytest
+from demo_crawl import article
+from support import Finished, cases, write
+
+import corpusmill as cm
+
+WORDS = [f"w{k}" for k in range(2000)]
+
+
+def window(start, length=100):
+    return " ".join(WORDS[start : start + length])
+
+
+def twins(result):
+    return dict(zip(result.removed["id"].to_pylist(), result.removed["duplicate_of"].to_pylist(), strict=True))
+
+
+def sizes(rows):
+    return [row["scores"]["cluster_size"] for row in rows]
+
+
+@pytest.mark.parametrize("name", ["dedup_short", "dedup_numbers", "dedup_spacing"])
+@pytest.mark.parametrize("stages", [["minhash"], ["exact_dedup", "minhash"]])
+def test_cases(name, stages):
+    expected = {case["id"]: case["expect"]["duplicate_of"] for case in cases(name) if not case["expect"]["keep"]}
+    assert twins(cm.curate(cases(name), stages)) == expected
+
+
+@pytest.mark.parametrize("stage", ["exact_dedup", "minhash"])
+def test_texts_shorter_than_a_shingle(stage):
+    kept = cm.curate(["cat", "dog", "cat", "がっこう", "かっこう", "!!", "??", "!!"], [stage]).kept.to_pylist()
+    assert [row["text"] for row in kept] == ["cat", "dog", "がっこう", "かっこう", "!!", "??"]
+    assert sizes(kept) == [2, 1, 1, 1, 2, 1]
+
+
+def test_nothing_is_merged_transitively():
+    result = cm.curate([window(0), window(7), window(14)], ["minhash"])
+    assert twins(result) == {"docs#2": "docs#1"}
+    assert result.removed.select(["value", "limit"]).to_pylist() == [{"value": 89 / 103, "limit": 0.8}]
+
+
+def test_sizes_add_up_across_stages_and_the_twin_named_is_one_that_stayed():
+    result = cm.curate([window(0), window(1), window(1), window(1)], ["exact_dedup", "minhash"])
+    assert sizes(result.kept.to_pylist()) == [4]
+    assert set(twins(result).values()) == set(result.removed["duplicate_of_origin"].to_pylist()) == {"docs#1"}
+
+
+def test_a_long_chain_across_many_shards(small_shards):
+    """Each is like only its neighbours, so every fate hangs on the one before, in another shard or partition."""
+    run = Finished(write("a.jsonl", [window(7 * k) for k in range(120)]), [{"minhash": {"bands": 64, "rows": 4}}])
+    assert run.texts == [window(14 * k) for k in range(60)]
+    assert [row["duplicate_of"] for row in run.removed] == [row["id"] for row in run.kept]
+
+
+def test_a_large_bucket():
+    texts = [f"{window(0, 60)} own{k}" for k in range(40_000)]
+    assert sizes(cm.curate(texts, ["minhash"]).kept.to_pylist()) == [40_000]
+
+
+@pytest.mark.parametrize("length", [40, 3000])
+@pytest.mark.parametrize("threshold", [0.5, 0.7, 0.9])
+def test_recall_and_precision_against_exact_jaccard(threshold, length):
+    rng = random.Random(0)
+
+    def found(similarity):
+        texts, shift = [], round(length * (1 - similarity) / 2)
+        for _ in range(200):
+            words = [f"w{rng.getrandbits(40)}" for _ in range(length + 4)]
+            texts += " ".join(words[: len(words) - shift]), " ".join(words[shift:])
+        return len(cm.curate(texts, [{"minhash": {"threshold": threshold}}]).removed) / 200
+
+    assert found(threshold + 0.05) >= 0.95
+    assert found(threshold + 0.1) >= 0.995
+    assert found(threshold - 0.11) == 0
+
+
+def test_earlier_sources_win_and_a_sources_own_stage_sees_only_it():
+    write("z.jsonl", ["same", "own", "own"])
+    write("a.jsonl", ["same", "other", "other"])
+    sources = {"first": {"path": "z.jsonl"}, "second": {"path": "a.jsonl", "stages": ["exact_dedup"]}}
+    assert Finished(cm.Recipe(sources=sources)).texts == ["same", "own", "own", "same", "other"]
+    shared = Finished(cm.Recipe(sources=sources, stages=["exact_dedup"]))
+    assert [(row["source"], row["text"]) for row in shared.kept] == [
+        ("first", "same"),
+        ("first", "own"),
+        ("second", "other"),
+    ]
+    assert sizes(shared.kept) == [2, 2, 2]
+
+
+def validation(texts, **options):
+    return set(cm.curate(texts, [{"holdout": {"share": 0.3}}], **options).validation["text"].to_pylist())
+
+
+def test_holdout_follows_the_text_and_the_seed():
+    texts = [article(seed) for seed in range(300)]
+    held = validation(texts)
+    assert 60 < len(held) < 120
+    assert validation(texts[100:][::-1]) == held - set(texts[:100])
+    assert validation(texts, seed=1) != held
+
+
+def test_holdout_removes_near_copies_from_training():
+    texts = [f"{article(seed)}{ending}" for seed in range(60) for ending in ("", " More.", " Less.", "")]
+    result = cm.curate(texts, [{"holdout": {"share": 0.2}}])
+    held = {row["id"]: row["text"] for row in result.validation.to_pylist()}
+    train = {row["text"][:300] for row in result.kept.to_pylist() if row["id"] not in held}
+    assert held and train and not train & {text[:300] for text in held.values()}
+    assert set(twins(result).values()) <= set(held)
+    assert set(result.removed["reason"].to_pylist()) == {"copy_of_validation"}

@@ -1,0 +1,56 @@
+import random
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import arrow
+
+from corpusmill.text.settling import GOES, STAYS, UNDECIDED, settle
+from corpusmill.text.shingles import shingles
+from corpusmill.text.sketches import band_keys, similarities, smallest
+
+texts = st.text(st.sampled_from("abA1 .\n한국漢é"), max_size=40)
+UNITS = {"auto": r"[한국漢]|[abé1]+", "word": r"\w+", "char": r"\w"}
+
+
+@given(texts, texts, st.sampled_from(list(UNITS)), st.integers(1, 4))
+def test_similarity_of_short_texts_is_exact_jaccard(left, right, unit, size):
+    def plain(text):
+        units = re.findall(UNITS[unit], text.lower()) or [text]
+        return {tuple(units[i : i + size]) for i in range(max(len(units) - size + 1, 1))}
+
+    right = left[: len(left) // 2] + right
+    found = similarities(*smallest(*shingles(arrow([left, right]), unit, size)), np.array([0]), np.array([1]))
+    assert found[0] == len(plain(left) & plain(right)) / len(plain(left) | plain(right))
+
+
+def test_similarity_of_long_texts_is_close():
+    words = [f"w{k}" for k in range(20_000)]
+    pair = arrow([" ".join(words[:18_000]), " ".join(words[2_000:])])
+    found = similarities(*smallest(*shingles(pair, "word", 1)), np.array([0]), np.array([1]))
+    assert found[0] == pytest.approx(0.8, abs=0.04)
+
+
+@pytest.mark.parametrize("size", [10, 500])
+def test_bands_agree_as_often_as_the_formula_says(size):
+    rng, documents = random.Random(0), []
+    for _ in range(500):
+        words = [str(rng.random())[2:] for _ in range(size)]
+        documents += " ".join(words[: size * 9 // 10]), " ".join(words[size // 10 :])
+    keys = band_keys(*shingles(arrow(documents), "word", 1), 14, 8, 0)
+    assert (keys[::2] == keys[1::2]).mean() == pytest.approx(0.8**8, abs=0.02)
+    assert not (keys[2::2] == keys[:-2:2]).any()
+
+
+@given(st.lists(st.sets(st.integers(0, 12), max_size=3), min_size=1, max_size=14))
+def test_settling_equals_the_greedy_definition(drawn):
+    links = [sorted(twin for twin in twins if twin < d) for d, twins in enumerate(drawn)]
+    expected = []
+    for twins in links:
+        expected.append(next((twin for twin in twins if expected[twin] is None), None))
+    flat = np.array([twin for twins in links for twin in twins], np.int64)
+    fates, chosen = settle(np.cumsum([0, *map(len, links)]), flat, np.full(len(flat), UNDECIDED))
+    assert fates.tolist() == [STAYS if twin is None else GOES for twin in expected]
+    assert flat[chosen[fates == GOES]].tolist() == [twin for twin in expected if twin is not None]

@@ -1,0 +1,71 @@
+import json
+import re
+import unicodedata
+from itertools import pairwise
+
+from hypothesis import given
+from hypothesis import strategies as st
+from support import arrow, some_texts
+
+from corpusmill.text.buffers import overlay, unpack
+from corpusmill.text.digit_runs import digit_runs
+from corpusmill.text.json_values import ValueEnds
+from corpusmill.text.markup import nesting_and_attributes
+from corpusmill.text.tidy import MAY_NOT_BE_NFC, tidy
+
+values = st.recursive(
+    st.one_of(st.integers(), st.text('a"\\,[]{}한')),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text('a"}'), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(some_texts)
+def test_tidy_equals_the_definition(texts):
+    def plain(text):
+        text = re.sub("\r\n|[\r\v\f\x85\u2028\u2029]", "\n", text)
+        text = re.sub("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\ufeff]", "", text)
+        lines = []
+        for line in re.sub(r"[^\S\n\t\u3000]", " ", text).strip().split("\n"):
+            indent = re.match(r"\s*", line)[0]
+            lines.append((indent + re.sub(" [ \u3000]+", " ", line[len(indent) :])).rstrip())
+        return re.sub("\n{3,}", "\n\n", "\n".join(lines))
+
+    edits, suspicions, _ = tidy(arrow(texts))
+    assert overlay(edits, arrow(texts)).to_pylist() == list(map(plain, texts))
+    for text, suspicion in zip(texts, suspicions, strict=True):
+        assert suspicion & MAY_NOT_BE_NFC or unicodedata.is_normalized("NFC", plain(text))
+
+
+@given(st.lists(st.text("3456789-. (a한", max_size=30), min_size=1, max_size=3))
+def test_digit_runs_equal_the_definition(texts):
+    expected = [
+        [row, *run.span(), digits]
+        for row, text in enumerate(texts)
+        for run in re.finditer(rb"\d+(?:[-. (]{1,3}\d+)*", text.encode())
+        if (digits := len(re.findall(rb"\d", run[0]))) >= 7 or len(re.findall(rb"\d\.(?=\d)", run[0])) >= 3
+    ]
+    assert digit_runs(*unpack(arrow(texts))).tolist() == expected
+
+
+@given(st.lists(values, max_size=5), st.integers(1, 9))
+def test_json_values_are_found_across_any_block_size(items, size):
+    data, ends, cuts = json.dumps(items, indent=1).encode(), ValueEnds(), []
+    for start in range(0, len(data), size):
+        cuts += [(start + end, start + following) for end, following in ends.feed(data[start : start + size])]
+    pieces = [data[following:end] for (_, following), (end, _) in pairwise(cuts)]
+    assert [json.loads(piece) for piece in pieces if piece.strip()] == items
+    assert not ends.unfinished
+
+
+@given(st.recursive(st.just([]), lambda inner: st.lists(inner, max_size=3), max_leaves=20))
+def test_nesting_equals_the_depth_of_a_sound_tree(tree):
+    def html(children):
+        return f'<div id="a > b" lang=en><br><p>1 < 2{"".join(map(html, children))}</DIV>'
+
+    def depth(children):
+        return 1 + max(map(depth, children), default=0)
+
+    assert nesting_and_attributes(arrow([f"<script>if (a<b) <i><i></script>{html(tree)}"])).tolist() == [
+        [depth(tree), 2]
+    ]
