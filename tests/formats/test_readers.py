@@ -40,6 +40,14 @@ FORMS = {
     "utf16.jsonl": jsonl(RECORDS).decode().encode("utf-16"),
     "no-last-line-feed.ndjson": jsonl(RECORDS).strip(),
     "not-really.jsonl.gz": jsonl(RECORDS),
+    "array.jsonl": json.dumps(RECORDS, indent=2).encode(),
+    "old-mac.jsonl": jsonl(RECORDS).replace(b"\n", b"\r"),
+    "commas.jsonl": jsonl(RECORDS).replace(b"\n", b",\n"),
+    "padded.csv": CSV.replace('1,"', '1, "')
+    .replace("id,text,topic", "id, text, topic,")
+    .replace("b\n", "b,\n  \n")
+    .replace("소설", "소설,")
+    .encode(),
     "lines.json": jsonl(RECORDS),
     "array.json": json.dumps(RECORDS, indent=2).encode(),
     "objects.json": "".join(json.dumps(record, indent=2) for record in RECORDS).encode(),

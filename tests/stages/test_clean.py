@@ -8,6 +8,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from support import cases, reasons_after, texts_after
 
 import corpusmill as cm
+from corpusmill.text.scan import LONGEST_SCAN
 
 CHINESE = "村里的图书馆去年春天在旧仓库里开馆了。起初来的人很少，后来居民们陆续把家里的书搬了过来。"
 
@@ -110,3 +111,9 @@ def test_clean_lines_cuts_datelines(dateline):
 
 def test_clean_lines_drops_what_is_mostly_boilerplate():
     assert reasons_after(["Home\nNews\nSport\nWeather"], ["clean_lines"]) == ["mostly_boilerplate"]
+
+
+def test_a_document_longer_than_a_scan_keeps_its_end():
+    body = "\n\n".join([article(0, "ko")] * 8000)
+    assert len(body.encode()) > LONGEST_SCAN
+    assert texts_after([f"Sign in\n{body}", article(1)], ["clean_lines"]) == [body, article(1)]

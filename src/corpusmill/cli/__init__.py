@@ -1,5 +1,6 @@
 """The `corpusmill` command. Commands import the library inside their bodies, to keep `--help` quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -30,6 +31,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Korean name must not fail on a Western console
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="corpusmill")
     except CorpusmillError as error:

@@ -3,6 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,6 +13,7 @@ from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
 
 DELIMITERS = ",\t;|"
 MOST_TITLE_ROWS = 20
+_UNNAMED = "unnamed"
 
 
 def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
@@ -46,7 +48,7 @@ def _find_header(head: list[str], options: ReadOptions) -> tuple[int, str, list[
     ]
     named = [reading for reading in readings if options.text_field in reading[2]] or readings
     row, delimiter, names = max(named, key=lambda reading: (-reading[0], len(reading[2])), default=(0, ",", []))
-    unique = [name if name and name not in names[:k] else f"{name}_{k + 1}" for k, name in enumerate(names)]
+    unique = [name if name and name not in names[:k] else f"{name or _UNNAMED}_{k + 1}" for k, name in enumerate(names)]
     return row, delimiter if len(names) > 1 else "\0", unique  # a lone column may hold any delimiter
 
 
@@ -60,7 +62,9 @@ def _records(stream: Stream, lines: Iterator[tuple[int, str]], options: ReadOpti
             taken.append(line)
             yield line[1]
 
-    rows = csv.reader(feed(), delimiter=delimiter, strict=True)
+    padded = delimiter != "\t" and any(f"{delimiter} " in line for _, line in head[header_row : header_row + 1])
+    read = partial(csv.reader, delimiter=delimiter, strict=True, skipinitialspace=padded)
+    rows = read(feed())
     while True:
         taken.clear()
         try:
@@ -74,17 +78,18 @@ def _records(stream: Stream, lines: Iterator[tuple[int, str]], options: ReadOpti
         if not sound:
             # A stray quote must not swallow the lines after it. Read this line as unquoted, and the rest again.
             waiting.extendleft(reversed(taken[1:]))
-            rows = csv.reader(feed(), delimiter=delimiter, strict=True)
+            rows = read(feed())
             cells = line.rstrip("\r\n").split(delimiter)
             if len(cells) != len(names) or (delimiter != "\t" and line.count('"') % 2):
                 yield place, ("bad_record", f"its quotes or its {len(cells)} cells do not fit {len(names)} columns")
                 continue
         if stream.damage and not taken[-1][1].endswith(("\n", "\r")):
             yield place, ("bad_record", "it is cut short")
-        elif any(cells):
+        elif any(map(str.strip, cells)):
             try:
                 "".join(cells).encode()
-                yield place, dict(zip(names, cells, strict=False))
+                record = zip(names, cells, strict=False)
+                yield place, {name: cell for name, cell in record if cell or not name.startswith(_UNNAMED)}
             except UnicodeError:
                 yield place, ("bad_encoding", NOT_UTF8)
 

@@ -10,12 +10,14 @@ from corpusmill.formats.documents import Documents, ReadOptions
 from corpusmill.formats.stream import Stream, as_utf8, take_head
 from corpusmill.text.json_values import ValueEnds
 
-_JSON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \r]*\n\s*\{")  # C4 and Dolma name their JSON Lines ".json"
+# Either layout is met under either extension: C4 and Dolma name their JSON Lines ".json".
+_JSON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \r]*\n\s*\{")
+_NOT_JSON_LINES = re.compile(rb'\s*(?:\[\s*\{|\{\r?\n[ \t]+"|\{[^\n]*\}\r\{)')
 
 
-def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
+def split(stream: Stream, options: ReadOptions, *, named_as_lines: bool) -> Iterator[Chunk]:
     head, blocks = take_head(as_utf8(stream.blocks(), options.encoding, json.detect_encoding), 1 << 20)
-    if _JSON_LINES.match(head):
+    if not _NOT_JSON_LINES.match(head) if named_as_lines else _JSON_LINES.match(head):
         return jsonl.split_lines(stream, blocks)
     values = (value for value in _values(stream, blocks) if value and not value.isspace())
     return packed(stream.file.name, "json", enumerate(values, 1))

@@ -7,14 +7,10 @@ from collections.abc import Iterator
 import msgspec
 
 from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_RECORD, Chunk
-from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
-from corpusmill.formats.stream import Stream, as_utf8
+from corpusmill.formats.documents import NOT_UTF8, Documents
+from corpusmill.formats.stream import Stream
 
 _decode = msgspec.json.Decoder().decode
-
-
-def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
-    return split_lines(stream, as_utf8(stream.blocks(), options.encoding, json.detect_encoding))
 
 
 def split_lines(stream: Stream, blocks: Iterator[bytes]) -> Iterator[Chunk]:
@@ -64,8 +60,8 @@ def parse_value(place: int, value: bytes, documents: Documents) -> None:
         try:
             record = _decode(value)
         except msgspec.DecodeError:
-            # Python writes NaN, and files joined with `cat` have byte order marks inside.
-            record = json.loads(value.removeprefix(codecs.BOM_UTF8).decode())
+            # Python writes NaN, `cat` leaves byte order marks inside, and lines cut from an array keep their commas.
+            record = json.loads(value.removeprefix(codecs.BOM_UTF8).rstrip(b", \r").decode())
             msgspec.json.encode(record)  # fails on half a surrogate pair
         documents.add_record(place, record)
     except UnicodeError:

@@ -24,8 +24,8 @@ EXTENSIONS = {
 _COMPRESSIONS = {"gz", "gzip", "zst", "zstd", "bz2", "xz"}
 _READERS: dict[str, tuple[Split, Parse]] = {
     "warc": (warc.split, warc.parse),
-    "jsonl": (jsonl.split, jsonl.parse),
-    "json": (json_file.split, json_file.parse),
+    "jsonl": (partial(partial(json_file.split, named_as_lines=False), named_as_lines=True), jsonl.parse),
+    "json": (partial(json_file.split, named_as_lines=False), json_file.parse),
     "parquet": (parquet.split, parquet.parse),
     "csv": (delimited.split, delimited.parse),
     "tsv": (delimited.split, delimited.parse),
@@ -103,7 +103,7 @@ def field_mistake(name: str, table: pa.Table, documents: Documents) -> str | Non
     likely = [field for field in fields if field.lower().rpartition(".")[2] in _LIKELY_TEXT_FIELDS]
     return (
         f'{name} has no field "{options.records_field or options.text_field}". '
-        f"Its records have: {', '.join(fields[:30])}. Set text_field: {likely[0] if likely else 'to one of them'}."
+        f"Its records have: {', '.join(fields[:30])}. Set text_field{f': {likely[0]}' if likely else ' to one of them'}."
     )
 
 

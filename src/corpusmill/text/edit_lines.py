@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.text.buffers import pack
 from corpusmill.text.jit import helper, kernel
@@ -15,7 +16,10 @@ def keep_lines(scan: Scan, keep: np.ndarray, edited: np.ndarray, *, keep_layout:
     """
     data, offsets = np.empty(len(scan.data), np.uint8), np.zeros(len(edited) + 1, np.int64)
     _keep_lines(scan.data, scan.documents, scan.lines, keep, edited, keep_layout, data, offsets)
-    return pack(data[: offsets[-1]], offsets, edited)
+    edits = pack(data[: offsets[-1]], offsets, edited)
+    if scan.tails.null_count == len(edits):
+        return edits
+    return pc.binary_join_element_wise(edits, scan.tails.fill_null(""), pa.scalar("", edits.type))
 
 
 @helper

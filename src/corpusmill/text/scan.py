@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import matches, pack, unpack
+from corpusmill.text.buffers import TEXT, matches, overlay, pack, scatter, unpack
 from corpusmill.text.chars import (
     CODE_SIGN,
     IDEOGRAPH,
@@ -48,6 +48,7 @@ DOCUMENT = np.dtype(
 )
 
 NEWLINE, TAB, BACKTICK, OPEN_BRACE, CLOSE_BRACE, OPEN_PAREN, SEMICOLON, COLON = map(ord, "\n\t`{}(;:")
+LONGEST_SCAN = 4 << 20  # bytes of one document; a scan can take 30 times the memory of its text
 CHARS_PER_SIGN = 30  # a line with signs at least this dense is code or maths
 # A document is not treated as prose if such lines hold this share of its characters, or are this share of many lines.
 TECHNICAL_CHARS, TECHNICAL_LINES, FEWEST_TECHNICAL_LINES = 0.15, 0.1, 5
@@ -61,9 +62,10 @@ class Scan:
     documents: np.ndarray
     lines: np.ndarray
     tokens: np.ndarray
+    tails: pa.Array  # of each document, what lies past LONGEST_SCAN; null for nearly all
 
     def select(self, rows: np.ndarray) -> "Scan":
-        return replace(self, documents=self.documents[rows])
+        return replace(self, documents=self.documents[rows], tails=self.tails.take(rows))
 
     @property
     def technical(self) -> np.ndarray:
@@ -93,14 +95,27 @@ class Scan:
         return running[self.documents["end_line"]] - running[self.documents["first_line"]]
 
 
+def _cut_long(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
+    data, offsets = unpack(texts)
+    rows, heads, tails = np.flatnonzero(np.diff(offsets) > LONGEST_SCAN), [], []
+    for row in rows:
+        text = data[offsets[row] : offsets[row + 1]]
+        head = text[:LONGEST_SCAN].tobytes().decode(errors="ignore")
+        heads.append((head.rpartition("\n")[0].rstrip() or head.rstrip()).encode())
+        tails.append(text[len(heads[-1]) :].tobytes())
+    cut, rest = (scatter(pa.array(parts, TEXT), rows, len(texts)) for parts in (heads, tails))
+    return overlay(cut, texts.cast(TEXT)), rest
+
+
 def scan(texts: pa.Array) -> Scan:
+    texts, tails = _cut_long(texts)
     data, offsets = unpack(texts)
     documents = np.zeros(len(texts), DOCUMENT)
     lines = np.zeros(np.count_nonzero(data == NEWLINE) + len(texts), LINE)
     tokens = np.empty(len(data), TOKEN)  # the worst case; pages that stay untouched cost nothing
     count = _scan(data, offsets, class_table(), documents, lines, tokens)
     _mark_code(data, documents, lines)
-    return Scan(data, documents, lines, tokens[:count])
+    return Scan(data, documents, lines, tokens[:count], tails)
 
 
 @helper

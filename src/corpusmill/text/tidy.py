@@ -13,7 +13,8 @@ MAY_NOT_BE_NFC, MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY = 1, 2, 4
 LINE_FEED, RETURN, TAB, BLANK, AMPERSAND, SEMICOLON, OPEN_PAREN = map(ord, "\n\r\t &;(")
 LONGEST_INDENT = 256
 _LONGEST_ENTITY = 10
-_CP1252_EXTRAS = np.array([ord(char) for char in bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")])
+CP1252_EXTRAS = bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
+_CP1252_EXTRAS = np.array([ord(char) for char in CP1252_EXTRAS])
 
 
 class Tidied(NamedTuple):

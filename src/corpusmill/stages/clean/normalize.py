@@ -14,10 +14,11 @@ from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
 from corpusmill.text.buffers import edit_rows, matches, overlay, scatter, unpack
 from corpusmill.text.scan import scan
-from corpusmill.text.tidy import MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY, MAY_NOT_BE_NFC, tidy
+from corpusmill.text.tidy import CP1252_EXTRAS, MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY, MAY_NOT_BE_NFC, tidy
 
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,8};)")
 _MEANS_ITS_ENTITIES = re.compile(r"[`{]|</?[a-z]+[ >]|\w ?= ?[\"']")
+_MISREAD = re.compile(f"[\xc2-\xf4][\x80-\xbf{CP1252_EXTRAS}]")
 _QUOTES = dict.fromkeys(map(ord, "‘’‚‛"), "'") | dict.fromkeys(map(ord, "“”„‟"), '"')
 _DASHES = dict.fromkeys(map(ord, "‐‑‒–—―−"), "-")
 _BYTES_PER_SIGN = 500  # a text with signs sparser than this is not worth scanning for code
@@ -67,7 +68,7 @@ class Normalize(Transform):
     def _repair(self, text: str, suspicions: int) -> str:
         lines = text.split("\n")
         if suspicions & MAY_BE_MOJIBAKE:
-            lines = [line if line.isascii() else _undo_mojibake(line) for line in lines]
+            lines = [_undo_mojibake(line) if _MISREAD.search(line) else line for line in lines]
         if suspicions & MAY_HAVE_ENTITY:
             lines = [_ENTITY.sub(_character, line) if _has_stray_entities(line) else line for line in lines]
         text = "\n".join(lines)
