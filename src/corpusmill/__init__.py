@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from corpusmill.errors import CorpusmillError, RecipeError
 
 if TYPE_CHECKING:
-    from corpusmill import stages
+    from corpusmill import stages, train
     from corpusmill.api import Curated, curate, run
     from corpusmill.audit.summary import Summary
     from corpusmill.recipe.model import Recipe, Source
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CorpusmillError", "Curated", "Recipe", "RecipeError", "Source", "Summary",
-    "curate", "filter", "run", "score", "stages", "transform",
+    "curate", "filter", "run", "score", "stages", "train", "transform",
 ]  # fmt: skip
 
 # Imported on first use, so that `corpusmill --help` loads neither Numba nor Arrow.
@@ -27,8 +27,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "stages":
-        return importlib.import_module("corpusmill.stages")
+    if name in ("stages", "train"):
+        return importlib.import_module(f"corpusmill.{name}")
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("corpusmill")
     for home, names in _HOMES.items():

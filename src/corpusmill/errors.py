@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class CorpusmillError(Exception):
@@ -22,3 +23,8 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
     if close := difflib.get_close_matches(wrong, names, n=1):
         return f'Did you mean "{close[0]}"?'
     return f"Choose from: {', '.join(names)}."
+
+
+def require_extra(module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise RecipeError(f'{module} is not installed. In your copy of corpusmill, run: pip install ".[{extra}]"')

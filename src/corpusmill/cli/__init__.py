@@ -10,11 +10,13 @@ import corpusmill
 from corpusmill.cli.init import init
 from corpusmill.cli.run import run
 from corpusmill.cli.stages import stages
+from corpusmill.cli.train import train
 from corpusmill.errors import CorpusmillError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (run, init, stages):
     app.command()(command)
+app.add_typer(train, name="train")
 
 
 def _print_version(wanted: bool) -> None:

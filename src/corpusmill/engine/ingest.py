@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import xxhash
 
-from corpusmill.engine.keys import code_key, digest
+from corpusmill.engine.keys import code_key, digest, storage_key
 from corpusmill.engine.plan import READ, Chain
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
@@ -83,7 +83,7 @@ def ingest(run: Run, store: DiskStore, files: dict[str, list[InputFile]]) -> tup
         if index and len(tallies[result.group]) == len(index.shards):
             _note_faults(index, [tally for _, tally in sorted(tallies.pop(result.group).items())])
             # Damage may be a permission that is mended later, so such a file is read again.
-            if (key := keys[result.group]) and all(file.sha256 for file in index.files):
+            if (key := keys[result.group]) and all(file.sha256 is not None for file in index.files):
                 write_value(store, f"{key}/value", index)
 
     shards = [(key, chain.source) for k, (chain, _) in enumerate(groups) for key in indexes[k].shards]
@@ -108,15 +108,18 @@ def _groups(files: list[InputFile]) -> Iterator[list[InputFile]]:
 
 
 def _reading_key(chain: Chain) -> str:
-    return digest(chain.source, chain.options.model_dump(), code_key(__name__))
+    return digest(chain.source, chain.options.model_dump(), code_key("corpusmill.formats.readers"), storage_key())
 
 
 def _group_key(chain: Chain, files: list[InputFile]) -> str | None:
-    if not all(file.stamp for file in files):
+    stamps = [(file.stamp, file.companions.stamp if file.companions else "none") for file in files]
+    if not all(map(all, stamps)):
         return None
     # Raw text that is not stored has to be read again for a step that needs it.
     needs_raw_text = None if chain.stores_raw_text else (chain.steps[0].measuring_key, chain.constants)
-    return digest(_reading_key(chain), needs_raw_text, [(file.url, file.name, file.stamp) for file in files])
+    return digest(
+        _reading_key(chain), needs_raw_text, stamps, [(ascii(file.url), file.name, file.skip) for file in files]
+    )
 
 
 def _read_group(store: DiskStore, chain: Chain, files: list[InputFile], group: int, backlog: int) -> Iterator[object]:

@@ -19,8 +19,8 @@ from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.store import CacheDamaged, DiskStore, MemoryStore
 from corpusmill.engine.tasks import Inline, Progress
 from corpusmill.errors import CorpusmillError, RecipeError
-from corpusmill.formats.files import InputFile, find_files
-from corpusmill.formats.readers import check_files
+from corpusmill.formats.files import InputFile
+from corpusmill.formats.inputs import input_files
 from corpusmill.recipe.model import Recipe
 
 log = logging.getLogger("corpusmill")
@@ -40,8 +40,8 @@ def find_inputs(recipe: Recipe, plan: Plan, output: Output) -> dict[str, list[In
     files = {}
     for name, source in recipe.sources.items():
         try:
-            files[name] = find_files(source.path, recipe.folder, [output.folder / own for own in OWN_FOLDERS])
-            check_files(files[name], plan.chains[name].options)
+            own = [output.folder / folder for folder in OWN_FOLDERS]
+            files[name] = input_files(source.path, recipe.folder, plan.chains[name].options, own)
         except RecipeError as error:
             raise recipe.error(("sources", name, "path"), str(error)) from None
     return files

@@ -3,7 +3,7 @@
 import re
 import sys
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,24 @@ _IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+
 # The libraries whose release can change a result, by module and by distribution.
 _LIBRARIES = {
     name: name
-    for name in "chardet fastwarc ftfy isal msgspec numpy publicsuffixlist py3langid pyarrow resiliparse w3lib".split()  # noqa: SIM905
+    for name in (
+        *("chardet", "fastwarc", "ftfy", "isal", "msgspec", "numpy", "publicsuffixlist", "py3langid", "pyarrow"),
+        *("pygments", "pypdfium2", "selectolax", "trafilatura", "w3lib"),
+    )
 } | {"re2": "google-re2"}
 
-library_version = cache(version)
+
+@cache
+def library_version(name: str) -> str | None:
+    """None for an extra that is not installed."""
+    try:
+        return version(name)
+    except PackageNotFoundError:
+        return None
 
 
 def library_versions() -> dict[str, str]:
-    return {name: library_version(name) for name in sorted(_LIBRARIES.values())}
+    return {name: found for name in sorted(_LIBRARIES.values()) if (found := library_version(name))}
 
 
 def digest(*parts: Any) -> str:
@@ -40,6 +50,11 @@ def code_key(module: str) -> str:
     return digest(sys.version_info[:2], sorted(_module(name)[0] for name in seen))
 
 
+def storage_key() -> str:
+    """Of the modules that lay out the cache's entries, but not of the stages that they import."""
+    return digest([_module(f"corpusmill.engine.{name}")[0] for name in ("ingest", "shard", "store", "stored")])
+
+
 @cache
 def _module(name: str) -> tuple[str, list[str]]:
     top, *inner = name.split(".")
@@ -52,6 +67,6 @@ def _module(name: str) -> tuple[str, list[str]]:
     source, imported = file.read_text(encoding="utf-8"), []
     for package, names, plain in _IMPORT.findall(source):
         imported.append(package or plain)
-        if package.count(".") == 1 and package.startswith("corpusmill"):  # the names may be modules too
+        if package.startswith("corpusmill."):  # the names may be modules too
             imported += [f"{package}.{name}" for name in re.findall(r"\b[a-z_]+\b", names)]
     return digest(name, source), imported

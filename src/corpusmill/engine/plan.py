@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from corpusmill.engine.keys import code_key, digest
+from corpusmill.engine.keys import code_key, digest, storage_key
 from corpusmill.errors import suggest
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.recipe.model import Recipe
@@ -116,7 +116,7 @@ def _steps(stages: Iterable[Stage], taken: Iterable[str]) -> list[Step]:
             label = f"{stage.label}_{repeat}"
         used.add(label)
         identity = stage.identity()
-        code = code_key(type(stage).__module__), code_key("corpusmill.engine.shard")
+        code = code_key(type(stage).__module__), storage_key()
         measuring = digest(stage.recipe_name, uuid.uuid4() if identity is None else identity, code)
         steps.append(Step(stage, label, measuring, digest(measuring, label, stage.written_options(), stage.limits())))
     return steps

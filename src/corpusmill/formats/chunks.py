@@ -14,12 +14,12 @@ LARGEST_RECORD = 2 * LARGEST_DOCUMENT  # JSON escapes double the size of Korean
 class Chunk(NamedTuple):
     file: str
     format: str
-    first: int  # the place of its first record
+    first: Any  # the place of its first record
     payload: bytes
     fill: float  # the share of a shard that it takes up
 
 
-def packed(file: str, format: str, records: Iterable[tuple[int, Any]], limit: int = CHUNK_BYTES) -> Iterator[Chunk]:
+def packed(file: str, format: str, records: Iterable[tuple[Any, Any]], limit: int = CHUNK_BYTES) -> Iterator[Chunk]:
     """Chunks of records that a reader has already told apart. Each comes with its place."""
     held: list[msgspec.Raw] = []
     size = first = 0
@@ -32,6 +32,10 @@ def packed(file: str, format: str, records: Iterable[tuple[int, Any]], limit: in
             held, size = [], 0
     if held:
         yield Chunk(file, format, first, msgspec.msgpack.encode(held), max(size / limit, len(held) / CHUNK_RECORDS))
+
+
+class Unread(Exception):
+    """Raised with a ledger reason and a detail by whatever reads one document."""
 
 
 def unpacked(chunk: Chunk) -> list[Any]:

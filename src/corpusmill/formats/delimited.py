@@ -39,14 +39,14 @@ def _lines(blocks: Iterator[bytes]) -> Iterator[str]:
 
 def _find_header(head: list[str], options: ReadOptions) -> tuple[int, str, list[str]]:
     """The header is the first row that names the text field; failing that, the widest, for the error to list."""
-    wanted = {name.casefold(): name for name in (options.text_field, options.id_field, options.url_field)}
+    wanted = {name.casefold(): name for name in (*options.text_fields, options.id_field, options.url_field)}
     readings = [
         (row, delimiter, [wanted.get(cell.strip().casefold(), cell.strip()) for cell in cells])
         for row, line in enumerate(head)
         for delimiter in DELIMITERS
         for cells in csv.reader([line[: 1 << 16].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
     ]
-    named = [reading for reading in readings if options.text_field in reading[2]] or readings
+    named = [reading for reading in readings if set(options.text_fields) & set(reading[2])] or readings
     row, delimiter, names = max(named, key=lambda reading: (-reading[0], len(reading[2])), default=(0, ",", []))
     unique = [name if name and name not in names[:k] else f"{name or _UNNAMED}_{k + 1}" for k, name in enumerate(names)]
     return row, delimiter if len(names) > 1 else "\0", unique  # a lone column may hold any delimiter

@@ -12,7 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from corpusmill.formats.chunks import LARGEST_DOCUMENT
 from corpusmill.text.buffers import TEXT
 
-Format = Literal["warc", "jsonl", "json", "parquet", "csv", "tsv", "html", "text"]
+Format = Literal[
+    "warc", "jsonl", "json", "parquet", "csv", "tsv", "html", "text", "epub", "pdf", "mediawiki",
+    "code", "paper", "wiki",  # these choose a reader for each file
+]  # fmt: skip
 
 # Reasons that speak of a broken file. The others (an empty text, a redirect, an image) occur in sound ones.
 FAULTS = frozenset({"bad_json", "bad_encoding", "bad_record", "no_text_field", "text_not_a_string"})
@@ -29,10 +32,17 @@ class ReadOptions(BaseModel):
 
     format: Format | None = Field(None, description="By default, each file's extension says.")
     encoding: str | None = Field(None, description="By default JSON is Unicode, and other text is detected.")
-    text_field: str = Field("text", description="Dots go into objects; [] joins a list's texts with line breaks.")
+    text_field: str | tuple[str, ...] = Field(
+        "text", min_length=1, description="Of several, the first that a record has."
+    )
+    text_as_json: bool = Field(False, description="Pass a list or object in the text field on as JSON.")
     id_field: str = "id"
     url_field: str = "url"
     records_field: str | None = Field(None, description="A list inside each record whose items are the documents.")
+
+    @property
+    def text_fields(self) -> tuple[str, ...]:
+        return (self.text_field,) if isinstance(self.text_field, str) else self.text_field
 
     @field_validator("encoding")
     @classmethod
@@ -52,7 +62,7 @@ class Tally:
 
 class Documents:
     def __init__(self, source: str, options: ReadOptions) -> None:
-        self.source, self.options = source, options
+        self.source, self.options, self._text_fields = source, options, options.text_fields
         self.fields_seen: dict[str, None] = {}  # in records that lacked the text field
         self.tallies: dict[str, Tally] = {}
         self.size = 0  # bytes of text held
@@ -117,7 +127,11 @@ class Documents:
         if not isinstance(record, dict):
             return self.reject(place, "bad_record", "it is not an object")
         options = self.options
-        text = _take(record, options.text_field)
+        for field in self._text_fields:
+            if (text := _take(record, field)) is not _ABSENT:
+                break
+        if options.text_as_json and isinstance(text, list | dict):
+            text = _encode(text).decode()
         if text is _ABSENT:
             self.fields_seen.update(dict.fromkeys(_paths(record)))
         id, url = _take_label(record, options.id_field), _take_label(record, options.url_field)
@@ -126,9 +140,9 @@ class Documents:
         elif isinstance(text, bytes):
             self.add_bytes(place, text, id=id, url=url, metadata=record)
         elif text is _ABSENT:
-            self.reject(place, "no_text_field", f'it has no field "{options.text_field}"', id=id, url=url)
+            self.reject(place, "no_text_field", f'it has no field "{self._text_fields[0]}"', id=id, url=url)
         else:
-            cure = f"; to join it, set text_field: {options.text_field}[]" if isinstance(text, list) else ""
+            cure = f"; to join it, set text_field: {field}[]" if isinstance(text, list) else ""
             self.reject(place, "text_not_a_string", f"it is of type {type(text).__name__}{cure}", id=id, url=url)
 
     def add_bytes(self, place: object, body: bytes, content_type: str | None = None, **fields: Any) -> None:

@@ -10,7 +10,7 @@ from corpusmill.errors import RecipeError
 from corpusmill.formats import parquet
 from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS
 from corpusmill.formats.documents import Documents, ReadOptions
-from corpusmill.formats.readers import field_mistake
+from corpusmill.formats.inputs import field_mistake
 
 _ROWS_AT_ONCE = 1024
 
@@ -43,7 +43,7 @@ def _fill(docs: Any, documents: Documents) -> Iterator[None]:
         pieces = (table.slice(start, _ROWS_AT_ONCE) for start in range(0, len(table), _ROWS_AT_ONCE))
     else:
         pieces = docs.to_pylist() if hasattr(docs, "to_pylist") else docs
-    nested = "." in documents.options.text_field + documents.options.id_field + documents.options.url_field
+    nested = "." in "".join((*documents.options.text_fields, documents.options.id_field, documents.options.url_field))
     for piece in pieces:
         if isinstance(piece, pa.Table):
             parquet.add_table(place, piece, documents)

@@ -8,6 +8,7 @@ import lzma
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from itertools import chain
 from typing import IO, Any
 
@@ -66,6 +67,8 @@ class Stream(io.RawIOBase):
 
     def sha256(self) -> str | None:
         """Of the whole file as stored, however much of it the reader took."""
+        if self.file.skip:
+            return ""
         try:
             while self.read(self._block_size):
                 pass
@@ -154,3 +157,16 @@ def detect_encoding(head: bytes) -> str:
     import chardet
 
     return chardet.detect(head, prefer_superset=True, compat_names=False)["encoding"] or "utf-8"
+
+
+def to_text(content: bytes, encoding: str | None = None) -> str:
+    """A whole file. Raises UnicodeError."""
+    if encoding is None and b"\0" not in content:
+        with suppress(UnicodeError):
+            return content.decode("utf-8-sig")
+    return content.decode(encoding or detect_encoding(content)).removeprefix("\ufeff")
+
+
+def read_whole(file: InputFile, limit: int) -> bytes:
+    with closing(Stream(file)) as stream:
+        return take_head(stream.blocks(), limit)[0]

@@ -1,28 +1,39 @@
-"""HTML and text files, a document each."""
+"""Files that are one document each: HTML, text, EPUB and PDF."""
 
 from collections.abc import Iterator
 
-from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_DOCUMENT, Chunk
+from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_DOCUMENT, LARGEST_RECORD, Chunk, Unread
 from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
-from corpusmill.formats.stream import Stream, as_utf8, detect_encoding, take_head
+from corpusmill.formats.epub import read_epub
+from corpusmill.formats.pdf import read_pdf
+from corpusmill.formats.stream import Stream, take_head, to_text
+
+_WITH_PICTURES = {"epub": read_epub, "pdf": read_pdf}
+
+
+def _limit(format: str) -> int:
+    return LARGEST_RECORD if format in _WITH_PICTURES else LARGEST_DOCUMENT
 
 
 def split(stream: Stream, options: ReadOptions, *, format: str) -> Iterator[Chunk]:
-    content, _ = take_head(stream.blocks(), LARGEST_DOCUMENT + 1)
+    content, _ = take_head(stream.blocks(), _limit(format) + 1)
     if not stream.damage:
         yield Chunk(stream.file.name, format, 1, content, max(len(content) / CHUNK_BYTES, 1 / CHUNK_RECORDS))
 
 
 def parse(chunk: Chunk, documents: Documents) -> None:
-    encoding = documents.options.encoding
-    if len(chunk.payload) > LARGEST_DOCUMENT:
-        return documents.reject_as_too_large(1)
-    if chunk.format == "html" and not encoding:
-        return documents.add_bytes(1, chunk.payload, markup=True)
+    encoding, content = documents.options.encoding, chunk.payload
     try:
-        text = b"".join(
-            as_utf8(iter([chunk.payload]), encoding or detect_encoding(chunk.payload), detect_encoding)
-        ).decode()
+        if len(content) > _limit(chunk.format):
+            documents.reject(1, "too_large", f"the limit is {_limit(chunk.format) >> 20} MiB; split it")
+        elif chunk.format in _WITH_PICTURES:
+            text, metadata = _WITH_PICTURES[chunk.format](content)
+            documents.add(1, text, metadata=metadata)
+        elif chunk.format == "html" and not encoding:
+            documents.add_bytes(1, content, markup=True)
+        else:
+            documents.add(1, to_text(content, encoding), markup=chunk.format == "html")
     except UnicodeError:
-        return documents.reject(1, "bad_encoding", NOT_UTF8)
-    documents.add(1, text, markup=chunk.format == "html")
+        documents.reject(1, "bad_encoding", NOT_UTF8)
+    except Unread as unread:
+        documents.reject(1, *unread.args)

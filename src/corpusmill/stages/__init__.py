@@ -1,14 +1,21 @@
 """The built-in stages."""
 
 from corpusmill.stages.base import Stage
+from corpusmill.stages.clean.book import CleanBook
+from corpusmill.stages.clean.code import CleanCode
+from corpusmill.stages.clean.dialogue import CleanDialogue
 from corpusmill.stages.clean.language import Language
+from corpusmill.stages.clean.latex import CleanLatex
 from corpusmill.stages.clean.lines import CleanLines
 from corpusmill.stages.clean.normalize import Normalize
+from corpusmill.stages.clean.synthetic import CleanSynthetic
+from corpusmill.stages.clean.wiki import CleanWiki
 from corpusmill.stages.dedup.exact import ExactDedup
 from corpusmill.stages.dedup.minhash import MinHash
 from corpusmill.stages.evaluation.holdout import Holdout
 from corpusmill.stages.extract import Extract
 from corpusmill.stages.quality.c4 import C4
+from corpusmill.stages.quality.code_quality import CodeQuality
 from corpusmill.stages.quality.fineweb_quality import FinewebQuality
 from corpusmill.stages.quality.gopher_quality import GopherQuality
 from corpusmill.stages.quality.gopher_repetition import GopherRepetition
@@ -16,6 +23,12 @@ from corpusmill.stages.safety.pii import Pii
 
 _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     Extract,
+    CleanBook,
+    CleanCode,
+    CleanLatex,
+    CleanWiki,
+    CleanDialogue,
+    CleanSynthetic,
     Normalize,
     Language,
     CleanLines,
@@ -23,6 +36,7 @@ _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     GopherQuality,
     C4,
     FinewebQuality,
+    CodeQuality,
     Pii,
     ExactDedup,
     MinHash,

@@ -1,70 +1,116 @@
 """Main text from HTML."""
 
-from typing import Literal
+import hashlib
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
-from corpusmill.stages.base import Columns, Limit, Outputs, Transform
+from corpusmill.errors import require_extra
+from corpusmill.models.extractor.examples import trafilatura_text
+from corpusmill.models.extractor.model import SHIPPED, Extractor, main_text
+from corpusmill.stages.base import Columns, Limit, Outputs, Share, Transform
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import TEXT, matches, overlay, scatter, to_mask
-from corpusmill.text.markup import nesting_and_attributes
-
-# A parser's time grows with the square of either, or worse: 60,000 nested tags took 41 s.
-DEEPEST_NESTING = 1500
-MOST_ATTRIBUTES = 2000
+from corpusmill.stages.metadata import with_fields
+from corpusmill.text.buffers import TEXT, matches, overlay, scatter, slices, to_mask
+from corpusmill.text.html.blocks import cut_into_blocks
+from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, Slimmed, slim
 
 _OPENS_WITH_TAG = r"(?i)^[\s\x{FEFF}]*(?:<!doctype html|<\?xml|<!--|<[a-z][a-z0-9]*[\s/>])"
 _HAS_STRUCTURE = r"(?i)<(?:html|body|br)[\s/>]|<p>|</(?:p|div|h[1-6]|li|td|article|section|span|a|pre)>"
 _CLOSES_PAGE = r"(?i)</(?:html|body)>\s*$"
+_BYTES_AT_ONCE = 4 << 20  # keeps the features of their blocks in the processor's cache
 
 
 class Extract(Transform):
-    """Take the main text out of HTML. Plain text and code pass through."""
+    """Take the main text out of HTML, and put the title in the metadata. Plain text and code pass through."""
 
     title = "extract"
-    uses = Columns(reads=("text", "markup", "kind"), edits=("text", "markup"), measures=("nesting", "attributes"))
+    uses = Columns(
+        reads=("text", "markup", "kind", "metadata"), edits=("text", "markup", "metadata"), measures=("nesting", "tags")
+    )
     replaces_text = True
 
+    recall: Share = Field(0.5, description="Lower keeps only the surest text; 1 keeps all of a page.")
+    model: Path | None = Field(None, description="A file from `corpusmill train extractor`. By default, ours.")
+    method: Literal["corpusmill", "trafilatura"] = Field("corpusmill", description="trafilatura is an extra.")
     html: Literal["auto", "always"] = Field(
         "auto", description="auto: crawled pages, HTML files, and fields that open with a tag. always: every text."
     )
 
-    def compute(self, batch: Batch) -> Outputs:
-        texts = batch["text"]
-        is_page = to_mask(batch["markup"]) | (self.html == "always")
-        is_page |= matches(texts, _CLOSES_PAGE) & ~matches(batch["kind"], "^code$")
-        tagged = ~is_page & matches(texts, _OPENS_WITH_TAG) & ~matches(batch["kind"], "^code$")
-        is_page[tagged] = matches(texts.filter(tagged), _HAS_STRUCTURE)
+    @field_validator("model")
+    @classmethod
+    def _loads(cls, path: Path | None) -> Path | None:
+        if path:
+            Extractor.load(path)
+        return path
 
-        rows = np.flatnonzero(is_page)
-        pages = texts if is_page.all() else texts.take(rows)
-        shape = np.zeros((len(texts), 2), np.int64)
-        shape[rows] = nesting_and_attributes(pages)
-        parsable = (shape[rows, 0] <= DEEPEST_NESTING) & (shape[rows, 1] <= MOST_ATTRIBUTES)
-        extracted = [_main_text(page.as_py()) if safe else "" for page, safe in zip(pages, parsable, strict=True)]
+    @field_validator("method")
+    @classmethod
+    def _is_installed(cls, method: str, info: ValidationInfo) -> str:
+        if method == "trafilatura":
+            require_extra("trafilatura", "trafilatura")
+            if info.data.get("model") or info.data.get("recall", 0.5) != 0.5:
+                raise ValueError("is trafilatura, which takes neither recall nor model")
+        return method
+
+    def models(self) -> dict[str, str]:
+        path = self.model or SHIPPED
+        return {} if self.method == "trafilatura" else {path.name: hashlib.sha256(path.read_bytes()).hexdigest()}
+
+    def identity(self) -> Any:
+        return super().identity(), self.models()
+
+    def compute(self, batch: Batch) -> Outputs:
+        texts, rows = batch["text"], np.flatnonzero(self._is_page(batch))
+        extracted, titles, shape = [pa.array([], TEXT)], [], np.zeros((2, len(texts)), np.int64)
+        for start, pages in slices(texts if len(rows) == len(texts) else texts.take(rows), _BYTES_AT_ONCE):
+            slimmed = slim(pages)
+            shape[:, rows[start : start + len(pages)]] = slimmed.facts["nesting"], slimmed.facts["tags"]
+            extracted.append(self._main_texts(pages, slimmed))
+            titles += slimmed.titles
+        before = batch["metadata"].take(rows).to_pylist()
+        metadata = [with_fields(fields, title=title) for fields, title in zip(before, titles, strict=True)]
         return {
-            "text": overlay(scatter(pa.array(extracted, TEXT), rows, len(texts)), texts),
+            "text": overlay(scatter(pa.concat_arrays(extracted), rows, len(texts)), texts),
+            "metadata": scatter(pa.array(metadata, TEXT), rows, len(texts)),
             "markup": np.zeros(len(texts), bool),
-            "nesting": shape[:, 0],
-            "attributes": shape[:, 1],
+            "nesting": shape[0],
+            "tags": shape[1],
         }
 
     def limits(self) -> list[Limit]:
         return [
-            Limit("nesting", at_most=DEEPEST_NESTING, reason="nested_too_deep"),
-            Limit("attributes", at_most=MOST_ATTRIBUTES, reason="too_many_attributes"),
+            Limit("nesting", at_most=DEEPEST, reason="nested_too_deep"),
+            Limit("tags", at_most=MOST_TAGS, reason="too_many_tags"),
         ]
 
+    def _is_page(self, batch: Batch) -> np.ndarray:
+        texts, is_page = batch["text"], to_mask(batch["markup"]) | (self.html == "always")
+        in_doubt = ~is_page & ~matches(batch["kind"], "^code$")
+        if in_doubt.any():
+            tagged = in_doubt & matches(texts, _OPENS_WITH_TAG)
+            is_page[tagged] = matches(texts.filter(tagged), _HAS_STRUCTURE)
+            is_page |= in_doubt & matches(texts, _CLOSES_PAGE)
+        return is_page
 
-def _main_text(page: str) -> str:
-    from resiliparse.extract.html2text import extract_plain_text
-    from resiliparse.parse.html import HTMLTree
+    def _main_texts(self, pages: pa.Array, slimmed: Slimmed) -> pa.Array:
+        if self.method == "trafilatura":
+            within_limits = matches(slimmed.pages, "(?s).")
+            return pa.array(
+                [
+                    trafilatura_text(page.as_py()) if safe else ""
+                    for page, safe in zip(pages, within_limits, strict=True)
+                ],
+                TEXT,
+            )
+        blocks, path = cut_into_blocks(slimmed), self.model or SHIPPED
+        return main_text(blocks, _loaded(path, path.stat().st_ctime_ns).chances(blocks), self.recall)
 
-    tree = HTMLTree.parse(page)
-    # Some layouts hide everything from the main-content rules. The quality rules then judge the whole page.
-    return (
-        extract_plain_text(tree, main_content=True, alt_texts=False).strip()
-        or extract_plain_text(tree, alt_texts=False).strip()
-    )
+
+@lru_cache(4)
+def _loaded(path: Path, changed: int) -> Extractor:
+    return Extractor.load(path)

@@ -1,6 +1,7 @@
 """Moves text between Arrow arrays and the flat arrays that kernels take."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +29,17 @@ def each_bytes(texts: pa.Array) -> Iterator[memoryview]:
     data, offsets = unpack(texts)
     view, bounds = data.data, offsets.tolist()
     return map(view.__getitem__, map(slice, bounds, bounds[1:]))
+
+
+def heads(texts: pa.Array, size: int) -> Iterator[str]:
+    """The first `size` bytes of each."""
+    return (str(text[:size], "utf-8", "ignore") for text in each_bytes(texts))
+
+
+def slices(texts: pa.Array, size: int) -> Iterator[tuple[int, pa.Array]]:
+    """Runs of texts of about `size` bytes, each with the row at which it starts."""
+    starts = np.unique(unpack(texts)[1][:-1] // size, return_index=True)[1].tolist()
+    return ((start, texts[start:end]) for start, end in pairwise([*starts, len(texts)]))
 
 
 def to_mask(flags: pa.Array) -> np.ndarray:

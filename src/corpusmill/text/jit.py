@@ -24,7 +24,7 @@ log = logging.getLogger("corpusmill")
 def cache_folder() -> Path:
     """Named after all the kernels' source, since Numba does not notice a change in a helper from another file."""
     version = xxhash.xxh3_64(unicodedata.unidata_version.encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
         version.update(source.read_bytes())
     folder = Path(os.environ.get("CORPUSMILL_CACHE") or platformdirs.user_cache_dir("corpusmill")) / version.hexdigest()
     try:

@@ -15,6 +15,7 @@ from corpusmill.text.masking.spans import KINDS, Kind, Span
 
 __all__ = ["KINDS", "Kind", "Masked", "mask", "mask_json", "masked"]
 
+_WITHOUT_NUMBERS = {"email", "api_key", "private_key"}
 _PLACEHOLDERS = {kind: f"<{kind.upper()}>".encode() for kind in KINDS}
 
 
@@ -92,7 +93,7 @@ def _find(texts: pa.Array, kinds: Collection[Kind]) -> dict[int, tuple[bytes, li
     """The spans of each text that has any. Where two overlap, the one found first wins."""
     data, offsets = unpack(texts)
     runs = defaultdict(list)
-    for row, *run in suspect_runs(data, offsets).tolist():
+    for row, *run in suspect_runs(data, offsets).tolist() if set(kinds) - _WITHOUT_NUMBERS else ():
         runs[row].append(run)
     signed = set(np.flatnonzero(matches(texts, any_sign())).tolist())
     found = {}

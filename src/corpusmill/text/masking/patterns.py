@@ -27,6 +27,8 @@ _KEY_PREFIXES = (
 _KEY_NAMES = r"(?i:(?:api|access|secret|service|private)[_ -]?key|secret|token|password)"
 _ASSIGNED = r"""["']? {0,3}[:=] {0,3}["']?"""
 _KEY_HEADER = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"
+_KEY_BODY = re.compile(_KEY_HEADER.encode() + rb"(?:[\s\\\"'+,]|(?<=\\)[rn]|[\w-]+: [^\n]*\n){0,100}[A-Za-z0-9+/]{16}")
+_PRODUCT = re.compile(rb"@self\.|\.data\b|\.(?!com|net|org|edu|gov|kr)\w+\([\x21-\x7e]")  # of matrices: x@w.to(device)
 _PASSPORT = re.compile("여권|passport".encode(), re.IGNORECASE)
 _HANGUL = re.compile(b"[\xea-\xed]")
 
@@ -84,7 +86,8 @@ def _rule(pattern: str, *, sign: str | None = None) -> Callable[[Judge], Judge]:
     rf"{_KEY_HEADER}(?:(?:[^-]|-[^-])*-----END [A-Z0-9 ]*-----|(?:(?:\s|\\n)*[A-Za-z0-9+/=]{{16,}})+)", sign=_KEY_HEADER
 )
 def _private_key(match: Any) -> Span | None:
-    return Span(match.start(), match.end(), "private_key")
+    # Code that handles keys has both lines too, with code between them.
+    return Span(match.start(), match.end(), "private_key") if _KEY_BODY.match(match[0]) else None
 
 
 _SHORTENED_KEYS = [re.sub(r"\{\d+,?\}", "{6}", key) for key in _KEY_PREFIXES[:-2]]
@@ -99,7 +102,10 @@ def _known_key(match: Any) -> Span | None:
 def _assigned_key(match: Any) -> Span | None:
     # Random strings switch between letters and digits; names such as settings.oauth2_token hardly do.
     random = len(re.findall(rb"[0-9][A-Za-z]", match[1])) >= 2
-    return Span(match.start(1), match.start(1) + len(match[1].rstrip(b".")), "api_key") if random else None
+    quoted = match.string[match.start(1) - 1] in b"\"'" or match[0].startswith(b"Bearer")
+    expression = not quoted and re.search(rb"_|\.\w|[(\[]", match.string[match.start(1) : match.end(1) + 1])
+    found = Span(match.start(1), match.start(1) + len(match[1].rstrip(b".")), "api_key")
+    return found if random and not expression else None
 
 
 @_rule(r"://[\w.%-]*:([\w.%!*+=~-]+)@", sign=r":[\w.%!*+=~-]+@")
@@ -113,7 +119,7 @@ _AT = r"(?:@|%40| ?\[at\] ?| ?\(at\) ?)"
 @_rule(rf"[A-Za-z0-9_][\w.+-]*{_AT}[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+", sign=rf"[\w.+-]{_AT}[A-Za-z0-9-]+\.[A-Za-z0-9]")
 def _email(match: Any) -> Span | None:
     address = match[0]
-    if address.startswith(b"git@") or b"@self." in address:
+    if address.startswith(b"git@") or _PRODUCT.search(match.string[match.start() : match.end() + 2]):
         return None
     # The next sentence may follow with no blank, so take the last label that is a real domain.
     domain = max(address.rfind(sign) for sign in (b"@", b"%40", b"[at]", b"(at)"))

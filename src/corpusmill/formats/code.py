@@ -1,0 +1,108 @@
+"""Source trees and their archives. A file is a document, whose metadata has its path and its nearest licence."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpusmill.formats import archives, licences
+from corpusmill.formats.archives import Member
+from corpusmill.formats.chunks import LARGEST_DOCUMENT, Chunk, packed, unpacked
+from corpusmill.formats.documents import Documents, ReadOptions
+from corpusmill.formats.files import Companions, InputFile
+from corpusmill.formats.stream import Stream, read_whole, to_text
+
+Value = TypeVar("Value")
+_HEAD = 8000  # bytes in which git looks for a zero to call a file binary
+_UTF16 = (b"\xff\xfe", b"\xfe\xff")
+
+
+def holds_records(file: InputFile, format: str, options: ReadOptions) -> bool:
+    """Whether a table is a data set of code, such as The Stack, and not just a data file in a tree."""
+    if file.named:
+        return True
+    with suppress(pa.ArrowException, OSError):
+        if format == "parquet":
+            with file.open() as raw:
+                return bool(set(options.text_fields) & set(pq.read_schema(raw).names))
+        if not file.name.lower().endswith(".json"):
+            first_line = read_whole(file, 1 << 20).partition(b"\n")[0]
+            return any(re.search(b'"%s" *:' % re.escape(field.encode()), first_line) for field in options.text_fields)
+    return False
+
+
+def with_licences(files: list[InputFile]) -> list[InputFile]:
+    by_folder = defaultdict(list)
+    for file in files:
+        if licences.is_licence_file(file.name) and not file.skip:
+            by_folder[posixpath.dirname(file.name)].append(file)
+    found = {folder: Companions(listed) for folder, listed in by_folder.items()}
+    return [file._replace(companions=_nearest(found, file.name)) for file in files]
+
+
+def _nearest(by_folder: Mapping[str, Value], path: str) -> Value | None:
+    while by_folder and path.strip("/"):
+        if (path := posixpath.dirname(path)) in by_folder:
+            return by_folder[path]
+    return None
+
+
+def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
+    file = stream.file
+    if archives.is_archive(file.name):
+        return packed(file.name, "code", _archived(stream))
+    content = stream.read(min(_HEAD, file.size + 1)) or b""
+    while (
+        not _is_binary(content)
+        and len(content) <= LARGEST_DOCUMENT
+        and (more := stream.read(min(file.size + 1, 1 << 24)))
+    ):
+        content += more
+    if file.companions and not file.companions.memo:
+        file.companions.memo["licence"] = licences.identify(
+            [read_whole(each, 1 << 16) for each in file.companions.files]
+        )
+    return packed(
+        file.name,
+        "code",
+        [(1, _record(Member(file.name, content), file.companions and file.companions.memo["licence"]))],
+    )
+
+
+def _archived(stream: Stream) -> Iterator[tuple[str, Any]]:
+    by_folder = defaultdict(list)
+    with closing(Stream(stream.file)) as ahead:  # a licence may come after the files that it covers
+        for path, content, _ in archives.members(ahead, licences.is_licence_file):
+            if content:
+                by_folder[posixpath.dirname(path)].append(content[: 1 << 16])
+    found = {folder: licences.identify(contents) for folder, contents in by_folder.items()}
+    for number, member in enumerate(archives.members(stream), 1):
+        yield f"{number}:{member.path}", _record(member, _nearest(found, member.path))
+
+
+def _is_binary(content: bytes) -> bool:
+    return content.find(b"\0", 0, _HEAD) >= 0 and not content.startswith(_UTF16)
+
+
+def _record(member: Member, licence: str | None) -> Any:
+    """A reason for the ledger, or the content and its metadata."""
+    path, content, reason = member
+    if content is None or _is_binary(content) or len(content) > LARGEST_DOCUMENT:
+        return reason or ("binary" if _is_binary(content or b"") else "too_large")
+    return content, {"path": path} | ({"license": licence} if licence else {})
+
+
+def parse(chunk: Chunk, documents: Documents) -> None:
+    for place, record in unpacked(chunk):
+        if isinstance(record, str):
+            documents.reject(place, record)
+            continue
+        try:
+            documents.add(place, to_text(record[0], documents.options.encoding), metadata=record[1])
+        except UnicodeError:
+            documents.reject(place, "binary")

@@ -1,0 +1,73 @@
+"""Lists a source's files, and checks them before any work."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from corpusmill.errors import RecipeError, require_extra
+from corpusmill.formats import code, papers
+from corpusmill.formats.chunks import Chunk
+from corpusmill.formats.documents import Documents, ReadOptions
+from corpusmill.formats.files import InputFile, find_files
+from corpusmill.formats.readers import EXTENSIONS, HAVE_FIELDS, format_of, parse, split
+from corpusmill.formats.stream import Stream
+
+_COMPANIONS = {"code": code.with_licences, "paper": papers.with_parts}
+_FILES_TO_PROBE, _BYTES_TO_PROBE = 3, 1 << 17
+_LIKELY_TEXT_FIELDS = {"text", "content", "raw_content", "body", "document", "form", "html", "본문", "내용"}
+
+
+def input_files(
+    paths: Sequence[str], base: Path, options: ReadOptions, exclude: Sequence[Path] = ()
+) -> list[InputFile]:
+    """Raises if the files have no known format, or their first records lack the text field."""
+    # Trees of code and papers come from strangers, and a link in one could point at anything on this machine.
+    files = find_files(paths, base, exclude, follow_links=options.format not in _COMPANIONS)
+    formats = [format_of(file, options) for file in files]
+    unknown = [file for file, format in zip(files, formats, strict=True) if format is None]
+    if wrong := unknown if len(unknown) == len(files) else [file for file in unknown if file.named]:
+        known = ", ".join(dict.fromkeys(EXTENSIONS.values()))
+        raise RecipeError(f"{wrong[0].name} has no known extension. Set format to one of: {known}.")
+    if "pdf" in formats:
+        require_extra("pypdfium2", "pdf")
+    _check_fields(sorted(zip(files, formats, strict=True), key=lambda found: -found[0].size), options)
+    return _COMPANIONS[options.format](files) if options.format in _COMPANIONS else files
+
+
+def _check_fields(largest_first: list[tuple[InputFile, str | None]], options: ReadOptions) -> None:
+    mistakes = []
+    for file in [file for file, format in largest_first if format in HAVE_FIELDS][:_FILES_TO_PROBE]:
+        with closing(Stream(file)) as stream:
+            documents = parse(map(_opening, islice(split(stream, options), 1)), "", options)
+        mistakes.append(field_mistake(file.name, documents.table(), documents))
+        if mistakes[-1] is None:
+            return
+    # A stray JSON file among pages is a damaged file, not a wrong recipe.
+    if largest_first[0][1] in HAVE_FIELDS:
+        raise RecipeError(mistakes[0])
+
+
+def _opening(chunk: Chunk) -> Chunk:
+    """Enough of a chunk to see its fields."""
+    end = chunk.payload.find(b"\n", _BYTES_TO_PROBE) if chunk.format == "jsonl" else -1
+    return chunk._replace(payload=chunk.payload[:end]) if end > 0 else chunk
+
+
+def field_mistake(name: str, table: pa.Table, documents: Documents) -> str | None:
+    """What to tell the user if no record had a text."""
+    options = documents.options
+    if table["unread"].null_count or "empty" in (reasons := table["unread"].to_pylist()):
+        return None
+    if "text_not_a_string" in reasons and len(table) > 1:
+        detail = table["detail"][reasons.index("text_not_a_string")]
+        return f'the field "{options.text_fields[0]}" of {name} holds no text: {detail}.'
+    if not (fields := list(documents.fields_seen)):
+        return None
+    likely = [field for field in fields if field.lower().rpartition(".")[2] in _LIKELY_TEXT_FIELDS]
+    return (
+        f'{name} has no field "{options.records_field or options.text_fields[0]}". '
+        f"Its records have: {', '.join(fields[:30])}. Set text_field{f': {likely[0]}' if likely else ' to one of them'}."
+    )

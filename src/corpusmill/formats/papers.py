@@ -1,0 +1,184 @@
+"""LaTeX papers: .tex files, and arXiv's source archives, alone or in its bulk tars.
+
+A paper becomes one document with its \\input files in place. Only files of the same paper are ever read.
+"""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from isal import isal_zlib
+
+from corpusmill.formats import archives
+from corpusmill.formats.chunks import LARGEST_DOCUMENT, Chunk, Unread, packed, unpacked
+from corpusmill.formats.documents import Documents, ReadOptions
+from corpusmill.formats.files import Companions, InputFile
+from corpusmill.formats.pdf import read_pdf
+from corpusmill.formats.stream import Stream, read_whole, take_head, to_text
+
+Files = Mapping[str, Callable[[], bytes]]
+
+DEEPEST_INPUT = 16
+_INPUT = re.compile(
+    r"\\[%\\]|%.*|\\(?:input|include|subfile)(?![A-Za-z])[ \t]*(?:\{([^{}\n]{1,200})\}|([\w./-]{1,200}))"
+)
+_MAIN = re.compile(rb"^[^%\n]{0,200}\\document(?:class|style)(?![^\n]{0,200}\{subfiles\})", re.MULTILINE)
+_NOT_TEX = re.compile(r"\.(?:png|jpe?g|gif|e?ps|svg|pdf|bib|bst|cls|zip|mp4)$", re.IGNORECASE)
+_WHOLE_PAPER = re.compile(r"\d{7}\.(?:gz|pdf)$|\d{4}\.\d{4,5}(?:v\d+)?\.(?:gz|pdf)$")  # as named in the bulk tars
+
+
+def with_parts(files: list[InputFile]) -> list[InputFile]:
+    """A loose .tex file may take in any other that is in its folder or below."""
+    below, loose = (
+        defaultdict(list),
+        {file.url for file in files if file.name.lower().endswith(".tex") and not file.skip},
+    )
+    for file in files:
+        folder = file.name
+        while file.url in loose and folder:
+            below[folder := posixpath.dirname(folder)].append(file)
+    # Each file goes with the paper folder at the top of the source, so that a part can find the file that takes it in.
+    papers = {folder: Companions(listed) for folder, listed in below.items() if "/" not in folder}
+    top = "" if any("/" not in file.name for file in below[""]) else None
+    return [
+        file._replace(companions=papers[file.name.partition("/")[0] if top is None else top])
+        if file.url in loose
+        else file
+        for file in files
+    ]
+
+
+def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
+    return packed(stream.file.name, "paper", _records(stream))
+
+
+def _records(stream: Stream) -> Iterator[tuple[Any, Any]]:
+    """Each is the text of a paper, the bytes of a PDF, or a reason and a detail."""
+    file = stream.file
+    if not _is_archive(read_whole(file, 512)):
+        content = take_head(stream.blocks(), LARGEST_DOCUMENT + 1)[0]
+        if not stream.damage:
+            yield 1, _caught(_loose, file, content)
+        return
+    parts, size, number = dict[str, bytes](), 0, 0
+    for number, (path, found, reason) in enumerate(archives.members(stream, _is_wanted), 1):
+        if found is None:
+            yield f"{number}:{path}", (reason, None)
+        elif _WHOLE_PAPER.search(path):
+            yield f"{number}:{path}", _caught(_packed_paper, found)
+        elif (size := size + len(found)) <= LARGEST_DOCUMENT:
+            parts[path] = found
+    if parts or not number:
+        yield 1, _caught(_paper, parts) if size <= LARGEST_DOCUMENT else ("too_large", None)
+
+
+def _is_archive(head: bytes) -> bool:
+    return head.startswith(b"PK\3\4") or head[257:262] == b"ustar"
+
+
+def _is_wanted(path: str) -> bool:
+    return bool(_WHOLE_PAPER.search(path) or not _NOT_TEX.search(path))
+
+
+def _caught(read: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return read(*arguments)
+    except Unread as unread:
+        return unread.args
+    except archives.Bomb:
+        return "too_large", None
+    except (*archives.BROKEN, isal_zlib.error) as error:  # type: ignore[misc]
+        return "bad_record", str(error)
+
+
+def _loose(file: InputFile, content: bytes) -> Any:
+    if content.startswith(b"%PDF"):
+        return content
+    files: dict[str, Any] = {file.name: lambda: content}
+    if companions := file.companions:
+        if "files" not in companions.memo:
+            companions.memo["files"] = {
+                each.name: partial(read_whole, each, LARGEST_DOCUMENT) for each in companions.files
+            }
+        files = companions.memo["files"]
+        if not _MAIN.search(content):
+            if "taken" not in companions.memo:
+                companions.memo["taken"] = taken = set[str]()
+                for name, read in files.items():
+                    if _MAIN.search(read()):
+                        _caught(_assembled, files, name, taken)
+            if file.name in companions.memo["taken"]:
+                raise Unread("part_of_a_paper", None)
+    return _assembled(files, file.name, set())
+
+
+def _packed_paper(content: bytes) -> Any:
+    if content.startswith(b"\x1f\x8b"):
+        unzipper = isal_zlib.decompressobj(31)
+        content = unzipper.decompress(content, 2 * LARGEST_DOCUMENT)
+        if not unzipper.eof:
+            raise archives.Bomb if len(content) == 2 * LARGEST_DOCUMENT else EOFError("it is cut short")
+    if not _is_archive(content):
+        return content if content.startswith(b"%PDF") else _paper({"main.tex": content})
+    found = archives.tar_members(iter([content]), len(content), lambda path: not _NOT_TEX.search(path))
+    return _paper({path: part for path, part, _ in found if part})
+
+
+def _paper(parts: dict[str, bytes]) -> str:
+    files = {path: partial(bytes, content) for path, content in parts.items()}
+    tex = [path for path in parts if path.lower().endswith((".tex", ".ltx"))]
+    mains = [path for path in tex or parts if _MAIN.search(parts[path])] or tex
+    if not mains:
+        raise Unread("no_latex", "it has no .tex file")
+    # Cover letters and templates come along with papers, but are shorter.
+    return max((_assembled(files, path, set()) for path in sorted(mains)[:20]), key=len)
+
+
+def _assembled(files: Files, main: str, taken: set[str]) -> str:
+    """A file is taken in once, which ends every loop."""
+    here, size = {main}, 0
+
+    def text_of(path: str, depth: int) -> str:
+        nonlocal size
+        content = files[path]()
+        if (size := size + len(content)) > LARGEST_DOCUMENT:
+            raise archives.Bomb
+        try:
+            text = to_text(content)
+        except UnicodeError:
+            raise Unread("bad_encoding", f"{path} is in no encoding that we can tell") from None
+        return _INPUT.sub(partial(replace, posixpath.dirname(path), depth), text)
+
+    def replace(folder: str, depth: int, command: re.Match[str]) -> str:
+        if not (name := (command[1] or command[2] or "").strip()):
+            return command[0]
+        folders = posixpath.dirname(main), folder
+        tried = (posixpath.normpath(posixpath.join(start, name + end)) for start in folders for end in (".tex", ""))
+        inside = (path for path in tried if path.startswith(folders[0] and f"{folders[0]}/"))
+        path = next((path for path in inside if path in files and path not in here), None)
+        if path is None or depth >= DEEPEST_INPUT:
+            return ""
+        here.add(path)
+        taken.add(path)
+        text = text_of(path, depth + 1)
+        body = text.partition("\\begin{document}")[2].partition("\\end{document}")[0] if "{subfiles}" in text else text
+        return f"{body}\n"
+
+    return text_of(main, 0)
+
+
+def parse(chunk: Chunk, documents: Documents) -> None:
+    for place, record in unpacked(chunk):
+        try:
+            if isinstance(record, str):
+                documents.add(place, record)
+            elif isinstance(record, bytes):
+                text, metadata = read_pdf(record)
+                documents.add(place, text, metadata=metadata)
+            else:
+                documents.reject(place, *record)
+        except Unread as unread:
+            documents.reject(place, *unread.args)

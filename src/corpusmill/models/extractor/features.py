@@ -1,0 +1,202 @@
+"""What the model sees of each block. No feature reads the words of the text, so none depends on its language.
+
+Sums run over the whole batch, so they are kept in integers: rounding would let one page affect the next.
+"""
+
+import numpy as np
+
+from corpusmill.text.html import tags
+from corpusmill.text.html.attributes import HIDDEN, WORD_BUCKETS
+from corpusmill.text.html.blocks import CONTEXTS, FIRST_CONTEXT, Blocks
+from corpusmill.text.html.slim import PAGE_TYPES
+from corpusmill.text.trees import along_paths, nearest_larger
+
+NAME_WEIGHTS = WORD_BUCKETS + len(tags.NAMES)  # one for each hashed word of a class or id, and one for each tag
+ANCESTORS = 5
+PROSE_WIDTH = 160  # half letters outside links
+_OPENING = 16  # bytes
+_UNIT = 1024  # scores are whole numbers of 1 / _UNIT
+(_H1,) = tags.numbers("h1")
+_IN_MAIN = 1 << FIRST_CONTEXT + CONTEXTS.index("main")
+_TAG_ORDER = np.zeros(len(tags.NAMES), np.float32)  # like tags side by side, for the trees to cut
+_ORDERED = tags.numbers("p pre blockquote h2 h3 h4 h5 h6 h1 dd dt td th li ul ol tr figcaption div section article")
+_TAG_ORDER[_ORDERED] = np.arange(len(_ORDERED), 0, -1)
+
+
+def named_elements(pages: Blocks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sparse rows of (element, weight number, value): what each element's tag, class and id say."""
+    elements = pages.elements
+    notes = pages.slimmed.notes[elements["note"]]
+    counts = notes["words"] * (elements["depth"] > 2)  # the classes of <html> and <body> describe the whole site
+    owners = np.repeat(np.arange(len(elements)), counts)
+    places = np.arange(len(owners)) + (notes["first_word"] - (np.cumsum(counts) - counts))[owners]
+    return (
+        np.concatenate([owners, np.arange(len(elements))]),
+        np.concatenate([pages.slimmed.words[places], WORD_BUCKETS + elements["tag"]]),
+        np.concatenate([1 / np.sqrt(counts[owners]), np.full(len(elements), 0.3)]),
+    )
+
+
+class Layout:
+    """The features that follow from the pages alone, and the means to add those that follow from scores."""
+
+    def __init__(self, pages: Blocks) -> None:
+        self._pages, blocks, elements = pages, pages.blocks, pages.elements
+        page = pages.page_of_block
+        self._here, self._first, self._end = (
+            np.arange(len(blocks)),
+            pages.first_blocks[page],
+            pages.first_blocks[page + 1],
+        )
+        self._width, self._parents = blocks["width"].astype(np.int64), np.ascontiguousarray(elements["parent"])
+        self._opener = blocks["opener"].astype(np.int64)
+
+        larger = np.zeros(len(elements), np.int64)
+        nearest_larger(self._parents, elements["end_block"] - elements["first_block"], larger)
+        holder = blocks["element"]
+        alone = elements["end_block"][holder] - elements["first_block"][holder] <= 1
+        self._ancestors = [np.where(alone, larger[holder], holder)]
+        while len(self._ancestors) < ANCESTORS:
+            self._ancestors.append(larger[self._ancestors[-1]])
+        first_blocks, end_blocks = elements["first_block"].astype(np.int64), elements["end_block"].astype(np.int64)
+        self._spans = [(first_blocks[above], end_blocks[above]) for above in self._ancestors]
+        self._windows = [
+            (np.maximum(self._here - back, self._first), np.minimum(self._here + on + 1, self._end))
+            for back, on in ((3, -1), (-1, 3), (12, 12))
+        ]
+        self._widths = self._sums(self._width)
+        self._names = named_elements(pages)
+        self._kin = self._group_by_path(page)
+        self._plain = self._own_features(page) + self._surroundings() + self._repetition() + self._claims(page)
+
+    def first_features(self, name_weights: np.ndarray) -> np.ndarray:
+        """[feature, block]."""
+        owners, numbers, values = self._names
+        own = np.bincount(owners, name_weights[numbers] * values, len(self._parents)).astype(np.float32)
+        paths = np.zeros((4, len(own)), np.float32)
+        along_paths(self._parents, own, paths)
+        score = paths[0, self._opener]
+        mean = self._sums((score * _UNIT).astype(np.int64) * self._width)[0] / self._widths[0] / _UNIT
+        named = [*paths[:, self._opener], score - mean, *(paths[0, above] - mean for above in self._ancestors[::2])]
+        return np.array(self._plain + named, np.float32)
+
+    def second_features(self, first: np.ndarray, chance: np.ndarray) -> np.ndarray:
+        """The first, and what the first trees made of each block's neighbours and ancestors."""
+        units = (chance * _UNIT).astype(np.int64)
+        mass, votes = self._sums(units * self._width), self._sums(units)
+        before = np.cumsum(units * self._width) - units * self._width
+        added = [
+            chance,
+            (before - before[self._first]) / (mass[0] + 1),
+            mass[0] / _UNIT,
+            self._width / (mass[0] / _UNIT + 1),
+        ]
+        added += [self._neighbour(chance, step) for step in (-2, -1, 1, 2)]
+        added += [part / _UNIT / (whole + 1) for part, whole in zip(mass, self._widths, strict=True)]
+        added += [part / (mass[0] + 1) for part in mass[1 : 1 + ANCESTORS]]
+        added += [part / _UNIT / (end - start) for part, (start, end) in zip(votes[1:3], self._spans, strict=False)]
+        for values, whole in ((units, np.ones_like(units)), (units * self._width, self._width)):
+            added.append(self._kin_sum(values) / _UNIT / self._kin_sum(whole))
+        sure = self._sums(self._width * (chance > 0.8))
+        added += [sure[0] / (mass[0] / _UNIT + 1), *(part / (sure[0] + 1) for part in sure[1:4])]
+        added += self._distances((chance > 0.6) & (self._width >= PROSE_WIDTH))
+        return np.concatenate([first, np.array(added, np.float32)])
+
+    def _own_features(self, page: np.ndarray) -> list[np.ndarray]:
+        blocks, width = self._pages.blocks, self._width
+        holder = self._pages.elements[blocks["element"]]
+        within = self._pages.elements["within"][self._opener]
+        shares = [
+            blocks[name] / width for name in ("linked", "bold", "coded", "digits", "capitals", "signs", "end_marks")
+        ]
+        tag, depth = _TAG_ORDER[holder["tag"]], holder["depth"]
+
+        # Menus come twice, for phones and for desks, and each teaser has the same "read more".
+        _, first, group, copies = np.unique(
+            blocks["hash"] + page.astype(np.uint64), return_index=True, return_inverse=True, return_counts=True
+        )
+        near = [self._neighbour(values, step) for values in (width, shares[0], tag) for step in (-1, 1)]
+        return [
+            width, *shares, tag, copies[group], first[group] < self._here, within & HIDDEN, *near,
+            *(blocks[name] for name in ("ends_sentence", "end_marks", "links", "images", "lines")),
+            *(within >> FIRST_CONTEXT + k & 1 for k in range(len(CONTEXTS))),
+            *(np.where(self._neighbour(depth, step) < 0, 0, depth - self._neighbour(depth, step)) for step in (-1, 1)),
+            *self._distances(holder["tag"] == _H1),
+        ]  # fmt: skip
+
+    def _surroundings(self) -> list[np.ndarray]:
+        blocks, widths = self._pages.blocks, self._widths
+        unlinked = self._width - blocks["linked"]
+        prose = unlinked * (unlinked >= PROSE_WIDTH)
+        linked, proses = self._sums(blocks["linked"]), self._sums(prose)
+        features = [widths[0], proses[0], self._width / widths[0], *self._distances(prose > 0)]
+        for values, total in ((self._width, widths[0]), (prose, proses[0] + 1)):
+            before = np.cumsum(values) - values
+            features.append((before - before[self._first]) / total)
+        for parts in (linked, proses):
+            features += [part / (whole + 1) for part, whole in zip(parts, widths, strict=True)]
+        for k, (start, end) in enumerate(self._spans, 1):
+            features += [widths[k] / widths[0], proses[k] / (proses[0] + 1), widths[k] / (end - start)]
+        start, end = self._spans[0]
+        return [*features, end - start, (self._here - start) / (end - start)]
+
+    def _group_by_path(self, page: np.ndarray) -> np.ndarray:
+        """Blocks are kin if they and their nearest ancestors have the same tags and names, as the cards of a list do."""
+        owners, numbers, _ = self._names
+        own = np.bincount(owners, numbers.astype(np.int64) ** 2 % 1_000_003, len(self._parents)).astype(np.int64)
+        path, above = page.copy(), self._pages.blocks["element"]
+        for _ in range(3):
+            path, above = path * 0x1F_FFFF_FFFF + own[above], self._parents[above]
+        return np.unique(path, return_inverse=True)[1]
+
+    def _kin_sum(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._kin, values)[self._kin]
+
+    def _repetition(self) -> list[np.ndarray]:
+        blocks, widths, elements = self._pages.blocks, self._widths, self._pages.elements
+        count, width = self._kin_sum(np.ones(len(blocks))), self._kin_sum(self._width)
+        features = [count, width / count, width / widths[0], self._kin_sum(blocks["linked"]) / width]
+        features.append(self._kin_sum(blocks["ends_sentence"]) / count)
+        title = elements["tag"][blocks["element"]] == _H1
+        in_main = elements["within"][self._opener] & _IN_MAIN > 0
+        features += [*self._sums(title)[: 1 + ANCESTORS], self._sums(self._width * in_main)[0] / widths[0]]
+        for name in ("images", "digits", "end_marks", "prices"):
+            sums = self._sums(blocks[name])
+            features += [sums[k] / widths[k] for k in (0, 1, 3)]
+        return features
+
+    def _claims(self, page: np.ndarray) -> list[np.ndarray]:
+        """What the page's head says: its type, and which blocks open as its title and its description do."""
+        pages, slimmed = self._pages, self._pages.slimmed
+        types = slimmed.facts["types"][page]
+        features = [types >> k & 1 for k in range(len(PAGE_TYPES))]
+        places = pages.blocks["start"][:, None] + np.arange(_OPENING)
+        openings = np.where(places < pages.blocks["end"][:, None], pages.text.take(places, mode="clip"), np.uint8(0))
+        for texts in (slimmed.titles, slimmed.descriptions):
+            same = (
+                openings.view(f"S{_OPENING}")[:, 0] == np.array([text.encode() for text in texts], f"S{_OPENING}")[page]
+            )
+            same &= pages.blocks["linked"] < self._width
+            features += [*self._sums(same)[:4], *self._distances(same)]
+        return features
+
+    def _sums(self, values: np.ndarray) -> list[np.ndarray]:
+        """For each block, the sum over its page, each of its ancestors, and each window around it."""
+        running = np.concatenate(([0], np.cumsum(values, dtype=np.int64)))
+        return [
+            running[end] - running[start] for start, end in ((self._first, self._end), *self._spans, *self._windows)
+        ]
+
+    def _neighbour(self, values: np.ndarray, step: int) -> np.ndarray:
+        there = self._here + step
+        return np.where((there >= self._first) & (there < self._end), np.roll(values, -step), -1)
+
+    def _distances(self, marked: np.ndarray) -> list[np.ndarray]:
+        """Blocks back to the last marked one of the page, and on to the next."""
+        far = 10_000
+        last = np.maximum.accumulate(np.where(marked, self._here, -1))
+        coming = np.minimum.accumulate(np.where(marked, self._here, len(marked))[::-1])[::-1]
+        return [
+            np.where(last >= self._first, self._here - last, far),
+            np.where(coming < self._end, coming - self._here, far),
+        ]

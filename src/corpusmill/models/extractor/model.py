@@ -1,0 +1,77 @@
+"""The model's file, and how it chooses blocks."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.models.extractor.features import Layout
+from corpusmill.text.html.blocks import Blocks
+from corpusmill.text.html.render import render, table_rows
+from corpusmill.text.trees import Forest
+
+SHIPPED = Path(__file__).with_name("extractor.npz")
+FORMAT_VERSION = 1  # covers the features, the tag numbers and the word hashes too
+_ROUNDS = 4  # of finding the bar from the F1 and the F1 from the bar
+_FORESTS = ("first", "second")
+
+
+@dataclass(frozen=True)
+class Extractor:
+    name_weights: np.ndarray
+    first: Forest  # judges a block by itself and the layout around it
+    second: Forest  # also sees what the first made of the other blocks
+
+    @classmethod
+    def load(cls, path: Path) -> "Extractor":
+        try:
+            with np.load(path) as arrays:
+                if arrays["format_version"] != FORMAT_VERSION:
+                    raise ValueError(f"it has format {arrays['format_version']}")
+                forests = (Forest(*(arrays[f"{name}_{part}"] for part in Forest._fields)) for name in _FORESTS)
+                return cls(arrays["name_weights"].astype(np.float32), *forests)
+        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise ValueError(f"is no extractor that this release reads ({error})") from None
+
+    def save(self, path: Path) -> None:
+        arrays = {f"{name}_{part}": array for name in _FORESTS for part, array in getattr(self, name)._asdict().items()}
+        with path.open("wb") as file:
+            np.savez_compressed(
+                file, format_version=FORMAT_VERSION, name_weights=self.name_weights.astype(np.float16), **arrays
+            )
+
+    def chances(self, pages: Blocks) -> np.ndarray:
+        """That each block is main text."""
+        if not len(pages.blocks):
+            return np.zeros(0)
+        layout = Layout(pages)
+        features = layout.first_features(self.name_weights)
+        features = layout.second_features(features, chance(self.first.predict(features)))
+        return chance(self.second.predict(features))
+
+
+def chance(log_odds: np.ndarray) -> np.ndarray:
+    """Rounded, since the last digits of exp differ between processors."""
+    return (1 / (1 + np.exp(-log_odds.astype(float)))).round(4)
+
+
+def main_text(pages: Blocks, chances: np.ndarray, recall: float = 0.5) -> pa.Array:
+    """Keeps the blocks whose chance is at least half of the F1 that the page can expect, which maximizes that F1.
+
+    So the bar is lower on a doubtful page, and no page with text comes back empty. A table row stays or goes whole.
+    """
+    rows, width, page = table_rows(pages), pages.blocks["width"], pages.page_of_block
+    cells, count = np.flatnonzero(rows), len(pages.first_blocks)
+    row = np.unique(rows[cells], return_inverse=True)[1]
+    chances = chances.copy()
+    chances[cells] = (np.bincount(row, chances[cells] * width[cells]) / np.bincount(row, width[cells]))[row]
+
+    good, (f1, best) = chances * width, np.zeros((2, count))
+    for _ in range(_ROUNDS):
+        kept = chances >= f1[page] / 2
+        whole = np.bincount(page, width * kept + good, count)
+        f1 = 2 * np.bincount(page, good * kept, count) / np.maximum(whole, 1)
+    np.maximum.at(best, page, chances)
+    return render(pages, chances >= np.minimum(f1 * (1 - recall), best)[page], rows)

@@ -1,0 +1,130 @@
+"""Trains an extractor. Each level learns from scores that were made without the site in question."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from corpusmill.models.extractor.examples import Example
+from corpusmill.models.extractor.features import NAME_WEIGHTS, Layout, named_elements
+from corpusmill.models.extractor.model import Extractor, chance, main_text
+from corpusmill.models.extractor.scoring import gold_shares, word_f1
+from corpusmill.text.buffers import TEXT
+from corpusmill.text.html.blocks import cut_into_blocks
+from corpusmill.text.html.slim import slim
+from corpusmill.text.trees import Forest
+
+FOLDS = 4
+DEPTH, FIRST_TREES, SECOND_TREES = 6, 80, 200
+NAME_PENALTY = 0.15
+
+
+class Lessons:
+    """Pages cut into blocks, with a label and a weight for each."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.pages = cut_into_blocks(slim(pa.array([example.html for example in examples], TEXT)))
+        self.layout, self.page = Layout(self.pages), self.pages.page_of_block
+        texts, edges = self.pages.texts(), self.pages.first_blocks
+        self.labels = np.concatenate(
+            [gold_shares(texts[edges[k] : edges[k + 1]], each.gold or "") for k, each in enumerate(examples)]
+        )
+        # Every page counts alike, and within it each block by about what it does to the page's F1.
+        width = self.pages.blocks["width"] + 20.0
+        gold_width = np.bincount(self.page, width * self.labels, len(examples))
+        self.weights = np.minimum(width / (gold_width + 500)[self.page], 0.25) * (gold_width > 0)[self.page]
+        self.sites = [example.site for example in examples]
+
+    def folds(self, count: int, salt: str = "") -> np.ndarray:
+        """Of each page. A site stays together, unless there are too few sites to fill the folds."""
+        names = self.sites if len(set(self.sites)) >= 4 * count else map(str, range(len(self.sites)))
+        hashes = np.array([xxhash.xxh3_64_intdigest(f"{salt}{name}".encode()) for name in names], np.uint64)
+        return np.unique(hashes, return_inverse=True)[1] % count
+
+
+def cross_validate(lessons: Lessons, scored: Sequence[Example], count: int) -> Iterator[dict[int, float]]:
+    """For each fold, the word F1 of its pages among `scored`, which are the first of the lessons."""
+    for fold in range(count):
+        held = lessons.folds(count, "outer") == fold
+        texts = main_text(lessons.pages, train(lessons, ~held).chances(lessons.pages))
+        yield {k: word_f1(texts[k].as_py(), example.gold or "") for k, example in enumerate(scored) if held[k]}
+
+
+def train(lessons: Lessons, used: np.ndarray | None = None) -> Extractor:
+    """`used` chooses among the pages."""
+    weights = lessons.weights if used is None else lessons.weights * used[lessons.page]
+    held_out = [lessons.folds(FOLDS)[lessons.page] == fold for fold in range(FOLDS)]
+    names = _name_matrix(lessons)
+
+    features = lessons.layout.first_features(name_weights := _fit_names(names, lessons.labels, weights))
+    for held in held_out:
+        features[:, held] = lessons.layout.first_features(_fit_names(names, lessons.labels, weights * ~held))[:, held]
+    chances = np.zeros(len(weights))
+    for held in held_out:
+        forest = _fit_trees(features, lessons.labels, weights * ~held, FIRST_TREES)
+        chances[held] = chance(forest.predict(features))[held]
+    return Extractor(
+        name_weights,
+        _fit_trees(features, lessons.labels, weights, FIRST_TREES),
+        _fit_trees(lessons.layout.second_features(features, chances), lessons.labels, weights, SECOND_TREES),
+    )
+
+
+def _name_matrix(lessons: Lessons) -> Any:
+    """[block, weight number]: the names of all the elements around each block."""
+    from scipy.sparse import csr_array
+
+    parents, above = lessons.pages.elements["parent"], lessons.pages.blocks["opener"]
+    owners, numbers, values = named_elements(lessons.pages)
+    blocks, pairs = np.arange(len(above)), []
+    while len(above):
+        pairs.append(np.stack([blocks, above]))
+        blocks, above = blocks[parents[above] > 0], parents[above][parents[above] > 0]
+    path = np.concatenate(pairs, axis=1)
+    paths = csr_array((np.ones(path.shape[1]), tuple(path)), (len(lessons.labels), len(parents)))
+    return paths @ csr_array((values, (owners, numbers)), (len(parents), NAME_WEIGHTS))
+
+
+def _fit_names(names: Any, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    from scipy.optimize import minimize
+
+    rows = np.flatnonzero(weights)
+    names, labels, weights = names[rows], labels[rows], weights[rows]
+
+    def loss(fitted: np.ndarray) -> tuple[float, np.ndarray]:
+        log_odds = names @ fitted
+        slope = names.T @ (weights * (0.5 + 0.5 * np.tanh(log_odds / 2) - labels)) + 2 * NAME_PENALTY * fitted
+        return weights @ (np.logaddexp(0, log_odds) - labels * log_odds) + NAME_PENALTY * fitted @ fitted, slope
+
+    fitted = minimize(loss, np.zeros(NAME_WEIGHTS), jac=True, method="L-BFGS-B", options={"maxiter": 40}).x
+    return fitted.astype(np.float16).astype(np.float32)
+
+
+def _fit_trees(features: np.ndarray, labels: np.ndarray, weights: np.ndarray, count: int) -> Forest:
+    import lightgbm
+
+    rows = np.flatnonzero(weights)
+    settings = {
+        "objective": "cross_entropy", "learning_rate": 8 / count, "max_depth": DEPTH, "num_leaves": 1 << DEPTH,
+        "feature_fraction": 0.4, "min_sum_hessian_in_leaf": min(0.5, weights.sum() / 200), "lambda_l2": 1, "max_bin": 63,
+        "use_missing": False, "deterministic": True, "force_col_wise": True, "seed": 0, "verbose": -1,
+    }  # fmt: skip
+    booster = lightgbm.train(settings, lightgbm.Dataset(features[:, rows].T, labels[rows], weight=weights[rows]), count)
+    trees = booster.dump_model()["tree_info"]
+    shape = len(trees), 1 << DEPTH
+    forest = Forest(np.zeros(shape, np.uint8), np.zeros(shape, np.float32), np.zeros(shape, np.float32))
+
+    def copy(node: Any, tree: int, place: int) -> None:
+        if place >= shape[1]:
+            forest.leaves[tree, place - shape[1]] = node["leaf_value"]
+            return
+        if "split_feature" in node:  # an early leaf stands on both sides of a split that does not matter
+            forest.features[tree, place], forest.thresholds[tree, place] = node["split_feature"], node["threshold"]
+        copy(node.get("left_child", node), tree, 2 * place)
+        copy(node.get("right_child", node), tree, 2 * place + 1)
+
+    for number, tree in enumerate(trees):
+        copy(tree["tree_structure"], number, 1)
+    return forest

@@ -1,0 +1,1 @@
+"""Plain-Python cleaning of books, papers and wiki pages. Every pattern takes linear time."""
