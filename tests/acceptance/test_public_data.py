@@ -1,13 +1,18 @@
 """The accuracy that the docs state, on public data. Skipped where the data is absent."""
 
+import re
+from collections import Counter
+from statistics import mean
+
 import accuracy
 import datasets
 import junk
 import pytest
 from public_data import DATA, rows, texts
-from support import Finished
+from support import Finished, texts_after
 
 import corpusmill as cm
+from corpusmill.models.extractor.scoring import tokens, word_f1
 
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public data is absent")
 
@@ -68,3 +73,20 @@ def test_pii_leaves_wikipedia_alone(name):
 def test_pii_leaves_reuters_figures_alone():
     for _, after in accuracy.changed_by_pii("en_reuters"):
         assert "call <PHONE>" in after or "number, <PHONE>" in after
+
+
+def test_the_shipped_extractor_on_sets_that_it_was_not_trained_on():
+    for name, least in {"daniel": 0.86, "korean-blogs": 0.975}.items():
+        pages = rows(f"extraction/{name}")
+        found = texts_after([row["html"] for row in pages], [{"extract": {"html": "always"}}])
+        assert mean(word_f1(text, row["text"]) for text, row in zip(found, pages, strict=True)) >= least
+
+
+def test_gutenberg_books():
+    books = texts("text/en_gutenberg")
+    for raw, cleaned in zip(books, texts_after(books, ["clean_book"]), strict=True):
+        story = re.split(r"\*\*\* START OF.*|\*END\*THE SMALL PRINT.*", raw)[1]
+        words = Counter(tokens(re.split(r"End of (?:the )?Project Gutenberg", story)[0]))
+        assert not re.search(r"(?i)gutenberg|\betext|\bebook|produced by [A-Z]\w+ (?:Volunteers|Boss)", cleaned)
+        assert (words & Counter(tokens(cleaned))).total() >= 0.98 * words.total()
+    assert len(texts_after(books, "books")) == 3

@@ -6,6 +6,7 @@ from demo_crawl import article
 from support import rows, write
 
 import corpusmill as cm
+from corpusmill.recipe.yaml_file import preset_names
 
 HEAD = "output: out\nsources:\n  s:\n    path: a.jsonl\n"
 
@@ -58,7 +59,7 @@ def test_a_preset_under_a_source_brings_its_own_stages_only():
     assert [row["text"][-8:] for row in rows("out/corpus/data/train")] == ["<EMAIL>."] * 2
 
 
-@pytest.mark.parametrize("preset", ["web", "fineweb", "c4"])
+@pytest.mark.parametrize("preset", preset_names())
 def test_every_preset_masks(preset):
     (text,) = cm.curate([article(0) + " Mail a@b.example."], preset).kept["text"].to_pylist()
     assert text.endswith("<EMAIL>.")

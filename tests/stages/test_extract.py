@@ -1,7 +1,11 @@
+import json
+
 import pyarrow as pa
 import pytest
 from demo_crawl import article, page
-from support import reasons_after, texts_after
+from support import command, reasons_after, texts_after, write
+
+import corpusmill as cm
 
 BODIES = [
     article(0),
@@ -29,13 +33,94 @@ def test_plain_text_and_code_pass_through():
     assert texts_after(["a <b>bold</b> word"], [{"extract": {"html": "always"}}]) == ["a bold word"]
 
 
+def whole(html):
+    return texts_after([html], [{"extract": {"html": "always", "recall": 1}}])[0]
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("<h1>Head</h1><p>One <b>two</b>\n &lt; three<br>four<br><br>five", "Head\n\nOne two < three\nfour\n\nfive"),
+        ("<ul><li>a<ol><li>b<li>c</ol><li><p>d</ul>", "- a\n  1. b\n  2. c\n- d"),
+        ("<table><tr><th>A<th>B<th>C<tr><td>1<td><td>3</table>", "A | B | C\n1 | | 3"),
+        ("<pre><code>def f():\n    <b>return</b> 1\n</code></pre>", "```\ndef f():\n    return 1\n```"),
+        ("<pre><div>a</div><div>  b</div></pre>", "a\n  b"),
+        ('<p>So <script type="math/tex">a<b</script>.', "So $a<b$."),
+        ('<p><span style="display: none"><math alttext="x^2"><mi>x</mi></math></span><img class="mwe-math" alt="x^2">', "$x^2$"),
+        ('<p><math display="block"><mi>y</mi><annotation encoding="application/x-tex">\\sqrt y</annotation></math><span aria-hidden="true">√y</span>', "$$\\sqrt y$$"),
+        ("<p>a<!-- <p>no --><style>p{}</style><svg><text>no</text></svg><select><option>no</select>b", "ab"),
+    ],
+)  # fmt: skip
+def test_structure_is_kept(html, text):
+    assert whole(html) == text
+
+
+def test_the_title_goes_to_the_metadata_unless_the_record_has_one():
+    html = page(BODIES[0]).decode().replace("The Example Post</title>", "Fish &amp;\n chips</title>")
+    kept = cm.curate([{"text": html}, {"text": html, "title": "own"}], ["extract"]).kept
+    assert kept["metadata"].to_pylist() == ['{"title":"Fish & chips"}', '{"title":"own"}']
+
+
+def test_forum_posts_are_content():
+    posts = [article(seed, paragraphs=1) for seed in range(5)]
+    thread = "".join(
+        f'<div class="post"><a href="/u">user{k}</a><div class="post-body"><p>{post}</p></div></div>'
+        for k, post in enumerate(posts)
+    )
+    (text,) = texts_after([page("@").decode().replace("<article><p>@</p></article>", thread)], ["extract"])
+    assert all(post in text for post in posts) and "Weather" not in text
+
+
+def test_recall_runs_from_the_body_to_the_whole_page():
+    found = [texts_after([page(BODIES[0]).decode()], [{"extract": {"recall": recall}}])[0] for recall in (0, 0.5, 1)]
+    assert 0 < len(found[0]) <= len(found[1]) < len(found[2]) and "Weather" in found[2]
+
+
+def test_a_page_with_text_never_comes_back_empty():
+    pages = [
+        '<html><nav><a href="/">Home</a></nav>',
+        "<html><div hidden>tucked away</div>",
+        "<html><footer>© me</footer>",
+    ]
+    assert texts_after(pages, ["extract"]) == ["Home", "tucked away", "© me"]
+
+
+def test_trafilatura_as_the_method():
+    assert texts_after([page(BODIES[0]).decode()], [{"extract": {"method": "trafilatura"}}]) == [
+        BODIES[0].replace("\n\n", "\n")
+    ]
+
+
 def test_hostile_pages_cost_only_themselves():
     pages = [
         "<html>" + "<div>" * 200_000 + "deep",
-        "<html><p " + " ".join(f"a{k}=1" for k in range(100_000)) + ">x",
+        "<html>" + "<span><div></span>" * 50_000 + "deep",
+        "<html>" + "<p>x" * 600_000,
         "<html><script>only()</script>",
+        "<html><p " + " ".join(f"a{k}=1" for k in range(100_000)) + ">attributes",
+        '<html><p class="' + "a-b " * 1_000_000 + '">class',
         "<html><table><tr><td colspan=9007199254740991>cell</td></tr></table>",
         "<html><p>" + " " * 5_000_000 + "spaces",
+        "<html><p>" + "".join(f"<b id=n{k}x>" for k in range(1000)) + "</p>" + "<p> </p>" * 50_000 + "reopened",
     ]
-    assert reasons_after(pages, ["extract"]) == ["nested_too_deep", "too_many_attributes", "empty"]
-    assert texts_after(pages, ["extract"]) == ["cell", "spaces"]
+    assert reasons_after(pages, ["extract"]) == ["nested_too_deep", "nested_too_deep", "too_many_tags", "empty"]
+    assert texts_after(pages, ["extract"]) == ["attributes", "class", "cell", "spaces", "reopened"]
+
+
+def test_training_on_ones_own_pages():
+    def record(seed):
+        ours, theirs = article(seed, paragraphs=1), article(seed + 100, paragraphs=3)
+        html = f'<html><body><div class="wanted"><p>{ours}</p></div><article><p>{theirs}</p></article></body></html>'
+        return {"html": html, "text": ours, "url": f"https://site{seed}.example/"}
+
+    write("pages.jsonl", [*map(record, range(60)), {"html": page(BODIES[0]).decode()}])
+    done = command("train", "extractor", "pages.jsonl", "-o", "own.npz", "--folds", "2", "--json")
+    assert json.loads(done.stdout) == {
+        "with_gold": 60,
+        "taught": 1,
+        "left_out": 0,
+        "held_out_f1": pytest.approx(1, abs=0.05),
+    }
+    assert texts_after([record(70)["html"]], [{"extract": {"model": "own.npz"}}]) == [record(70)["text"]]
+    with pytest.raises(cm.RecipeError, match="is no extractor"):
+        cm.curate(["a"], [{"extract": {"model": "pages.jsonl"}}])

@@ -3,6 +3,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from support import arrow, some_texts
@@ -10,8 +11,9 @@ from support import arrow, some_texts
 from corpusmill.text.buffers import overlay, unpack
 from corpusmill.text.digit_runs import digit_runs
 from corpusmill.text.json_values import ValueEnds
-from corpusmill.text.markup import nesting_and_attributes
+from corpusmill.text.line_lengths import line_lengths
 from corpusmill.text.tidy import MAY_NOT_BE_NFC, tidy
+from corpusmill.text.trees import Forest
 
 values = st.recursive(
     st.one_of(st.integers(), st.text('a"\\,[]{}한')),
@@ -58,14 +60,22 @@ def test_json_values_are_found_across_any_block_size(items, size):
     assert not ends.unfinished
 
 
-@given(st.recursive(st.just([]), lambda inner: st.lists(inner, max_size=3), max_leaves=20))
-def test_nesting_equals_the_depth_of_a_sound_tree(tree):
-    def html(children):
-        return f'<div id="a > b" lang=en><br><p>1 < 2{"".join(map(html, children))}</DIV>'
+@given(some_texts)
+def test_line_lengths_equal_the_definition(texts):
+    for text, found in zip(texts, line_lengths(arrow(texts)).tolist(), strict=True):
+        lines = text.removesuffix("\n").split("\n") if text else []
+        letters = sum(char.isalnum() or not char.isascii() for char in text)
+        assert found == (len("".join(lines)), len(lines), max(map(len, lines), default=0), letters)
 
-    def depth(children):
-        return 1 + max(map(depth, children), default=0)
 
-    assert nesting_and_attributes(arrow([f"<script>if (a<b) <i><i></script>{html(tree)}"])).tolist() == [
-        [depth(tree), 2]
-    ]
+def test_a_forest_equals_the_definition():
+    rng = np.random.default_rng(0)
+    forest = Forest(rng.integers(0, 5, (7, 8)).astype("u1"), rng.random((7, 8), "f4"), rng.random((7, 8), "f4"))
+    columns = rng.random((5, 600), "f4")
+
+    def leaf(tree, row, node=1):
+        if node >= 8:
+            return forest.leaves[tree, node - 8]
+        return leaf(tree, row, 2 * node + int(row[forest.features[tree, node]] > forest.thresholds[tree, node]))
+
+    assert forest.predict(columns).tolist() == [sum(leaf(tree, row) for tree in range(7)) for row in columns.T]

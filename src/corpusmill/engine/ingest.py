@@ -118,7 +118,10 @@ def _group_key(chain: Chain, files: list[InputFile]) -> str | None:
     # Raw text that is not stored has to be read again for a step that needs it.
     needs_raw_text = None if chain.stores_raw_text else (chain.steps[0].measuring_key, chain.constants)
     return digest(
-        _reading_key(chain), needs_raw_text, stamps, [(ascii(file.url), file.name, file.skip) for file in files]
+        _reading_key(chain),
+        needs_raw_text,
+        stamps,
+        [(ascii(file.url), file.name, file.skip, file.named) for file in files],
     )
 
 

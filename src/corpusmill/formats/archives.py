@@ -57,7 +57,7 @@ def allowance(size: int) -> int:
 
 def tar_members(blocks: Iterator[bytes], allowed: int, wanted: Callable[[str], bool]) -> Iterator[Member]:
     source = _Limited(blocks, allowed)
-    with tarfile.open(fileobj=io.BufferedReader(source), mode="r|") as archive:
+    with tarfile.open(fileobj=io.BufferedReader(source), mode="r|", bufsize=1 << 16) as archive:
         while entry := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # it would remember every one
             if not entry.isdir() and (

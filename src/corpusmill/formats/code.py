@@ -37,12 +37,17 @@ def holds_records(file: InputFile, format: str, options: ReadOptions) -> bool:
 
 
 def with_licences(files: list[InputFile]) -> list[InputFile]:
+    """Also marks the archives to open as `named`. One deep in a tree of source files is a fixture, and stays shut."""
+    packs = {file.url for file in files if archives.is_archive(file.name)}
+    opened = {file.url for file in files if file.url in packs and ("/" not in file.name or 2 * len(packs) > len(files))}
     by_folder = defaultdict(list)
     for file in files:
         if licences.is_licence_file(file.name) and not file.skip:
             by_folder[posixpath.dirname(file.name)].append(file)
     found = {folder: Companions(listed) for folder, listed in by_folder.items()}
-    return [file._replace(companions=_nearest(found, file.name)) for file in files]
+    return [
+        file._replace(named=file.named or file.url in opened, companions=_nearest(found, file.name)) for file in files
+    ]
 
 
 def _nearest(by_folder: Mapping[str, Value], path: str) -> Value | None:
@@ -54,7 +59,7 @@ def _nearest(by_folder: Mapping[str, Value], path: str) -> Value | None:
 
 def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
     file = stream.file
-    if archives.is_archive(file.name):
+    if file.named and archives.is_archive(file.name):
         return packed(file.name, "code", _archived(stream))
     content = stream.read(min(_HEAD, file.size + 1)) or b""
     while (

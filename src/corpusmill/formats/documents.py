@@ -85,11 +85,12 @@ class Documents:
         url: str | None = None,
         metadata: Any = None,
         markup: bool = False,
+        utf8: bytes | None = None,  # the text, if the caller has it so
     ) -> None:
         if not text or text.isspace():
             return self.reject(place, "empty", id=id, url=url)
         try:
-            encoded, rest = text.encode(), _encode(metadata) if metadata else b"{}"
+            encoded, rest = utf8 or text.encode(), _encode(metadata) if metadata else b"{}"
         except UnicodeError:
             return self.reject(place, "bad_encoding", "it holds half of a surrogate pair", id=id, url=url)
         if len(encoded) > LARGEST_DOCUMENT:
@@ -149,7 +150,9 @@ class Documents:
         """Decodes as a browser does."""
         from w3lib.encoding import html_to_unicode
 
-        self.add(place, html_to_unicode(content_type, body, url=fields.get("url"))[1], **fields)
+        encoding, text = html_to_unicode(content_type, body, url=fields.get("url"))
+        as_it_is = encoding == "utf-8" and "\ufffd" not in text and not body.startswith(codecs.BOM_UTF8)
+        self.add(place, text, utf8=body if as_it_is else None, **fields)
 
     def table(self) -> pa.Table:
         """Hands the documents over, so that they are not held twice."""

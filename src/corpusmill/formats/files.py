@@ -6,7 +6,7 @@ import posixpath
 import re
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -78,10 +78,16 @@ def find_files(
                 f'no file matches "{without_credentials(written)}". Relative paths start at {base.absolute()}.'
             )
         roots.append(root)
+        is_linked = cache(partial(_is_behind_a_link, root=root))
         for path, info in files.items():
             url = written if named and "://" in written else filesystem.unstrip_protocol(path)
             skip = None
-            if url.startswith("file://") and not named and not follow_links and _is_behind_a_link(path, root):
+            if (
+                url.startswith("file://")
+                and not named
+                and not follow_links
+                and (info.get("islink") or is_linked(posixpath.dirname(path)))
+            ):
                 skip = "link"
             elif info.get("islink"):  # its own times say nothing of the content
                 info = filesystem.info(os.path.realpath(path)) if os.path.exists(path) else info | {"type": "other"}

@@ -5,17 +5,20 @@ A paper becomes one document with its \\input files in place. Only files of the 
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from contextlib import suppress
 from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from isal import isal_zlib
 
+from corpusmill.errors import RecipeError
 from corpusmill.formats import archives
 from corpusmill.formats.chunks import LARGEST_DOCUMENT, Chunk, Unread, packed, unpacked
 from corpusmill.formats.documents import Documents, ReadOptions
-from corpusmill.formats.files import Companions, InputFile
+from corpusmill.formats.files import Companions, InputFile, find_files
 from corpusmill.formats.pdf import read_pdf
 from corpusmill.formats.stream import Stream, read_whole, take_head, to_text
 
@@ -31,24 +34,25 @@ _WHOLE_PAPER = re.compile(r"\d{7}\.(?:gz|pdf)$|\d{4}\.\d{4,5}(?:v\d+)?\.(?:gz|pd
 
 
 def with_parts(files: list[InputFile]) -> list[InputFile]:
-    """A loose .tex file may take in any other that is in its folder or below."""
-    below, loose = (
-        defaultdict(list),
-        {file.url for file in files if file.name.lower().endswith(".tex") and not file.skip},
-    )
-    for file in files:
-        folder = file.name
-        while file.url in loose and folder:
-            below[folder := posixpath.dirname(folder)].append(file)
-    # Each file goes with the paper folder at the top of the source, so that a part can find the file that takes it in.
-    papers = {folder: Companions(listed) for folder, listed in below.items() if "/" not in folder}
-    top = "" if any("/" not in file.name for file in below[""]) else None
-    return [
-        file._replace(companions=papers[file.name.partition("/")[0] if top is None else top])
-        if file.url in loose
-        else file
-        for file in files
-    ]
+    """A loose .tex file may take in any other in its folder or below, whether or not the source lists that too."""
+    loose = {file.url: file for file in files if _is_tex(file)}
+    papers: dict[str, Companions] = {}  # by topmost folder, so that a part can find the file that takes it in
+    found = {}
+    for url, file in sorted(loose.items(), key=lambda item: item[1].name.count("/")):
+        folder = posixpath.dirname(file.name)
+        top = next((above for above in map(str, PurePosixPath(file.name).parents) if above in papers), None)
+        if top is None:
+            beside = [file._replace(name=posixpath.basename(file.name))]
+            with suppress(RecipeError):  # a web server may not list its folders
+                beside = find_files([posixpath.dirname(url)], Path(), follow_links=False)
+            parts = [part._replace(name=posixpath.join(folder, part.name)) for part in beside if _is_tex(part)]
+            papers[top := folder or "."] = Companions(parts)
+        found[url] = file._replace(companions=papers[top])
+    return [found.get(file.url, file) for file in files]
+
+
+def _is_tex(file: InputFile) -> bool:
+    return file.name.lower().endswith(".tex") and not file.skip
 
 
 def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
@@ -97,20 +101,20 @@ def _caught(read: Callable[..., Any], *arguments: Any) -> Any:
 def _loose(file: InputFile, content: bytes) -> Any:
     if content.startswith(b"%PDF"):
         return content
-    files: dict[str, Any] = {file.name: lambda: content}
+    files: MutableMapping[str, Any] = {file.name: lambda: content}
     if companions := file.companions:
         if "files" not in companions.memo:
             companions.memo["files"] = {
                 each.name: partial(read_whole, each, LARGEST_DOCUMENT) for each in companions.files
             }
-        files = companions.memo["files"]
+        files = ChainMap(files, companions.memo["files"])
         if not _MAIN.search(content):
             if "taken" not in companions.memo:
                 companions.memo["taken"] = taken = set[str]()
                 for name, read in files.items():
                     if _MAIN.search(read()):
                         _caught(_assembled, files, name, taken)
-            if file.name in companions.memo["taken"]:
+            if file.name in companions.memo["taken"] and not file.named:
                 raise Unread("part_of_a_paper", None)
     return _assembled(files, file.name, set())
 

@@ -103,7 +103,9 @@ def _parse_record(place: int, content: bytes, documents: Documents) -> None:
         )
         if not markup and not media_type.startswith(("text/plain", "text/markdown")):
             return documents.reject(place, "not_text", media_type, id=id, url=url)
-        body = record.reader.read(LARGEST_DOCUMENT + 1)
+        body = record.reader.read(len(content))  # it sets aside as much memory as it is asked for
+        if len(body) == len(content):  # so it was compressed
+            body += record.reader.read(LARGEST_DOCUMENT)
     except (OSError, ValueError) as error:
         return documents.reject(place, "bad_record", error, id=id, url=url)
     if len(body) > LARGEST_DOCUMENT:

@@ -25,6 +25,7 @@ class TableWriter:
     def __init__(self, path: Path, format: str, schema: pa.Schema) -> None:
         self._file: io.BufferedWriter = path.open("wb")
         self._held: list[pa.Table] = []
+        self._size = 0
         self._is_parquet = format == "parquet"
         if self._is_parquet:
             repetitive = [
@@ -43,7 +44,8 @@ class TableWriter:
 
     def write(self, table: pa.Table) -> None:
         self._held.append(table)
-        if sum(held.nbytes for held in self._held) >= ROW_GROUP_BYTES:
+        self._size += table.nbytes
+        if self._size >= ROW_GROUP_BYTES:
             self._flush()
 
     def close(self) -> None:
@@ -57,4 +59,4 @@ class TableWriter:
         else:
             for table in self._held:
                 self._sink.write(msgspec.json.Encoder().encode_lines(table.to_pylist()))
-        self._held = []
+        self._held, self._size = [], 0

@@ -1,6 +1,7 @@
 """Conversations."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ from pydantic import Field, field_validator
 from corpusmill.stages.base import Columns, Count, Limit, limit
 from corpusmill.stages.row_by_row import RowByRow
 
+_TURNS = msgspec.json.Decoder(list[dict[str, Any] | str])
 _BOT_NAME = re.compile(r"automoderator$|.+(?:\[bot\]|[-_ ]bot)$", re.IGNORECASE)
 _BOT_SAYS = re.compile(r"I(?: a|')m a bot\b|performed automatically|[Bb]eep,? boop|자동 ?(?:응답|발송)(?:된)? ?메시지")
 _GONE = {"", "[deleted]", "[removed]", "삭제된 메시지입니다.", "삭제된 댓글입니다."}
@@ -41,7 +43,7 @@ class CleanDialogue(RowByRow):
     def clean(self, text: str) -> dict[str, Any]:  # type: ignore[override]
         counts = dict.fromkeys(self.uses.tallies, 0)
         try:
-            turns = msgspec.json.decode(text, type=list[dict[str, Any] | str])
+            turns = _TURNS.decode(text)
         except (msgspec.DecodeError, RecursionError):
             return counts  # already text
         lines, said, spoken = [], set(), 0
@@ -58,13 +60,18 @@ class CleanDialogue(RowByRow):
             else:
                 said.add(content)
                 spoken += role != "system"
-                before, _, after = self.template.replace("{role}", "\0").partition("{content}")
-                name = self.roles.get(role, role)
-                lines.append(before.replace("\0", name) + content + after.replace("\0", name))
+                before, after = _around(self.template, self.roles.get(role, role))
+                lines.append(before + content + after)
         return counts | {"text": self.separator.join(lines), "turns": spoken}
 
     def limits(self) -> list[Limit]:
         return [Limit("turns", at_least=self.min_turns, reason="too_few_turns")]
+
+
+@lru_cache(256)
+def _around(template: str, role: str) -> tuple[str, str]:
+    before, _, after = template.partition("{content}")
+    return before.replace("{role}", role), after.replace("{role}", role)
 
 
 def _text(content: Any) -> str:

@@ -24,10 +24,10 @@ _OPTION = re.compile(r"\*?[ \t]{0,9}(?:\[[^\]\n]{0,200}\])?\s{0,9}")
 # Commands that set the page or name the authors, with how many arguments each takes
 _NOISE = {
     0: "maketitle tableofcontents noindent centering newpage clearpage printbibliography makeatletter makeatother "
-    "smallskip medskip bigskip",
+    "smallskip medskip bigskip draft",
     1: "title author address affiliation affil institute email thanks date pacs keywords label vspace usepackage bibliography "
-    "bibliographystyle addbibresource includegraphics pagestyle thispagestyle preprint",
-    2: "setlength setcounter addtolength",
+    "bibliographystyle addbibresource includegraphics pagestyle thispagestyle preprint altaffilmark",
+    2: "setlength setcounter addtolength altaffiltext",
 }
 _ARGUMENTS = {f"\\{name}": count for count, names in _NOISE.items() for name in names.split()}
 
@@ -140,7 +140,7 @@ def clean_paper(source: str) -> Paper:
     def verbatim_end(mark: re.Match[str]) -> str:
         return f"\\end{{{mark[1]}}}" if mark[1] else mark[2] or "}"
 
-    text = Shelf.cleared(source).replace("\r\n", "\n")
+    text = re.sub(r"\\(begin|end) +\{", r"\\\1{", Shelf.cleared(source).replace("\r\n", "\n"))
     text = re.sub(r"\n[ \t]*%.*", "", f"\n{text}")  # whole lines first: one may hold half of a verbatim pair
     text = replace_pairs(
         text, _VERBATIM, verbatim_end, lambda mark, inside: shelf.put(mark[0] + inside + verbatim_end(mark))

@@ -97,6 +97,7 @@ _MARKUP = re.compile(
 _HEADING = re.compile(r"\n(={2,6})([^\n]{1,300}?)\1[ \t]*(?=\n)")
 _ITEM = re.compile(r"\n(?:([*#])[*#:;]*|[:;]+|-{4,})[ \t]*")
 _HOLLOW = re.compile(r"\([ ,;]+\)?|\(\)")  # what removed templates leave in brackets
+_BLANK_LINES = re.compile(r"\n\n\n+")
 _CELL = re.compile(r"\n *[|!]|\|\||!!")
 
 
@@ -124,7 +125,7 @@ def clean_wikitext(source: str, title: str = "") -> str:
     text = _HOLLOW.sub(
         lambda hollow: "" if hollow[0].endswith(")") else "(", html.unescape(text) if "&" in text else text
     )
-    text = shelf.restore(text.replace("\n- \n", "\n")).strip()
+    text = shelf.restore(_BLANK_LINES.sub("\n\n", text.replace("\n- \n", "\n"))).strip()
     return f"{title}\n\n{text}" if title and text and not text.startswith(f"{title}\n") else text
 
 

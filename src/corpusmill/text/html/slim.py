@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.text.buffers import pack, unpack
-from corpusmill.text.chars import peek
+from corpusmill.text.chars import at, peek
 from corpusmill.text.hashing import EMPTY, extend
 from corpusmill.text.html import tags
 from corpusmill.text.html.attributes import (
@@ -70,7 +70,7 @@ _GROWTH = 6  # "<b>" may become "<span k=123456>"
 _LONGEST_FORMULA = 1 << 16  # bytes of MathML
 _FORMULA_COST = 10  # in tags, for the search for its end
 _NAME_SLOTS = 1 << 12
-_SVG_SLOT = tags.key("svg") % _NAME_SLOTS
+_SVG_SLOT, _PRE_SLOT = (tags.key(name) % _NAME_SLOTS for name in ("svg", "pre"))
 
 
 class Slimmed(NamedTuple):
@@ -188,15 +188,18 @@ def _slim(
     count = _TEX_NOTE + 1
     for d in range(len(all_facts)):
         page, facts, i, depth = data[offsets[d] : offsets[d + 1]], all_facts[d], 0, 0
-        facts["size"] = bounds[d]
+        facts["size"], block_tag_end = bounds[d], -1
         for slot in range(_NAME_SLOTS):
             open_count[slot] = 0
         while i < len(page) and facts["nesting"] <= DEEPEST and facts["tags"] <= MOST_TAGS:
             start = find(page, i, OPEN)
-            facts["size"] = put(result, facts["size"], page[i:start])
-            if facts["last_tex"]:
-                for byte in page[i:start]:
-                    facts["text_since_tex"] += byte > BLANK
+            solid = i
+            while solid < start and at(page, solid) <= BLANK and not open_count[_PRE_SLOT]:
+                solid += 1
+            # Indentation after a block's tag would cost the parser a node each time.
+            if solid < start or facts["size"] != block_tag_end:
+                facts["size"] = put(result, facts["size"], page[max(i, solid - 1) : start])
+            facts["text_since_tex"] += start - solid
             if start == len(page):
                 break
             closing = peek(page, start + 1, len(page)) == SLASH
@@ -247,6 +250,7 @@ def _slim(
                     facts["size"] = _put_tag(
                         result, facts["size"], page[start + 1 + closing : name_end], closing, noted, slash
                     )
+                block_tag_end = facts["size"] if kind & tags.BLOCK else -1
                 if noted:
                     count += 1
                     notes[count]["first_word"] = note["first_word"] + note["words"]
