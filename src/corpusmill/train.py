@@ -10,7 +10,7 @@ import numpy as np
 from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError, require_extra
 from corpusmill.models.extractor import training
-from corpusmill.models.extractor.examples import read_examples, taught
+from corpusmill.models.extractor.examples import Example, read_examples, taught
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def extractor(
     if not Path(output).parent.is_dir() or Path(output).is_dir():
         raise RecipeError(f"cannot write the model to {output}. Name a file in a folder that exists.")
     pages = list(read_examples([os.fspath(path) for path in inputs], html_field, text_field))
-    gold, examples = [page for page in pages if page.gold], []
+    gold, examples = [page for page in pages if page.gold], list[Example]()
     bare = [page for page in pages if page.gold is None]
     progress.start("Teaching", len(bare))
     for page in bare:

@@ -28,9 +28,8 @@ def extractor(
         )
     if as_json:
         return print(json.dumps(asdict(report)))
-    print(
-        f"Trained on {report.with_gold:,} pages with gold text and {report.taught:,} without; left out {report.left_out:,}."
-    )
+    print(f"Trained on {report.with_gold:,} pages with gold text and {report.taught:,} without.")
+    print(f"Left out {report.left_out:,} whose gold text is empty, or on which the teachers disagreed.")
     if report.held_out_f1 is not None:
         print(f"Word F1 on sites held out: {report.held_out_f1:.3f}")
     print(f"Wrote {output}. Use it as extract: {{model: {output}}}")

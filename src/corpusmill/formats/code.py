@@ -75,7 +75,7 @@ def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
     return packed(
         file.name,
         "code",
-        [(1, _record(Member(file.name, content), file.companions and file.companions.memo["licence"]))],
+        [(1, _record(Member(file.name, content), file.companions.memo["licence"] if file.companions else None))],
     )
 
 

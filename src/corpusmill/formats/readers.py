@@ -29,7 +29,8 @@ _READERS: dict[str, tuple[Split, Parse]] = {
     "mediawiki": (mediawiki.split, mediawiki.parse),
     "code": (code.split, code.parse),
     "paper": (papers.split, papers.parse),
-} | {name: (partial(whole_file.split, format=name), whole_file.parse) for name in ("html", "text", "epub", "pdf")}
+    **{name: (partial(whole_file.split, format=name), whole_file.parse) for name in ("html", "text", "epub", "pdf")},
+}
 _COMPRESSION = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz)$")
 _ARXIV_NAME = re.compile(r"\d{4}\.?\d{3,5}(?:v\d+)?$")
 

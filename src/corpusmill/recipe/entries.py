@@ -69,8 +69,8 @@ def with_checked_options(title: str, known: Iterable[str], build: Callable[..., 
     check_options(title, known, options)
     try:
         return build(**options)
-    except RecipeError as error:
-        raise Mistake(str(error), title) from None
+    except RecipeError as missing:
+        raise Mistake(str(missing), title) from None
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise Mistake(f"{title}.{describe(error, error['loc'][0])}", title, error["loc"][0]) from None

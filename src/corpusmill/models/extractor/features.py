@@ -76,14 +76,14 @@ class Layout:
         paths = np.zeros((4, len(own)), np.float32)
         along_paths(self._parents, own, paths)
         score = paths[0, self._opener]
-        mean = self._sums((score * _UNIT).astype(np.int64) * self._width)[0] / self._widths[0] / _UNIT
+        mean = self._sums((score * _UNIT).astype(np.int64) * self._width, 1)[0] / self._widths[0] / _UNIT
         named = [*paths[:, self._opener], score - mean, *(paths[0, above] - mean for above in self._ancestors[::2])]
         return np.array(self._plain + named, np.float32)
 
     def second_features(self, first: np.ndarray, chance: np.ndarray) -> np.ndarray:
         """The first, and what the first trees made of each block's neighbours and ancestors."""
         units = (chance * _UNIT).astype(np.int64)
-        mass, votes = self._sums(units * self._width), self._sums(units)
+        mass, votes = self._sums(units * self._width), self._sums(units, 3)
         before = np.cumsum(units * self._width) - units * self._width
         added = [
             chance,
@@ -97,7 +97,7 @@ class Layout:
         added += [part / _UNIT / (end - start) for part, (start, end) in zip(votes[1:3], self._spans, strict=False)]
         for values, whole in ((units, np.ones_like(units)), (units * self._width, self._width)):
             added.append(self._kin_sum(values) / _UNIT / self._kin_sum(whole))
-        sure = self._sums(self._width * (chance > 0.8))
+        sure = self._sums(self._width * (chance > 0.8), 4)
         added += [sure[0] / (mass[0] / _UNIT + 1), *(part / (sure[0] + 1) for part in sure[1:4])]
         added += self._distances((chance > 0.6) & (self._width >= PROSE_WIDTH))
         return np.concatenate([first, np.array(added, np.float32)])
@@ -141,7 +141,7 @@ class Layout:
         return [*features, end - start, (self._here - start) / (end - start)]
 
     def _group_by_path(self, page: np.ndarray) -> np.ndarray:
-        """Blocks are kin if they and their nearest ancestors have the same tags and names, as the cards of a list do."""
+        """Blocks are kin if they and their nearest ancestors have the same tags and names, like cards in a list."""
         owners, numbers, _ = self._names
         own = np.bincount(owners, numbers.astype(np.int64) ** 2 % 1_000_003, len(self._parents)).astype(np.int64)
         path, above = page.copy(), self._pages.blocks["element"]
@@ -159,9 +159,9 @@ class Layout:
         features.append(self._kin_sum(blocks["ends_sentence"]) / count)
         title = elements["tag"][blocks["element"]] == _H1
         in_main = elements["within"][self._opener] & _IN_MAIN > 0
-        features += [*self._sums(title)[: 1 + ANCESTORS], self._sums(self._width * in_main)[0] / widths[0]]
+        features += [*self._sums(title, 1 + ANCESTORS), self._sums(self._width * in_main, 1)[0] / widths[0]]
         for name in ("images", "digits", "end_marks", "prices"):
-            sums = self._sums(blocks[name])
+            sums = self._sums(blocks[name], 4)
             features += [sums[k] / widths[k] for k in (0, 1, 3)]
         return features
 
@@ -177,15 +177,14 @@ class Layout:
                 openings.view(f"S{_OPENING}")[:, 0] == np.array([text.encode() for text in texts], f"S{_OPENING}")[page]
             )
             same &= pages.blocks["linked"] < self._width
-            features += [*self._sums(same)[:4], *self._distances(same)]
+            features += [*self._sums(same, 4), *self._distances(same)]
         return features
 
-    def _sums(self, values: np.ndarray) -> list[np.ndarray]:
-        """For each block, the sum over its page, each of its ancestors, and each window around it."""
+    def _sums(self, values: np.ndarray, first: int | None = None) -> list[np.ndarray]:
+        """For each block, the sum over its page, each of its ancestors, and each window around it; or the first few."""
         running = np.concatenate(([0], np.cumsum(values, dtype=np.int64)))
-        return [
-            running[end] - running[start] for start, end in ((self._first, self._end), *self._spans, *self._windows)
-        ]
+        spans = ((self._first, self._end), *self._spans, *self._windows)[:first]
+        return [running.take(end) - running.take(start) for start, end in spans]
 
     def _neighbour(self, values: np.ndarray, step: int) -> np.ndarray:
         there = self._here + step

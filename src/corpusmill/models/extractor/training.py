@@ -108,8 +108,8 @@ def _fit_trees(features: np.ndarray, labels: np.ndarray, weights: np.ndarray, co
     rows = np.flatnonzero(weights)
     settings = {
         "objective": "cross_entropy", "learning_rate": 8 / count, "max_depth": DEPTH, "num_leaves": 1 << DEPTH,
-        "feature_fraction": 0.4, "min_sum_hessian_in_leaf": min(0.5, weights.sum() / 200), "lambda_l2": 1, "max_bin": 63,
-        "use_missing": False, "deterministic": True, "force_col_wise": True, "seed": 0, "verbose": -1,
+        "feature_fraction": 0.4, "min_sum_hessian_in_leaf": min(0.5, weights.sum() / 200), "lambda_l2": 1,
+        "max_bin": 63, "use_missing": False, "deterministic": True, "force_col_wise": True, "seed": 0, "verbose": -1,
     }  # fmt: skip
     booster = lightgbm.train(settings, lightgbm.Dataset(features[:, rows].T, labels[rows], weight=weights[rows]), count)
     trees = booster.dump_model()["tree_info"]

@@ -30,7 +30,7 @@ class CleanBook(RowByRow):
     paged_only: bool = Field(False, description="Leave texts alone that have no form feed, as PDFs have.")
     max_ocr_noise: Share | None = limit(0.12, "The share of words that look garbled.")
 
-    def clean(self, text: str) -> dict[str, Any]:  # type: ignore[override]
+    def clean(self, text: str) -> dict[str, Any]:
         if self.paged_only and "\f" not in text:
             return {}
         text = without_gutenberg(text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", ""))

@@ -29,9 +29,10 @@ _INTERPRETERS = {
 }
 # Where several languages claim an extension, the commonest.
 _USUAL = {
-    ".h": "C", ".c": "C", ".m": "Objective-C", ".pl": "Perl", ".r": "R", ".s": "Assembly", ".asm": "Assembly", ".sql": "SQL",
-    ".html": "HTML", ".xml": "XML", ".txt": "Text", ".v": "Verilog", ".fs": "F#", ".inc": "Text", ".hh": "C++", ".sc": "Scala",
-    ".tsv": "CSV", ".csv": "CSV", ".jsonl": "JSON", ".ipynb": "JSON", ".svg": "XML", ".mod": "Text", "readme": "Text",
+    ".h": "C", ".c": "C", ".hh": "C++", ".m": "Objective-C", ".pl": "Perl", ".r": "R", ".s": "Assembly",
+    ".asm": "Assembly", ".sql": "SQL", ".v": "Verilog", ".fs": "F#", ".sc": "Scala", ".html": "HTML", ".xml": "XML",
+    ".svg": "XML", ".txt": "Text", ".inc": "Text", ".mod": "Text", "readme": "Text", ".tsv": "CSV", ".csv": "CSV",
+    ".jsonl": "JSON", ".ipynb": "JSON",
 }  # fmt: skip
 
 

@@ -40,7 +40,7 @@ class CleanDialogue(RowByRow):
             raise ValueError("must hold {content}, and may hold {role}")
         return template
 
-    def clean(self, text: str) -> dict[str, Any]:  # type: ignore[override]
+    def clean(self, text: str) -> dict[str, Any]:
         counts = dict.fromkeys(self.uses.tallies, 0)
         try:
             turns = _TURNS.decode(text)

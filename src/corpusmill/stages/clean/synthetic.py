@@ -8,24 +8,33 @@ import msgspec
 from corpusmill.stages.base import Columns, Limit
 from corpusmill.stages.row_by_row import RowByRow
 
-_AGREES = r"(?:Sure(?: thing)?|Certainly|Of course|Absolutely|Okay|OK|Alright|물론입니다|물론이죠|물론이에요|알겠습니다|좋습니다|좋아요|네)[!,.]"
-_WORK = r"story|tale|essay|article|poem|text|passage|version|summary|example|answer|explanation|draft|lesson|response"
-_PRESENTS = (
-    rf"(?:Here(?:['’]s| is| are| you go)|Below (?:is|are)|I['’]d be (?:happy|glad) to)\b(?:[^\n:]{{0,200}}:|[^\n]{{0,80}}\b(?:{_WORK})\b[^\n]{{0,120}}?[.!](?=\n))"
-    r"|(?:다음은|아래는|요청하신)[^\n]{0,120}?(?:입니다|드립니다|드릴게요|습니다|이에요|예요)[.:!]+|[^\n]{0,80}(?:드리겠습니다|드릴게요)[.:!]+(?=\n)"
+_AGREES = (
+    r"(?:Sure(?: thing)?|Certainly|Of course|Absolutely|Okay|OK|Alright"
+    r"|물론입니다|물론이죠|물론이에요|알겠습니다|좋습니다|좋아요|네)[!,.]"
 )
+_WORK = "story|tale|essay|article|poem|text|passage|version|summary|example|answer|explanation|draft|lesson|response"
+_PRESENTS = (
+    r"(?:Here(?:['’]s| is| are| you go)|Below (?:is|are)|I['’]d be (?:happy|glad) to)\b"
+    rf"(?:[^\n:]{{0,200}}:|[^\n]{{0,80}}\b(?:{_WORK})\b[^\n]{{0,120}}?[.!](?=\n))"
+    r"|(?:다음은|아래는|요청하신)[^\n]{0,120}?(?:입니다|드립니다|드릴게요|습니다|이에요|예요)[.:!]+"
+    r"|[^\n]{0,80}(?:드리겠습니다|드릴게요)[.:!]+(?=\n)"
+)
+# After a word of agreement; or, without one, on a line of its own that names the work.
 _PREAMBLE = re.compile(
-    rf"(?:{_AGREES} ?(?:{_PRESENTS}|(?=\n))|(?=[^\n]{{0,120}}(?:{_WORK}|이야기|동화|글|요청))(?:{_PRESENTS})(?=[ \t]*\n))\s*(?:-{{3,}}\s*)?"
+    rf"(?:{_AGREES} ?(?:{_PRESENTS}|(?=\n))"
+    rf"|(?=[^\n]{{0,120}}(?:{_WORK}|이야기|동화|글|요청))(?:{_PRESENTS})(?=[ \t]*\n))\s*(?:-{{3,}}\s*)?"
 )
 _OFFER = re.compile(
-    r"(?:I hope (?:you (?:enjoy|like|found)|this (?:helps|story|was))|Let me know if|Would you like (?:me to|another)|Feel free to (?:ask|let))"
-    r"|[^\n]{0,80}(?:도움이 되(?:었|셨|길|기를)|필요하시면 (?:언제든 )?말씀|마음에 드셨)"
+    r"I hope (?:you (?:enjoy|like|found)|this (?:helps|story|was))|Let me know if|Would you like (?:me to|another)"
+    r"|Feel free to (?:ask|let)|[^\n]{0,80}(?:도움이 되(?:었|셨|길|기를)|필요하시면 (?:언제든 )?말씀|마음에 드셨)"
 )
 _REFUSAL = re.compile(
     r"(?:(?:I['’]m|I am) (?:so |really )?sorry|I apologi[sz]e|Sorry|Unfortunately)?[,.]? ?(?:but )?"
-    r"(?:[Aa]s an? (?:AI|large language model|language model)\b|I(?: can(?:no|['’])t| won['’]t| will not| must decline to|(?:['’]m| am) (?:not able|unable) to)"
-    r" (?:help (?:you )?with|assist|fulfill?|comply|provide|generate|create|write (?:that|this|a story|content)|continue with))"
-    r"|죄송(?:하지만|합니다)[^\n\"”]{0,100}(?:(?:드릴|작성할|생성할|제공할|답변할|응할|도울|만들) 수(?:는|가)? 없|(?:드리기|작성하기) 어렵)"
+    r"(?:[Aa]s an? (?:AI|large language model|language model)\b"
+    r"|I(?: can(?:no|['’])t| won['’]t| will not| must decline to|(?:['’]m| am) (?:not able|unable) to)"
+    r" (?:help (?:you )?with|assist|fulfill?|comply|provide|generate|create|write (?:that|this|a story)|continue with))"
+    r"|죄송(?:하지만|합니다)[^\n\"”]{0,100}"
+    r"(?:(?:드릴|작성할|생성할|제공할|답변할|응할|도울|만들) 수(?:는|가)? 없|(?:드리기|작성하기) 어렵)"
     r"|(?:저는 )?(?:AI|인공지능) ?(?:언어 ?)?모델(?:로서|이기 때문에|이라서)"
 )
 _ENDS = re.compile(r"(?:[.!?…。！？][\"'”’)\]*_」』]*|```|(?:니다|[어아해세네]요)|[^\w\s,;:\-—(\"“'‘])\Z")
@@ -45,7 +54,7 @@ class CleanSynthetic(RowByRow):
         tallies=("preambles", "offers", "endings"),
     )
 
-    def clean(self, text: str, metadata: str) -> dict[str, Any]:  # type: ignore[override]
+    def clean(self, text: str, metadata: str) -> dict[str, Any]:
         found = dict.fromkeys(self.uses.measures, 0)
         body = (text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text).strip()
         if _REFUSAL.match(body):

@@ -25,7 +25,7 @@ class CleanWiki(RowByRow):
     title = "clean_wiki"
     uses = Columns(reads=("text", "metadata"), edits=("text",), measures=("redirect", "other_namespace"))
 
-    def clean(self, text: str, metadata: str) -> dict[str, Any]:  # type: ignore[override]
+    def clean(self, text: str, metadata: str) -> dict[str, Any]:
         title = str(msgspec.json.decode(metadata).get("title") or "")
         if _REDIRECT.match(text):
             return {"redirect": 1}

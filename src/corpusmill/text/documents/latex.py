@@ -14,8 +14,10 @@ _LEFT_OUT = re.compile(
     r"\\begin\{(comment|thebibliography|references|filecontents\*?|tikzpicture|picture)\}|\\iffalse(?![A-Za-z])"
 )
 _DEFINITION = re.compile(
-    r"\\(?:(?:re)?newcommand|providecommand|DeclareRobustCommand|(DeclareMathOperator))\*?\s{0,9}\{?\s{0,9}\\([A-Za-z@]+)\s{0,9}\}?"
-    r"\s{0,9}(?:\[(\d)\]\s{0,9}(?:\[([^\]\n]{0,200})\])?)?\s{0,9}(?=\{)|\\[egx]?def\s{0,9}\\([A-Za-z@]+)\s{0,9}((?:#\d){0,9})\s{0,9}(?=\{)"
+    r"\\(?:(?:re)?newcommand|providecommand|DeclareRobustCommand|(DeclareMathOperator))\*?"
+    r"\s{0,9}\{?\s{0,9}\\([A-Za-z@]+)\s{0,9}\}?"
+    r"\s{0,9}(?:\[(\d)\]\s{0,9}(?:\[([^\]\n]{0,200})\])?)?\s{0,9}(?=\{)"
+    r"|\\[egx]?def\s{0,9}\\([A-Za-z@]+)\s{0,9}((?:#\d){0,9})\s{0,9}(?=\{)"
 )
 _NOT_SIMPLE = re.compile(r"\\(?:[egx]?def|if[a-z]*|csname|expandafter|let|[A-Za-z]*@)(?![A-Za-z])(?<!\\iff)")
 _COMMAND = re.compile(r"\\(?:[A-Za-z]+|.)")
@@ -80,7 +82,7 @@ class _Reader:
 
 def _rewritten(text: str, pattern: re.Pattern[str], rewrite: Callable[[re.Match[str]], tuple[str, int] | None]) -> str:
     """Like `sub`, where a replacement also says how far it reaches."""
-    parts, place = [], 0
+    parts, place = list[str](), 0
     for mark in pattern.finditer(text):
         if mark.start() >= place and (result := rewrite(mark)):
             parts += text[place : mark.start()], result[0]

@@ -79,7 +79,7 @@ def unwrapped(text: str) -> str:
         or 2 * sum(line.endswith(_SENTENCE_ENDS) for line in full) > len(full)
     ):
         return text
-    parts, last, bar = [], "", _FULL * width
+    parts, last, bar = list[str](), "", _FULL * width
     for line in lines:
         bare = line.strip()
         first_word = bare.find(" ") % (len(bare) + 1)

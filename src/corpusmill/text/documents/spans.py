@@ -11,7 +11,7 @@ def replace_pairs(
     replace: Callable[[re.Match[str], str], str],
 ) -> str:
     """Replace each opening mark, the closing mark that it calls for, and what lies between. An unclosed one stays."""
-    parts, place, searched, missing = [], 0, 0, set()
+    parts, place, searched, missing = list[str](), 0, 0, set()
     while mark := opening.search(text, searched):
         end_mark = closing(mark)
         end = -1 if end_mark in missing else text.find(end_mark, mark.end())

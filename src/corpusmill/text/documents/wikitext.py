@@ -7,62 +7,13 @@ from collections.abc import Callable
 from corpusmill.text.documents.spans import Shelf, replace_pairs
 
 DEEPEST = 40  # MediaWiki's own limit on nested templates
-REFERENCE_SECTIONS = frozenset(
-    [
-        "references",
-        "notes",
-        "footnotes",
-        "citations",
-        "sources",
-        "bibliography",
-        "further reading",
-        "external links",
-        "external link",
-        "see also",
-        "notes and references",
-        "works cited",
-        "각주",
-        "주석",
-        "출처",
-        "참고",
-        "참조",
-        "참고 문헌",
-        "참고문헌",
-        "참고 자료",
-        "참고자료",
-        "외부 링크",
-        "외부링크",
-        "바깥 고리",
-        "같이 보기",
-        "같이보기",
-        "관련 항목",
-        "脚注",
-        "注釈",
-        "出典",
-        "参考文献",
-        "関連項目",
-        "外部リンク",
-        "参考资料",
-        "參考文獻",
-        "參考資料",
-        "外部链接",
-        "外部連結",
-        "参见",
-        "參見",
-        "einzelnachweise",
-        "weblinks",
-        "literatur",
-        "siehe auch",
-        "notes et références",
-        "liens externes",
-        "voir aussi",
-        "referencias",
-        "enlaces externos",
-        "véase también",
-        "примечания",
-        "ссылки",
-        "литература",
-    ]
+_REFERENCE_SECTION = re.compile(
+    "references|notes|footnotes|citations|sources|bibliography|further reading|external links?|see also|works cited"
+    "|notes and references|각주|주석|출처|참고 ?(?:문헌|자료)?|참조|외부 ?링크|바깥 고리|같이 ?보기|관련 항목"
+    "|脚注|注釈|出典|参考文献|関連項目|外部リンク|参考资料|參考文獻|參考資料|外部链接|外部連結|参见|參見"
+    "|einzelnachweise|weblinks|literatur|siehe auch|notes et références|liens externes|voir aussi"
+    "|referencias|enlaces externos|véase también|примечания|ссылки|литература",
+    re.IGNORECASE,
 )
 _KEPT_TAGS, _DROPPED_TAGS = (
     "math|chem|ce|nowiki|pre|code|syntaxhighlight|source",
@@ -72,7 +23,8 @@ _TAG_PAIR = re.compile(rf"<!--|<({_KEPT_TAGS}|{_DROPPED_TAGS})(?:\s[^<>]{{0,500}
 _TEMPLATE, _LINK, _TABLE = re.compile(r"(\{\{|\}\})"), re.compile(r"(\[\[|\]\])"), re.compile(r"(\n[ :]*\{\||\n *\|\})")
 _PLAIN_LINK = re.compile(r"\[\[(?:[^\[\]|:\n]*\|)?([^\[\]|:\n]*)\]\]")
 _NOT_A_LINK = re.compile(
-    r"(?i:file|image|category|파일|그림|분류|ファイル|画像|カテゴリ|文件|分类|分類|datei|kategorie|fichier|catégorie|archivo|categoría|файл|категория) ?:|[a-z]{2,3}(?:-[a-z]+)?:"
+    r"(?i:file|image|category|파일|그림|분류|ファイル|画像|カテゴリ"
+    r"|文件|分类|分類|datei|kategorie|fichier|catégorie|archivo|categoría|файл|категория) ?:|[a-z]{2,3}(?:-[a-z]+)?:"
 )
 _WRAPPERS = {
     "lang": 2,
@@ -178,7 +130,7 @@ def _without_references(text: str) -> str:
     parts, skipping, waiting = [pieces[0]], 0, list[tuple[int, str]]()
     for marks, heading, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         if not skipping or len(marks) <= skipping:
-            skipping = len(marks) * (heading.strip().lower() in REFERENCE_SECTIONS)
+            skipping = len(marks) * bool(_REFERENCE_SECTION.fullmatch(heading.strip()))
         # A heading is written only once some text comes under it.
         waiting = [*(above for above in waiting if above[0] < len(marks)), (len(marks), heading.strip())]
         if not skipping and body.strip():
@@ -192,7 +144,7 @@ def _without_extracted_references(text: str) -> str:
     lines, skipping = [], False
     for line in text.split("\n"):
         if len(line) < 40 and line.endswith("."):
-            skipping = line[:-1].lower() in REFERENCE_SECTIONS or (skipping and len(line.split()) > 3)
+            skipping = bool(_REFERENCE_SECTION.fullmatch(line[:-1])) or (skipping and len(line.split()) > 3)
         if not skipping:
             lines.append(line)
     return "\n".join(lines)

@@ -18,8 +18,10 @@ from corpusmill.text.html.tags import BLANK, CLOSE, KINDS, OPEN, SLASH, read_nam
 from corpusmill.text.jit import helper, kernel
 
 # Bits of `within`: an element has one if it, or an element around it, has that tag. The low bits are a note's flags.
-CONTEXTS = ("pre", "li", "td th", "blockquote", "h1 h2 h3 h4 h5 h6", "main", "article", "nav", "aside", "header", "footer",
-            "form", "figure", "button label", "noscript", "time cite")  # fmt: skip
+CONTEXTS = (
+    "pre", "li", "td th", "blockquote", "h1 h2 h3 h4 h5 h6", "main", "article", "nav", "aside", "header", "footer",
+    "form", "figure", "button label", "noscript", "time cite",
+)  # fmt: skip
 FIRST_CONTEXT = 8
 IN_PRE, IN_ITEM, IN_CELL = (1 << FIRST_CONTEXT + k for k in range(3))
 _SILENT, _TUCKED_AWAY = 1 << 30, 1 << 29
@@ -97,7 +99,7 @@ def _entity(page: np.ndarray, i: int) -> tuple[int, int]:
 @helper
 def _add_text(run: np.ndarray, classes: np.ndarray, within: int, text: np.ndarray, block: Any) -> None:
     """Blanks collapse outside <pre>. A block's text may end in one, which `_finish` takes off."""
-    i, size, width = 0, np.int64(block["end"]), 0
+    i, size, width = 0, block["end"], 0
     digits = capitals = signs = end_marks = 0
     while i < len(run):
         start = i

@@ -137,7 +137,7 @@ def _take_formula(page: np.ndarray, i: int, note: Any, result: np.ndarray, facts
     """Replace the MathML that starts at i by its TeX, if it has any. Returns where to go on."""
     near = page[: i + _LONGEST_FORMULA]
     end = find_word(near, i, _END_MATH)
-    start, stop = np.int64(note["value"]), np.int64(note["value_end"])
+    start, stop = note["value"], note["value_end"]
     if start == stop:
         start = min(find(near[:end], find_word(near[:end], i, _ANNOTATION), CLOSE) + 1, end)
         stop = find(near[:end], start, OPEN)

@@ -16,8 +16,8 @@ SELF_ENDING = 1 << 5  # needs no end tag, so many open ones are not deep nesting
 UNREAD = 1 << 6  # may hold tags, but no text for a reader
 
 _KINDS = {
-    BLOCK: "html body div p h1 h2 h3 h4 h5 h6 ul ol li dl dt dd table tbody thead tfoot tr td th caption pre blockquote "
-    "main article section nav aside header footer form fieldset legend figure figcaption address details summary "
+    BLOCK: "html body div p h1 h2 h3 h4 h5 h6 ul ol li dl dt dd table tbody thead tfoot tr td th caption pre "
+    "blockquote main article section nav aside header footer form fieldset legend figure figcaption address details summary "
     "center menu dialog hr noscript hgroup",
     VOID: "br hr img",
     RAW: "script style title textarea iframe noembed noframes",
