@@ -21,12 +21,18 @@ class Cost(NamedTuple):
     whole_tree: int
 
 
-def write_distinct(path: Path, megabytes: float) -> Path:
+def write_distinct(path: Path, megabytes: float, *, whole_lines: bool = True) -> Path:
+    """Documents of random news paragraphs. Without `whole_lines`, all but one in ten are cut short and numbered."""
     rng = random.Random(0)
     lines = sorted({line for text in texts("text/en_news") for line in text.split("\n") if len(line) > 80})
+
+    def drawn(line: str) -> str:
+        return line if whole_lines or rng.random() < 0.1 else f"{line[:120]} {rng.getrandbits(40)}"
+
     with path.open("wb") as file:
         while file.tell() < megabytes * 1e6:
-            file.write(msgspec.json.encode({"text": "\n".join(rng.sample(lines, rng.randint(4, 30)))}) + b"\n")
+            text = "\n".join(map(drawn, rng.sample(lines, rng.randint(4, 30))))
+            file.write(msgspec.json.encode({"text": text}) + b"\n")
     return path
 
 

@@ -18,12 +18,12 @@ import corpusmill as cm
 REPEATS = 3  # of our runs, whose median counts; the peer's take minutes
 
 
-def ours(preset: str, inputs: Path, **options: object) -> float:
+def ours(recipe: str | cm.Recipe, inputs: Path | tuple[()]) -> float:
     seconds = []
     for _ in range(REPEATS + 1):
         with tempfile.TemporaryDirectory() as output:
             started = time.process_time()
-            cm.run(preset, inputs, output=output, workers=1, **options)
+            cm.run(recipe, inputs, output=output, workers=1)
             seconds.append(time.process_time() - started)
     return statistics.median(seconds[1:])
 

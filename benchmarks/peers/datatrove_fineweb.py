@@ -1,6 +1,6 @@
 """datatrove's FineWeb recipe on one core, less the URL filter, which our preset lacks too.
 
-datatrove_fineweb.py time WARM_UP_FOLDER INPUT_FOLDER
+datatrove_fineweb.py time|minhash WARM_UP_FOLDER INPUT_FOLDER
 datatrove_fineweb.py decide FILE.jsonl
 """
 
@@ -43,22 +43,28 @@ def extract_here(documents, rank=0, world_size=1):
             yield document
 
 
-def run(folder: str) -> dict[str, float]:
+def run(folder: str, only_minhash: bool) -> dict[str, float]:
     is_crawl = any(Path(folder).glob("*.warc.gz"))
     read = [WarcReader(folder), extract_here] if is_crawl else [JsonlReader(folder)]
     config = dedup.MinhashConfig(num_buckets=14, hashes_per_bucket=8, n_grams=5)
     with tempfile.TemporaryDirectory() as work:
         kept = JsonlWriter(f"{work}/kept", compression=None)
         removal = dedup.MinhashDedupFilter(f"{work}/remove")
+        filtered = folder if only_minhash else f"{work}/kept"
+        writing = (
+            [JsonlWriter(f"{work}/out", compression=None)]
+            if only_minhash
+            else [PIIFormatter(), ParquetWriter(f"{work}/out")]
+        )
         steps = [
             ("filters", 1, [*read, filters.LanguageFilter(languages=["en"]), *rules(), kept]),
-            ("minhash", 1, [JsonlReader(f"{work}/kept"), dedup.MinhashDedupSignature(f"{work}/signatures", config)]),
+            ("minhash", 1, [JsonlReader(filtered), dedup.MinhashDedupSignature(f"{work}/signatures", config)]),
             ("minhash", 14, [dedup.MinhashDedupBuckets(f"{work}/signatures", f"{work}/buckets", config=config)]),
             ("minhash", 1, [dedup.MinhashDedupCluster(f"{work}/buckets", f"{work}/remove", config)]),
-            ("writing", 1, [JsonlReader(f"{work}/kept"), removal, PIIFormatter(), ParquetWriter(f"{work}/out")]),
+            ("writing", 1, [JsonlReader(filtered), removal, *writing]),
         ]
         seconds = dict.fromkeys(("filters", "minhash", "writing"), 0.0)
-        for number, (name, tasks, pipeline) in enumerate(steps):
+        for number, (name, tasks, pipeline) in enumerate(steps[only_minhash:]):
             started = time.process_time()
             LocalPipelineExecutor(pipeline, tasks=tasks, workers=1, logging_dir=f"{work}/logs/{number}").run()
             seconds[name] += time.process_time() - started
@@ -73,8 +79,8 @@ def decide(file: str) -> list[bool]:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "time":
-        run(sys.argv[2])
-        print(json.dumps(run(sys.argv[3])))
-    else:
+    if sys.argv[1] == "decide":
         print(json.dumps(decide(sys.argv[2])))
+    else:
+        run(sys.argv[2], sys.argv[1] == "minhash")
+        print(json.dumps(run(sys.argv[3], sys.argv[1] == "minhash")))

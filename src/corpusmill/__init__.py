@@ -10,11 +10,12 @@ if TYPE_CHECKING:
     from corpusmill.api import Curated, curate, run
     from corpusmill.audit.summary import Summary
     from corpusmill.recipe.model import Recipe, Source
+    from corpusmill.search import build_index, find, longest_match
     from corpusmill.stages.user import filter, score, transform
 
 __all__ = [
     "CorpusmillError", "Curated", "Recipe", "RecipeError", "Source", "Summary",
-    "curate", "filter", "run", "score", "stages", "train", "transform",
+    "build_index", "curate", "filter", "find", "longest_match", "run", "score", "stages", "train", "transform",
 ]  # fmt: skip
 
 # Imported on first use, so that `corpusmill --help` loads neither Numba nor Arrow.
@@ -22,6 +23,7 @@ _HOMES = {
     "api": ("Curated", "curate", "run"),
     "audit.summary": ("Summary",),
     "recipe.model": ("Recipe", "Source"),
+    "search": ("build_index", "find", "longest_match"),
     "stages.user": ("filter", "score", "transform"),
 }
 

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from corpusmill.audit.card import data_card
-from corpusmill.audit.manifest import manifest, run_record
+from corpusmill.audit.manifest import manifest, reports, run_record
 from corpusmill.audit.summary import Summary, summarize
 from corpusmill.engine.job import find_inputs, run_files, run_in_memory
 from corpusmill.engine.output import Output
@@ -63,6 +63,7 @@ def run(
                 "corpus/README.md": card,
                 "corpus/manifest.json": manifest(recipe, outcome, summary, card),
                 "audit/run.json": run_record(outcome, summary, workers),
+                **reports(summary),
             }
             out.publish({path: file.key for path, file in outcome.outputs.items()}, texts)
             out.store.keep_only(state.live)

@@ -72,3 +72,12 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path, monkeypatch):
     write("r.yaml", "sources: {s: {path: a.jsonl, stages: [normalize]}}")
     assert command("run", "r.yaml", "-o", "first", "--workers", "2").stderr.count("Compiling") == 1
     assert command("run", "r.yaml", "-o", "second").stderr == ""
+
+
+def test_plan_lsh():
+    given = json.loads(command("plan", "lsh", "--bands", "20", "--rows", "5", "--json").stdout)
+    curve = {point["similarity"]: round(point["probability"], 6) for point in given["curve"]}
+    assert [curve[similarity] for similarity in (0.3, 0.5, 0.55, 0.7)] == [0.047494, 0.470051, 0.643985, 0.974781]
+    assert round(given["rough_threshold"], 4) == 0.5493
+    derived = command("plan", "lsh", "--threshold", "0.8", "--documents", "1e9").stdout
+    assert "22 bands of 10 rows" in derived and "####" in derived and "1,000,000,000 documents" in derived

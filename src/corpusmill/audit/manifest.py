@@ -35,8 +35,15 @@ def run_record(outcome: Outcome, summary: Summary, workers: int) -> str:
         seconds=round(summary.seconds, 3),
         workers=workers,
         computing_seconds={stage: round(seconds, 4) for stage, seconds in outcome.seconds.items()},
-        outputs=_outputs(outcome, "audit/"),
+        outputs=[*_outputs(outcome, "audit/"), *({"path": f"{stage}.json"} for stage in summary.reports)],
     )
+
+
+def reports(summary: Summary) -> dict[str, str]:
+    return {
+        f"audit/{stage}.json": json.dumps(report, ensure_ascii=False) + "\n"
+        for stage, report in summary.reports.items()
+    }
 
 
 def _outputs(outcome: Outcome, folder: str) -> list[dict[str, Any]]:

@@ -35,12 +35,13 @@ class Summary:
     funnel: dict[str, list[StageCount]]  # by source
     damaged: dict[str, str]  # file: what is wrong with it
     warnings: list[str]
+    reports: dict[str, Any]  # by stage, such as the leaked and clean items of each benchmark
     output: Path | None = None
     seconds: float = field(default=0, compare=False)
 
     def counts(self) -> dict[str, Any]:
         """All that follows from the input and the recipe."""
-        return {name: value for name, value in asdict(self).items() if name not in ("output", "seconds")}
+        return {name: value for name, value in asdict(self).items() if name not in ("reports", "output", "seconds")}
 
 
 def summarize(outcome: Outcome) -> Summary:
@@ -51,6 +52,7 @@ def summarize(outcome: Outcome) -> Summary:
             [shards[ref.number] for ref in outcome.shards if ref.source == source],
         )
         for source, chain in outcome.plan.chains.items()
+        if not chain.reference
     }
     read, kept = sum(shard.read for shard in shards), sum(shard.train + shard.validation for shard in shards)
     languages = _total([shard.kept_languages for shard in shards])
@@ -64,6 +66,12 @@ def summarize(outcome: Outcome) -> Summary:
         funnel=funnel,
         damaged={f"{file.source}/{file.name}": file.damage for file in outcome.inputs if file.damage},
         warnings=_warnings(outcome, funnel, languages),
+        reports={
+            step.label: step.stage.report(outcome.census.findings.get(step.label, ()))
+            for chain in outcome.plan.chains.values()
+            for step in chain.steps
+            if step.stage.columns.findings
+        },
     )
 
 

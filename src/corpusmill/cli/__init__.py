@@ -7,15 +7,18 @@ from typing import Annotated
 import typer
 
 import corpusmill
+from corpusmill.cli.find import find
 from corpusmill.cli.init import init
+from corpusmill.cli.plan import plan
 from corpusmill.cli.run import run
 from corpusmill.cli.stages import stages
 from corpusmill.cli.train import train
 from corpusmill.errors import CorpusmillError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (run, init, stages):
+for command in (run, init, stages, find):
     app.command()(command)
+app.add_typer(plan, name="plan")
 app.add_typer(train, name="train")
 
 

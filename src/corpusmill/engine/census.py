@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import pyarrow.compute as pc
 
 from corpusmill.engine.decide import by_row
 from corpusmill.engine.keys import code_key, digest
+from corpusmill.engine.plan import Step
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState, values_at
 from corpusmill.engine.shuffle import MAIL
 from corpusmill.engine.store import write_value
-from corpusmill.engine.stored import as_entry
+from corpusmill.engine.stored import Stored, as_entry
 from corpusmill.stages.corpus import ROW_BITS, Mail, Records, by_hash, look_up, to_documents
 from corpusmill.stages.dedup.exact import later_copies
 from corpusmill.text.buffers import to_mask
@@ -40,12 +42,13 @@ class ShardCensus:
 class Census:
     shards: list[ShardCensus]
     twin_names: dict[int, tuple[str, str]] = field(default_factory=dict)  # by shard: a key, and a hash of its content
+    findings: dict[str, set[str]] = field(default_factory=dict)  # by stage
     repeated_ids: int = 0
     first_repeated_id: str | None = None
 
 
 def take_census(run: Run, shards: list[ShardRef]) -> Census:
-    lengths = {source: len(chain.steps) for source, chain in run.plan.chains.items()}
+    lengths = {source: len(own.steps) for source, own in run.plan.chains.items()}
     states = [(ref.state_key(run.plan.chains[ref.source], lengths[ref.source]), ref.decisions) for ref in shards]
     owner = digest(code_key(__name__), states)
     if census := run.recall(owner, Census):
@@ -53,6 +56,9 @@ def take_census(run: Run, shards: list[ShardRef]) -> Census:
     program = Program(run, shards, lengths, "Counting")
     counted = program.map(_count, even_if_empty=True)
     census = Census([shard for _, shard in sorted(counted.small["census"], key=lambda found: found[0])])
+
+    for stage, line in chain.from_iterable(counted.small["findings"]):
+        census.findings.setdefault(stage, set()).add(line)
 
     questions, names = counted["questions"], []
     while questions:
@@ -72,6 +78,8 @@ def take_census(run: Run, shards: list[ShardRef]) -> Census:
 
 
 def _count(state: ShardState) -> dict[str, Any]:
+    if state.is_reference:
+        return {"census": (state.ref.number, ShardCensus(0, 0, 0, 0, {}, [], [], {}, {}, {}))}
     lost: Counter[str] = Counter()
     for removal in state.removals:
         if removal.twins is None and removal.breach.reason != "other_language":
@@ -85,7 +93,7 @@ def _count(state: ShardState) -> dict[str, Any]:
         entered={passage.step.label: len(passage.rows) for passage in state.passages},
         removed=[(removal.stage, removal.breach.reason, len(removal.breach.places)) for removal in state.removals],
         tallies=[
-            (step.label, name, int(outputs.at(name, rows).to_numpy().sum()))
+            (step.label, name, _tally(state, step, name, outputs, rows))
             for step, rows, outputs in state.passages
             for name in step.stage.columns.tallies
             if outputs
@@ -99,7 +107,20 @@ def _count(state: ShardState) -> dict[str, Any]:
         "census": (state.ref.number, census),
         "questions": to_documents(twins, asker=copies),
         "ids": _own_ids(state),
+        "findings": [
+            (step.label, line)
+            for step, rows, outputs in state.passages
+            if outputs and step.stage.columns.findings
+            for found in outputs.at(step.stage.columns.findings, rows).drop_null().unique().to_pylist()
+            for line in found.split("\n")
+        ],
     }
+
+
+def _tally(state: ShardState, step: Step, name: str, outputs: Stored, rows: np.ndarray) -> int:
+    """A counter is added up over the documents that stay."""
+    values = state.column(name) if name in step.stage.columns.counters else outputs.at(name, rows)
+    return int(values.to_numpy(zero_copy_only=False).sum())
 
 
 def _counts(labels: Any) -> dict[str, int]:
@@ -118,7 +139,12 @@ def _own_ids(state: ShardState) -> Mail:
     ids = state.read.column("id")
     rows = np.flatnonzero(to_mask(pc.not_equal(ids, state.read.column("origin"))))
     hashes = content_hashes(ids.take(rows))
-    return by_hash(hashes[:, 0], check=hashes[:, 1], document=state.ref.number << ROW_BITS | rows)
+    return by_hash(
+        hashes[:, 0],
+        check=hashes[:, 1],
+        rank=np.zeros(len(rows), np.float32),
+        document=state.ref.number << ROW_BITS | rows,
+    )
 
 
 def _name_or_pass_on(state: ShardState, questions: Records) -> dict[str, Mail]:

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import xxhash
 
 from corpusmill.engine.keys import code_key, digest
 from corpusmill.engine.plan import Step
@@ -12,11 +13,14 @@ from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import Decisions, ShardRef, ShardState, rows_of
 from corpusmill.engine.shuffle import MAIL
 from corpusmill.engine.store import write_value
+from corpusmill.engine.stored import as_entry
 from corpusmill.stages.corpus import Records
+from corpusmill.text.buffers import TEXT
+from corpusmill.text.hashing import content_hashes
 
 
 def decide(run: Run, shards: list[ShardRef]) -> list[ShardRef]:
-    for step, sources in run.plan.corpus_steps():
+    for step, sources in run.plan.corpus_steps:
         decided = _decisions(run, shards, step, sources)
         shards = [ref.deciding(step.label, decided[ref.number]) if ref.number in decided else ref for ref in shards]
     return shards
@@ -35,23 +39,34 @@ def _decisions(run: Run, shards: list[ShardRef], step: Step, sources: list[str])
     program = Program(run, shards, lengths, step.label)
     verdict = stage.decide(program)
     store = partial(_store, owner, verdict.reason, verdict.limit)
-    decided = dict(program.deliver(store, verdict.removed, verdict.counted or program.merge()).small["decisions"])
+    decided = dict(program.deliver(store, verdict.removed, verdict.edits or program.merge()).small["decisions"])
     write_value(run.store, f"{owner}/value", decided)
     run.store.delete(MAIL)
     return decided
 
 
 def _store(
-    owner: str, reason: str, limit: float | None, state: ShardState, removed: Records, counted: Records
+    owner: str, reason: str, limit: float | None, state: ShardState, removed: Records, edits: Records
 ) -> dict[str, Any]:
-    parts = {"removed": by_row(removed), "counted": by_row(counted)}
-    key = f"{owner}/{state.ref.number}"
-    state.store.write(key, parts)
+    if state.is_reference:
+        return {}
+    key, tables = f"{owner}/{state.ref.number}", (by_row(removed), by_row(edits))
+    state.store.write(
+        key, {"removed": tables[0], **as_entry(dict(zip(tables[1].column_names, tables[1].columns, strict=True)))}
+    )
     # A twin's number changes whenever a file is added before it, so it is left out of the hash.
-    content = [
-        table[name].to_numpy().tobytes() for table in parts.values() for name in table.column_names if name != "twin"
-    ]
-    return {"decisions": (state.ref.number, Decisions(key, digest(content, len(removed)), reason, limit))}
+    content = [(name, _hash(table[name])) for table in tables for name in table.column_names if name != "twin"]
+    return {
+        "decisions": (
+            state.ref.number,
+            Decisions(key, digest(content), reason, limit, "text" in tables[1].column_names),
+        )
+    }
+
+
+def _hash(column: pa.ChunkedArray) -> str:
+    values = content_hashes(column.combine_chunks()) if column.type == TEXT else column.to_numpy()
+    return xxhash.xxh3_128_hexdigest(values.tobytes())
 
 
 def by_row(mail: Records) -> pa.Table:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -19,8 +20,9 @@ from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.store import CacheDamaged, DiskStore, MemoryStore
 from corpusmill.engine.tasks import Inline, Progress
 from corpusmill.errors import CorpusmillError, RecipeError
-from corpusmill.formats.files import InputFile
+from corpusmill.formats.files import InputFile, find_files
 from corpusmill.formats.inputs import input_files
+from corpusmill.formats.readers import read_tables
 from corpusmill.recipe.model import Recipe
 
 log = logging.getLogger("corpusmill")
@@ -37,7 +39,14 @@ class Outcome:
 
 
 def find_inputs(recipe: Recipe, plan: Plan, output: Output) -> dict[str, list[InputFile]]:
-    files = {}
+    files = _reference_files(plan)
+    if any(
+        chain.reference and chain.reference.resolve().is_relative_to(output.folder.resolve())
+        for chain in plan.chains.values()
+    ):
+        raise RecipeError(
+            f"`against` names {output.folder}, which this run would replace. Choose another output folder."
+        )
     for name, source in recipe.sources.items():
         try:
             own = [output.folder / folder for folder in OWN_FOLDERS]
@@ -45,6 +54,10 @@ def find_inputs(recipe: Recipe, plan: Plan, output: Output) -> dict[str, list[In
         except RecipeError as error:
             raise recipe.error(("sources", name, "path"), str(error)) from None
     return files
+
+
+def _reference_files(plan: Plan) -> dict[str, list[InputFile]]:
+    return {name: find_files([str(chain.reference)], Path()) for name, chain in plan.chains.items() if chain.reference}
 
 
 def run_files(run: Run, store: DiskStore, files: dict[str, list[InputFile]], format: str) -> Outcome:
@@ -67,14 +80,19 @@ def _attempt(run: Run, store: DiskStore, files: dict[str, list[InputFile]], form
 
 
 def run_in_memory(plan: Plan, batches: Iterable[pa.Table]) -> tuple[Outcome, dict[str, pa.Table]]:
-    (chain,) = plan.chains.values()
     run, shards = Run(plan, MemoryStore(), Inline(), Progress()), list[ShardRef]()
-    for number, batch in enumerate(batches):
-        shards.append(ShardRef(str(number), chain.source, number))
-        ShardState(run.store, chain, shards[-1], batch).advance(chain.first_pass)
+    references = _reference_files(plan)
+    for source, chain in plan.chains.items():
+        for batch in read_tables(references[source], source, chain.options) if chain.reference else batches:
+            shards.append(ShardRef(str(len(shards)), source, len(shards)))
+            ShardState(run.store, chain, shards[-1], batch).advance(chain.first_pass)
     shards = decide(run, shards)
     census = _checked(take_census(run, shards))
-    parts = [tables.finished(run.store, plan, ref, census.twin_names.get(ref.number, (None,))[0]) for ref in shards]
+    parts = [
+        tables.finished(run.store, plan, ref, census.twin_names.get(ref.number, (None,))[0])
+        for ref in shards
+        if ref.source not in references
+    ]
     found = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
     return Outcome(plan, shards, census, [], {}, run.seconds), found
 

@@ -19,7 +19,7 @@ _LIBRARIES = {
         *("chardet", "fastwarc", "ftfy", "isal", "msgspec", "numpy", "publicsuffixlist", "py3langid", "pyarrow"),
         *("pygments", "pypdfium2", "selectolax", "trafilatura", "w3lib"),
     )
-} | {"re2": "google-re2"}
+} | {"re2": "google-re2", "sentence_transformers": "sentence-transformers"}
 
 
 @cache

@@ -38,7 +38,8 @@ def breaches(limits: Sequence[Limit], measure: Callable[[str], pa.Array], length
             names, index = groups(limit.measure)
             unlisted = np.array([name is not None and name not in limit.one_of for name in names])
             places = np.flatnonzero(passing & unlisted[index])
-            found.append(Breach(places, limit.reason, detail=measure(limit.measure).take(places)))
+            value = measure(limit.value).take(places).to_numpy(zero_copy_only=False) if limit.value else None
+            found.append(Breach(places, limit.reason, value, detail=measure(limit.measure).take(places)))
             passing[places] = False
         for bound, breaks in ((limit.at_least, np.less), (limit.at_most, np.greater)):
             if bound is not None and bound != {}:

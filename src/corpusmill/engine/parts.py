@@ -40,7 +40,7 @@ class Written:
 def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Census, format: str) -> dict[str, Written]:
     """The files by their path in the output folder."""
     plan, parts, tasks = run.plan, dict[int, list[Written]](), []
-    for number, refs in enumerate(_groups(shards, census)):
+    for number, refs in enumerate(_groups([ref for ref in shards if not plan.chains[ref.source].reference], census)):
         names = [census.twin_names.get(ref.number, (None, None)) for ref in refs]
         states = [ref.state_key(plan.chains[ref.source], len(plan.chains[ref.source].steps)) for ref in refs]
         owner = digest(code_key(__name__), format, plan.scores, plan.measures, states, [n[1] for n in names])

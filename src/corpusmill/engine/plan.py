@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -52,6 +53,7 @@ class Chain:
     constants: dict[str, str | None]
     steps: tuple[Step, ...]
     shared: int  # how many of the steps
+    reference: Path | None = None  # the folder of an earlier corpus, which one step compares with
 
     @property
     def first_pass(self) -> int:
@@ -72,17 +74,7 @@ class Plan:
     chains: dict[str, Chain]
     scores: dict[str, pa.DataType]
     measures: dict[str, pa.DataType]
-
-    def corpus_steps(self) -> list[tuple[Step, list[str]]]:
-        """In the order that they must run, each with the sources it sees."""
-        first = next(iter(self.chains.values()))
-        own = [
-            (step, [name])
-            for name, chain in self.chains.items()
-            for step in chain.steps[: len(chain.steps) - chain.shared]
-        ]
-        shared = [(step, list(self.chains)) for step in first.steps[len(first.steps) - first.shared :]]
-        return [(step, sources) for step, sources in own + shared if isinstance(step.stage, CorpusStage)]
+    corpus_steps: list[tuple[Step, list[str]]]  # in the order that they must run, each with the sources it sees
 
 
 def make_plan(recipe: Recipe) -> Plan:
@@ -90,7 +82,17 @@ def make_plan(recipe: Recipe) -> Plan:
     shared = _steps(recipe.seeded(recipe.stages), [step.label for steps in own.values() for step in steps])
     made_by_any = {name for steps in own.values() for step in steps for name in step.scores()}
     _check_order(recipe, ("stages",), shared, made_by_any)
-    chains = {}
+    chains, corpus_steps = {}, []
+    scoped = [(step, [name], f"{name}/") for name in own for step in own[name]] + [
+        (step, list(own), "") for step in shared
+    ]
+    for step, sources, owner in scoped:
+        if isinstance(step.stage, CorpusStage):
+            if folder := step.stage.reference:  # first, so that its documents are the earliest
+                sources = [name := f"against/{owner}{step.label}", *sources]
+                constants = {"source": name, "kind": "text", "language": None, "license": None}
+                chains[name] = Chain(name, ReadOptions(), constants, (step,), 0, folder)
+            corpus_steps.append((step, sources))
     for name, source in recipe.sources.items():
         _check_order(recipe, ("sources", name, "stages"), own[name], set())
         options = ReadOptions(**{option: getattr(source, option) for option in ReadOptions.model_fields})
@@ -104,7 +106,7 @@ def make_plan(recipe: Recipe) -> Plan:
         for columns, type in ((step.stage.columns.labels, TEXT), (step.stage.columns.measures, pa.float64()))
         for column in columns
     }
-    return Plan(chains, {name: type for step in steps for name, type in step.scores().items()}, measures)
+    return Plan(chains, {name: type for step in steps for name, type in step.scores().items()}, measures, corpus_steps)
 
 
 def _steps(stages: Iterable[Stage], taken: Iterable[str]) -> list[Step]:
@@ -127,7 +129,7 @@ def _check_order(recipe: Recipe, place: Place, steps: list[Step], made: set[str]
     for index, step in enumerate(steps):
         if not step.stage.columns.reads:
             raise recipe.error((*place, index), f"{step.label} reads nothing. Give it a parameter named text.")
-        for column in step.stage.columns.reads:
+        for column in (*step.stage.columns.reads, *step.stage.columns.consults):
             if column not in available:
                 maker = next((later.label for later in steps[index + 1 :] if column in later.scores()), None)
                 cure = f"Move it after {maker}." if maker else suggest(column, available - set(WORKING_COLUMNS))

@@ -70,6 +70,10 @@ class Program:
         refs = [ref for ref in self._shards if ref.source in self._setting.lengths]
         return self._gather([partial(_map, self._setting, step, ref, even_if_empty) for ref in refs])
 
+    def gather(self, step: Callable[[Any], Any]) -> list[Any]:
+        found = self.map(partial(_numbered, step)).small["value"]
+        return [value for _, value in sorted(found, key=lambda pair: pair[0])]
+
     def reduce(self, step: Step, *shuffles: Any) -> Results:
         found = self._partitions(shuffles, shuffle.PARTITION_BYTES)
         return self._gather([partial(_reduce, self._setting, step, pieces) for pieces in found])
@@ -106,6 +110,10 @@ class Program:
 def _merged(shuffles: Sequence[Shuffle]) -> Shuffle:
     files: tuple[MailFile, ...] = tuple(file for sent in shuffles for file in sent.files)
     return Shuffle(files, any(sent.to_shards for sent in shuffles))
+
+
+def _numbered(step: Callable[[Any], Any], state: ShardState) -> dict[str, Any]:
+    return {"value": (state.ref.number, step(state))}
 
 
 def _map(setting: _Setting, step: Step, ref: ShardRef, even_if_empty: bool) -> Iterator[Any]:

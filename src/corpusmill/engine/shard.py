@@ -38,6 +38,7 @@ class Decisions(NamedTuple):
     content: str  # a hash of what it says, which stays the same when other shards come and go
     reason: str
     limit: float | None
+    edits_text: bool
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,10 @@ class ShardState:
     @property
     def numbers(self) -> np.ndarray:
         return self.ref.number << ROW_BITS | self.rows
+
+    @property
+    def is_reference(self) -> bool:
+        return self.chain.reference is not None
 
     def column(self, name: str, numbers: np.ndarray | None = None) -> pa.Array:
         return values_at(self.layers.get(name, ()), self.rows if numbers is None else rows_of(numbers))
@@ -186,16 +191,15 @@ class ShardState:
 
     def _apply_decisions(self, step: Step, decisions: Decisions) -> None:
         entry = require(self.store, decisions.key)
-        removed, counted = entry["removed"], entry["counted"]
+        removed, edits = entry["removed"], Stored(entry)
         if len(removed):
             rows, value = removed["row"].to_numpy(), removed["value"].to_numpy()
             limit = None if decisions.limit is None else np.full(len(rows), decisions.limit)
             breach = Breach(rows, decisions.reason, value, limit)
-            self._remove(Removal(step.label, breach, dict(self.layers), removed["twin"].to_numpy()))
-        if len(counted):
-            stored = Stored(as_entry({name: counted[name] for name in counted.column_names}))
-            for name in step.stage.columns.counters:
-                self._lay(name, partial(stored.at, name), decisions.content)
+            twins = removed["twin"].to_numpy() if "twin" in removed.column_names else None
+            self._remove(Removal(step.label, breach, dict(self.layers), twins))
+        for name in (*step.stage.columns.counters, *["text"] * decisions.edits_text) if len(edits.rows) else ():
+            self._lay(name, partial(edits.at, name), decisions.content)
 
     def _lay(self, name: str, layer: Layer, version: str) -> None:
         self.layers[name] = (*self.layers.get(name, ()), layer)

@@ -36,6 +36,7 @@ class ReadOptions(BaseModel):
         "text", min_length=1, description="Of several, the first that a record has."
     )
     text_as_json: bool = Field(False, description="Pass a list or object in the text field on as JSON.")
+    whole_records: bool = Field(False, description="Pass each whole record on as JSON, in place of a text.")
     id_field: str = "id"
     url_field: str = "url"
     records_field: str | None = Field(None, description="A list inside each record whose items are the documents.")
@@ -128,6 +129,8 @@ class Documents:
         if not isinstance(record, dict):
             return self.reject(place, "bad_record", "it is not an object")
         options = self.options
+        if options.whole_records:
+            return self.add(place, _encode(record).decode())
         for field in self._text_fields:
             if (text := _take(record, field)) is not _ABSENT:
                 break

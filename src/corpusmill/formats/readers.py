@@ -2,8 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import partial
 
+import pyarrow as pa
+
+from corpusmill.errors import RecipeError
 from corpusmill.formats import archives, code, delimited, json_file, jsonl, mediawiki, papers, parquet, warc, whole_file
 from corpusmill.formats.chunks import Chunk, packed, unpacked
 from corpusmill.formats.documents import Documents, ReadOptions
@@ -81,3 +85,13 @@ def parse(chunks: Iterable[Chunk], source: str, options: ReadOptions) -> Documen
         else:
             _READERS[chunk.format][1](chunk, documents)
     return documents
+
+
+def read_tables(files: Iterable[InputFile], source: str, options: ReadOptions) -> Iterator[pa.Table]:
+    """For files that are read outside a run, where there is no ledger to take their damage."""
+    for file in files:
+        with closing(Stream(file)) as stream:
+            for chunk in split(stream, options):
+                yield parse([chunk], source, options).table()
+            if stream.damage:
+                raise RecipeError(f"{file.name} is damaged: {stream.damage}. Replace it.")

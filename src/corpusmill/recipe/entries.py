@@ -4,14 +4,13 @@ import importlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
-from pydantic.fields import FieldInfo
 
 from corpusmill.errors import RecipeError, suggest
 from corpusmill.stages import BUILT_IN
-from corpusmill.stages.base import Stage
+from corpusmill.stages.base import Stage, placed_paths
 from corpusmill.stages.user import UserStage, file_hash, mark_of
 
 
@@ -44,25 +43,14 @@ def build_stage(entry: Any, folder: Path) -> Stage:
             found.__name__,
             known,
             lambda **given: UserStage.of(found, **given),
-            _with_paths_from(folder, known, options),
+            placed_paths(folder, known, options),
         )
     if callable(found):
         raise Mistake(f"{name} is not a stage. Mark it with @corpusmill.transform, .filter or .score.")
     if not isinstance(name, str) or name not in BUILT_IN:
         raise Mistake(f'there is no stage "{name}". {suggest(str(name), BUILT_IN)}')
     known = BUILT_IN[name].model_fields
-    return with_checked_options(name, known, BUILT_IN[name], _with_paths_from(folder, known, options))
-
-
-def _with_paths_from(folder: Path, known: Mapping[str, FieldInfo], options: dict[str, Any]) -> dict[str, Any]:
-    """Relative paths in a stage's options start at the recipe's folder, like all others."""
-
-    def is_path(option: str) -> bool:
-        return option in known and Path in (known[option].annotation, *get_args(known[option].annotation))
-
-    return {
-        name: folder / value if is_path(name) and isinstance(value, str) else value for name, value in options.items()
-    }
+    return with_checked_options(name, known, BUILT_IN[name], BUILT_IN[name].with_paths_from(folder, options))
 
 
 def with_checked_options(title: str, known: Iterable[str], build: Callable[..., Stage], options: Any) -> Stage:

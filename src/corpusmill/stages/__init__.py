@@ -11,7 +11,12 @@ from corpusmill.stages.clean.normalize import Normalize
 from corpusmill.stages.clean.synthetic import CleanSynthetic
 from corpusmill.stages.clean.wiki import CleanWiki
 from corpusmill.stages.dedup.exact import ExactDedup
+from corpusmill.stages.dedup.lines import LineDedup
 from corpusmill.stages.dedup.minhash import MinHash
+from corpusmill.stages.dedup.semantic import SemanticDedup
+from corpusmill.stages.dedup.simhash import SimHash
+from corpusmill.stages.dedup.substrings import SubstringDedup
+from corpusmill.stages.evaluation.decontaminate import Decontaminate
 from corpusmill.stages.evaluation.holdout import Holdout
 from corpusmill.stages.extract import Extract
 from corpusmill.stages.quality.c4 import C4
@@ -37,9 +42,14 @@ _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     C4,
     FinewebQuality,
     CodeQuality,
+    Decontaminate,
     Pii,
     ExactDedup,
     MinHash,
+    SimHash,
+    SemanticDedup,
+    LineDedup,
+    SubstringDedup,
     Holdout,
 )
 BUILT_IN = {stage.title: stage for stage in _IN_USUAL_ORDER}

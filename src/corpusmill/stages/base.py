@@ -1,12 +1,14 @@
 """Stages, and the two kinds that see one document at a time. A stage knows nothing of files or processes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, get_args
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
 from corpusmill.stages.batch import Batch
 
@@ -29,6 +31,8 @@ class Columns:
     scores: Sequence[str] = ()  # the measures that are also published, and that later stages may read
     tallies: Sequence[str] = ()  # the measures that the summary adds up
     counters: Mapping[str, int] = field(default_factory=dict)  # scores that corpus stages update, and their start
+    consults: Sequence[str] = ()  # scores that a corpus stage reads as it decides
+    findings: str | None = None  # a label whose distinct lines, over the whole corpus, go to `report`
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,21 @@ class Limit:
     at_most: Bound = None
     one_of: Sequence[str] | None = None  # for a label; () removes every document that has the label at all
     by: str | None = None
+    value: str | None = None  # with `one_of`: the measure that the ledger shows
 
 
 def limit(default: Any, description: str, **checks: Any) -> Any:
     """An option that only decides. Changing it reuses the stored measures."""
     return Field(default, description=description, json_schema_extra={"limit": True}, **checks)
+
+
+def placed_paths(folder: Path, known: Mapping[str, FieldInfo], options: dict[str, Any]) -> dict[str, Any]:
+    def is_path(option: str) -> bool:
+        return option in known and Path in (known[option].annotation, *get_args(known[option].annotation))
+
+    return {
+        name: folder / value if is_path(name) and isinstance(value, str) else value for name, value in options.items()
+    }
 
 
 class Stage(BaseModel):
@@ -80,8 +94,17 @@ class Stage(BaseModel):
         """In order: a document's reason is the first that it breaks."""
         return []
 
+    def report(self, findings: Collection[str]) -> dict[str, Any]:
+        """What the audit says about the stage, if it declares findings."""
+        raise NotImplementedError
+
+    @classmethod
+    def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+        """Written options, with their relative paths starting at the recipe's folder."""
+        return placed_paths(folder, cls.model_fields, options)
+
     def models(self) -> dict[str, str]:
-        """The SHA-256 of each model that it runs."""
+        """A hash of each model that it runs."""
         return {}
 
     def written_options(self) -> dict[str, Any]:

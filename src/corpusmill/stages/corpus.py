@@ -6,6 +6,7 @@ must not depend on which keys it sees together, or in what order records arrive.
 """
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -58,6 +59,10 @@ class Shard(Protocol):
     @property
     def numbers(self) -> np.ndarray: ...
 
+    @property
+    def is_reference(self) -> bool:
+        """Whether it is of an earlier corpus, which is compared with but never changed."""
+
     def column(self, name: str, numbers: np.ndarray | None = None) -> pa.Array:
         """A document column or a score."""
 
@@ -78,6 +83,9 @@ class Corpus(Protocol):
     def map(self, step: Step) -> Mapping[str, Shuffle]:
         """Calls step(shard) for every shard."""
 
+    def gather(self, step: Callable[[Shard], Any]) -> list[Any]:
+        """A small value from every shard, in order."""
+
     def reduce(self, step: Step, *shuffles: Shuffle) -> Mapping[str, Shuffle]:
         """Calls step(records, ...) for each range of keys."""
 
@@ -89,14 +97,19 @@ class Corpus(Protocol):
 
 
 class Verdict(NamedTuple):
-    removed: Shuffle  # to documents: `twin`, the number of the one that stays, and `value`
+    removed: Shuffle  # to documents: `value`, and for a copy `twin`, the number of the one that stays
     reason: str
     limit: float | None = None
-    counted: Shuffle | None = None  # to documents: new values of the stage's counters
+    edits: Shuffle | None = None  # to documents: new values of the stage's counters, and perhaps `text`
 
 
 class CorpusStage(Stage):
     """`compute` sketches each document, and `decide` compares the sketches."""
+
+    @property
+    def reference(self) -> Path | None:
+        """A folder of documents that come before all others, for this stage alone."""
+        return None
 
     def decide(self, corpus: Corpus) -> Verdict:
         raise NotImplementedError
@@ -130,9 +143,9 @@ def sharing_a_key(keys: np.ndarray) -> np.ndarray:
 
 def look_up(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which of `wanted` are among `keys`, and for those, where."""
-    order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
-    places = np.searchsorted(ordered, wanted)
+    order, asked = np.argsort(keys), np.argsort(wanted)  # searching in order stays in the processor's cache
+    ordered, places = keys[order], np.empty(len(wanted), np.int64)
+    places[asked] = np.searchsorted(ordered, wanted[asked])
     found = places < len(keys)
     found[found] = ordered[places[found]] == wanted[found]
     return found, order[places[found]]

@@ -28,6 +28,11 @@ def finish(state: Hash) -> Hash:
     return state ^ state >> _HALF
 
 
+def mixed(values: np.ndarray) -> np.ndarray:
+    """A one-to-one scramble of 64-bit values."""
+    return finish.py_func(values * _ODD)  # type: ignore[attr-defined]
+
+
 def content_hashes(texts: pa.Array, seed: int = 0) -> np.ndarray:
     """128 bits of XXH3 for each text, as two columns of uint64."""
     digests = [xxhash.xxh3_128_digest(text, seed) for text in each_bytes(texts)]

@@ -1,7 +1,6 @@
 """Pages to train on: with gold text, or with what two other extractors agree on."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -9,11 +8,9 @@ from urllib.parse import urlsplit
 import msgspec
 from selectolax.lexbor import LexborHTMLParser
 
-from corpusmill.errors import RecipeError
-from corpusmill.formats import readers
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.formats.inputs import input_files
-from corpusmill.formats.stream import Stream
+from corpusmill.formats.readers import read_tables
 from corpusmill.models.extractor.scoring import word_f1
 
 AGREEMENT = 0.8  # word F1 between the two teachers
@@ -28,18 +25,10 @@ class Example:
 
 def read_examples(paths: Sequence[str], html_field: str = "html", text_field: str = "text") -> Iterator[Example]:
     options = ReadOptions(text_field=html_field)
-    files = input_files(paths, Path(), options)
-    for file in files:
-        with closing(Stream(file)) as stream:
-            for chunk in readers.split(stream, options):
-                for row in readers.parse([chunk], "", options).table().to_pylist():
-                    if row["text"]:
-                        gold = msgspec.json.decode(row["metadata"]).get(text_field)
-                        yield Example(
-                            row["text"], gold if isinstance(gold, str) else None, _site(row["url"]) or row["origin"]
-                        )
-            if stream.damage:
-                raise RecipeError(f"{file.name} is damaged: {stream.damage}. Replace it, or leave it out.")
+    for table in read_tables(input_files(paths, Path(), options), "", options):
+        for row in table.filter(table["text"].is_valid()).to_pylist():
+            gold = msgspec.json.decode(row["metadata"]).get(text_field)
+            yield Example(row["text"], gold if isinstance(gold, str) else None, _site(row["url"]) or row["origin"])
 
 
 def _site(url: str | None) -> str:

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from corpusmill.stages.base import Columns
 from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Shuffle, to_documents
-
-DEDUPLICATOR = Columns(counters={"cluster_size": 1})
 
 
 def cluster_sizes(corpus: Corpus, removed: Shuffle) -> Shuffle:

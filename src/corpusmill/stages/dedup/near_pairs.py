@@ -24,19 +24,21 @@ from corpusmill.stages.corpus import (
     to_documents,
     unique_pairs,
 )
-from corpusmill.stages.dedup.bands import bands_and_rows, bands_for
+from corpusmill.stages.dedup.bands import DEFAULT_THRESHOLD, shape_for
+from corpusmill.stages.dedup.scopes import ALWAYS_STAYS, NEVER_A_TWIN
 from corpusmill.text.shingles import Unit, shingles
 from corpusmill.text.sketches import band_keys, similarities, smallest
 
 # A bucket's members are compared with its first few only, so a bucket of a million costs linear time.
 HEADS = 3
-ANYONE, HEAD_ONLY, MEMBER_ONLY = 0, 1, 2
 
 
 class NearPairs(CorpusStage):
     """The options and steps that `minhash` and `holdout` share."""
 
-    threshold: float = limit(0.8, "The Jaccard similarity of shingles from which two are copies.", ge=0.1, le=1)
+    threshold: float = limit(
+        DEFAULT_THRESHOLD, "The Jaccard similarity of shingles from which two are copies.", ge=0.1, le=1
+    )
     unit: Unit = Field("auto", description="auto: characters in Korean, Chinese, Japanese and Thai, else words.")
     ngram: int = Field(5, ge=1, le=100, description="Units in a shingle.")
     bands: int | None = Field(None, ge=1, le=512, description="By default, derived from the threshold.")
@@ -45,12 +47,7 @@ class NearPairs(CorpusStage):
 
     @property
     def shape(self) -> tuple[int, int]:
-        if self.rows:
-            return self.bands or min(bands_for(self.threshold, self.rows), 512), self.rows
-        if self.bands:
-            fitting = [rows for rows in range(1, 33) if bands_for(self.threshold, rows) <= self.bands]
-            return self.bands, max(fitting, default=1)
-        return bands_and_rows(self.threshold)
+        return shape_for(self.threshold, self.bands, self.rows)
 
     def written_options(self) -> dict[str, Any]:
         return super().written_options() | dict(zip(("bands", "rows"), self.shape, strict=True))
@@ -62,9 +59,13 @@ class NearPairs(CorpusStage):
         keys = band_keys(*shingles(batch["text"], self.unit, self.ngram), *self.shape, self.seed or 0)
         return {"bands": pa.FixedSizeListArray.from_arrays(keys.ravel(), keys.shape[1])}
 
-    def roles(self, shard: Shard) -> np.ndarray:
-        """Whether each document may be a twin that stays (a head), a copy that goes (a member), or either."""
-        return np.full(len(shard.numbers), ANYONE, np.int8)
+    def ranks(self, shard: Shard) -> np.ndarray:
+        """A bucket's heads are its members of the lowest rank."""
+        raise NotImplementedError
+
+    def keys(self, shard: Shard) -> np.ndarray:
+        """[document, band]."""
+        return shard.output("bands").flatten().to_numpy().reshape(len(shard.numbers), -1)
 
     def near_pairs(self, corpus: Corpus) -> Shuffle:
         """Mail to each member for each confirmed head: its number as `twin`, and their similarity as `value`."""
@@ -73,17 +74,21 @@ class NearPairs(CorpusStage):
         return corpus.deliver(self._confirm, candidates["pairs"], samples)["pairs"]
 
     def _send_bands(self, shard: Shard) -> dict[str, Mail]:
-        bands, keys = self.shape[0], shard.output("bands").flatten().to_numpy()
-        return {"bands": by_hash(keys, document=shard.numbers.repeat(bands), role=self.roles(shard).repeat(bands))}
+        keys, bands = self.keys(shard).ravel(), self.shape[0]
+        return {"bands": by_hash(keys, document=shard.numbers.repeat(bands), rank=self.ranks(shard).repeat(bands))}
 
     def _samples(self, shard: Shard, numbers: np.ndarray) -> pa.Array:
         values, bounds = smallest(*shingles(shard.column("text", numbers), self.unit, self.ngram))
         return pa.LargeListArray.from_arrays(bounds, values)
 
+    def _ranks_of(self, shard: Shard, numbers: np.ndarray) -> np.ndarray:
+        return self.ranks(shard)[np.searchsorted(shard.numbers, numbers)]
+
     def _send_samples(self, shard: Shard, requests: Records) -> dict[str, Mail]:
         heads, askers = unique_pairs(requests["key"], requests["asker"])
         numbers, places = np.unique(heads, return_inverse=True)
-        return {"samples": to_documents(askers, head=heads, sample=self._samples(shard, numbers).take(places))}
+        samples = self._samples(shard, numbers).take(places)
+        return {"samples": to_documents(askers, head=heads, rank=self._ranks_of(shard, heads), sample=samples)}
 
     def _confirm(self, shard: Shard, pairs: Records, heads: Records) -> dict[str, Mail]:
         members, twins = unique_pairs(pairs["key"], pairs["twin"])
@@ -92,18 +97,22 @@ class NearPairs(CorpusStage):
         twin_places = len(numbers) + look_up(heads["head"], twins)[1]
         value = similarities(samples.values.to_numpy(), samples.offsets.to_numpy(), own_places, twin_places)
         near = value >= self.threshold
-        return {"pairs": to_documents(members[near], twin=twins[near], value=value[near])}
+        ranks = {
+            "rank": self._ranks_of(shard, members[near]),
+            "twin_rank": heads["rank"][twin_places[near] - len(numbers)],
+        }
+        return {"pairs": to_documents(members[near], twin=twins[near], value=value[near], **ranks)}
 
 
 def _pair_with_heads(bands: Records) -> dict[str, Mail]:
     shared = sharing_a_key(bands["key"])
-    key, role, document = (bands[column][shared] for column in ("key", "role", "document"))
-    order = np.lexsort((document, role, key))
-    role, document, firsts = role[order], document[order], run_firsts(run_starts(key[order]))
-    places = np.flatnonzero(role != HEAD_ONLY)
+    key, rank, document = (bands[column][shared] for column in ("key", "rank", "document"))
+    order = np.lexsort((document, rank, key))
+    rank, document, firsts = rank[order], document[order], run_firsts(run_starts(key[order]))
+    places = np.flatnonzero(rank != ALWAYS_STAYS)
     members, heads = np.tile(places, HEADS), (firsts[places] + np.arange(HEADS)[:, None]).ravel()
     members, heads = members[heads < members], heads[heads < members]
-    paired = (role[heads] != MEMBER_ONLY) & (document[heads] != document[members])
+    paired = (rank[heads] != NEVER_A_TWIN) & (document[heads] != document[members])
     members, heads = unique_pairs(document[members[paired]], document[heads[paired]])
     asked, askers = unique_pairs(heads, shard_start(members))
     return {"pairs": to_documents(members, twin=heads), "requests": to_documents(asked, asker=askers)}

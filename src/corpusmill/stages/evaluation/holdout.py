@@ -7,7 +7,8 @@ from pydantic import Field
 from corpusmill.stages.base import Columns, Outputs, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Verdict, run_starts, to_documents
-from corpusmill.stages.dedup.near_pairs import HEAD_ONLY, MEMBER_ONLY, NearPairs
+from corpusmill.stages.dedup.near_pairs import NearPairs
+from corpusmill.stages.dedup.scopes import ALWAYS_STAYS, NEVER_A_TWIN
 from corpusmill.text.buffers import to_mask
 from corpusmill.text.hashing import content_hashes
 
@@ -28,8 +29,8 @@ class Holdout(NearPairs):
         chosen = content_hashes(batch["text"], self.seed or 0)[:, 1] < np.uint64(self.share * 2**64)
         return super().compute(batch) | {"validation": pa.array(chosen, mask=~chosen)}
 
-    def roles(self, shard: Shard) -> np.ndarray:
-        return np.where(to_mask(shard.column("validation")), HEAD_ONLY, MEMBER_ONLY).astype(np.int8)
+    def ranks(self, shard: Shard) -> np.ndarray:
+        return np.where(to_mask(shard.column("validation")), ALWAYS_STAYS, NEVER_A_TWIN)
 
     def decide(self, corpus: Corpus) -> Verdict:
         return Verdict(

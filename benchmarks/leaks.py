@@ -1,0 +1,82 @@
+"""Scores and times `decontaminate`, with benchmark items planted in news."""
+
+import argparse
+import random
+import time
+from collections.abc import Callable
+
+from public_data import DATA, rows, texts
+
+import corpusmill as cm
+
+SETS = sorted(path.name.partition(".")[0] for path in DATA.glob("evalsets/*.zst") if "rephrased" not in path.name)
+
+
+def flagged(documents: list[str], sets: list[str] = SETS, **options: object) -> float:
+    stage = {"decontaminate": {"against": [DATA / f"evalsets/{name}.jsonl.zst" for name in sets], **options}}
+    return len(cm.curate(documents, [stage]).removed) / len(documents)
+
+
+def questions(language: str, fewest_words: int) -> list[str]:
+    records = [row for name in SETS if name.startswith("ko_") == (language == "ko") for row in rows(f"evalsets/{name}")]
+    asked = [
+        part.get("question") or part.get("prompt") or part["premise"]
+        for row in records
+        for part in row.get("qas", [row])
+    ]
+    return random.Random(0).sample([text for text in asked if len(text.split()) >= fewest_words], 2000)
+
+
+def planted(
+    items: list[str], language: str, change: Callable[[str, random.Random], str] = lambda text, _: text
+) -> list[str]:
+    rng, hosts = random.Random(0), texts(f"text/{language}_news", at_least=1000)
+    return [f"{host[:500]}\n{change(item, rng)}\n{host[500:1000]}" for item in items for host in [rng.choice(hosts)]]
+
+
+def respaced(text: str, rng: random.Random) -> str:
+    return "".join(char + " " * (rng.random() < 0.2) for char in text if char != " ")
+
+
+def one_word_changed(text: str, rng: random.Random) -> str:
+    words = text.split()
+    words[rng.randrange(len(words))] = "otherwise" if text.isascii() else "다르게"
+    return " ".join(words)
+
+
+def recalls(language: str) -> dict[str, float]:
+    return {
+        "as they are": flagged(planted(questions(language, 8), language)),
+        "respaced": flagged(planted(questions(language, 8), language, respaced)),
+        "one word changed": flagged(planted(questions(language, 13), language, one_word_changed)),
+    }
+
+
+def rephrased(count: int = 400) -> None:
+    """The default similarity was chosen on the rows at even places; these are from the odd ones."""
+    sets, items = ["gsm8k_test", "humaneval", "mmlu_part"], [row["text"] for row in rows("evalsets/rephrased")[1::2]]
+    found = flagged(planted(random.Random(0).sample(items, count), "en"), sets, embeddings=True)
+    clean = flagged([text[:3000] for text in texts("text/en_news")[1::2][:count]], sets, embeddings=True)
+    print(f"with embeddings: {found:.1%} of rephrased items found, {clean:.1%} of clean news flagged")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--embeddings", action="store_true", help="also score the embedding pass, which takes minutes")
+    with_embeddings = parser.parse_args().embeddings
+    for language in ("en", "ko"):
+        print(language, ", ".join(f"{name} {share:.2%}" for name, share in recalls(language).items()))
+        news, seconds = texts(f"text/{language}_news"), []
+        for run in (lambda news=news: cm.curate(news, []), lambda news=news: flagged(news)):
+            started = time.process_time()
+            share = run()
+            seconds.append(time.process_time() - started)
+        print(
+            f"  {share:.3%} of clean news flagged, at {len(''.join(news).encode()) / 1e6 / (seconds[1] - seconds[0]):.0f} MB/s"
+        )
+    if with_embeddings:
+        rephrased()
+
+
+if __name__ == "__main__":
+    main()

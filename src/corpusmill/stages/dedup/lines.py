@@ -1,0 +1,69 @@
+"""Lines and paragraphs that recur across the corpus."""
+
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from corpusmill.stages.base import Columns, Count, Outputs, limit
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Verdict
+from corpusmill.stages.dedup.repeats import (
+    Passages,
+    count_mail,
+    cut_mail,
+    frequent,
+    later_copies_among,
+    listed_passages,
+)
+from corpusmill.stages.dedup.scopes import Scoped
+from corpusmill.text.buffers import matches
+from corpusmill.text.chars import LETTER
+from corpusmill.text.cutting import without
+from corpusmill.text.hashing import mixed
+
+_COUNTER = "repeated_line_bytes"
+
+
+class LineDedup(Scoped):
+    """Remove lines or paragraphs that recur across the corpus. The first copy stays, and so does all code."""
+
+    title = "line_dedup"
+    uses = Columns(reads=("text", "kind"), counters={_COUNTER: 0}, tallies=(_COUNTER,))
+
+    unit: Literal["line", "paragraph"] = Field("line", description="Blank lines part paragraphs.")
+    min_bytes: Count = Field(30, description="Shorter ones, such as headings, are common by nature.")
+    min_count: int = limit(2, "Occurrences in the corpus from which the later ones go.", ge=2)
+
+    def compute(self, batch: Batch) -> Outputs:
+        scan = batch.scan
+        prose = ~scan.technical & ~matches(batch["kind"], "^code$")
+        owners = scan.each_line(np.arange(1, len(batch) + 1) * prose) - 1
+        numbers = np.flatnonzero((owners >= 0) & (scan.lines["tokens"] > 0))
+        lines, owners, opens = scan.lines[numbers], owners[numbers], np.ones(len(numbers), bool)
+        if self.unit == "paragraph":
+            opens[1:] = (np.diff(numbers) > 1) | (np.diff(owners) > 0)
+        firsts, lasts = np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1))
+        place = (np.arange(len(numbers)) - firsts[np.cumsum(opens) - 1]).astype(np.uint64)
+        keys = np.add.reduceat(mixed(lines["hash"] + place), firsts)
+        origin = scan.lines["begin"][scan.documents["first_line"]][owners[firsts]]
+        starts, ends = lines["start"][firsts] - origin, lines["stop"][lasts] - origin
+        has_letters = np.bitwise_or.reduceat(lines["classes"], firsts) & LETTER > 0  # a table's rule has none
+        wanted = has_letters & ~np.logical_or.reduceat(lines["code"], firsts) & (ends - starts >= self.min_bytes)
+        bounds = np.searchsorted(owners[firsts][wanted], np.arange(len(batch) + 1))
+        columns = {"keys": keys, "starts": starts, "ends": ends}
+        return {name: pa.LargeListArray.from_arrays(bounds, values[wanted]) for name, values in columns.items()}
+
+    def decide(self, corpus: Corpus) -> Verdict:
+        cut = corpus.deliver(self._cut, frequent(corpus, corpus.map(self._count)["counts"], self.min_count))
+        return Verdict(cut["removed"], "only_repeated_lines", edits=cut["edits"])
+
+    def _passages(self, shard: Shard) -> Passages:
+        return listed_passages(shard, self.groups(shard))
+
+    def _count(self, shard: Shard) -> dict[str, Mail]:
+        return {"counts": count_mail(shard, self._passages(shard))}
+
+    def _cut(self, shard: Shard, told: Records) -> dict[str, Mail]:
+        return cut_mail(shard, later_copies_among(self._passages(shard), told), without, _COUNTER)

@@ -1,0 +1,99 @@
+"""Finds the passages that occur often enough across the corpus, and cuts them out.
+
+A shard sends each distinct passage once, with its count. So a footer on a billion pages costs one record a shard.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.stages.corpus import (
+    ROW_BITS,
+    Corpus,
+    Mail,
+    Records,
+    Shard,
+    Shuffle,
+    by_hash,
+    look_up,
+    run_starts,
+    to_documents,
+)
+from corpusmill.text.buffers import TEXT, each_bytes
+
+Cut = Callable[[bytes, list[list[int]]], bytes]
+
+
+class Passages(NamedTuple):
+    """In order of document and place. Places are bytes of the document's text."""
+
+    keys: np.ndarray
+    documents: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    def select(self, chosen: np.ndarray) -> "Passages":
+        return Passages(*(column[chosen] for column in self))
+
+    def joined(self) -> "Passages":
+        """Those that touch or overlap, as one. Ends must not decrease within a document."""
+        first = run_starts(self.documents)
+        first[1:] |= self.starts[1:] > self.ends[:-1]
+        return self.select(first)._replace(ends=self.ends[np.roll(first, -1)])
+
+
+def count_mail(shard: Shard, passages: Passages) -> Mail:
+    keys, counts = np.unique(passages.keys, return_counts=True)
+    number = np.full(len(keys), shard.numbers[0] >> ROW_BITS, np.int32)
+    return by_hash(keys, count=counts.astype(np.int32), shard=number)
+
+
+def frequent(corpus: Corpus, counts: Shuffle, at_least: int) -> Shuffle:
+    """Mail to each shard for each passage of its own that is frequent: `passage`, and whether it has the `first`."""
+    return corpus.reduce(partial(_frequent, at_least), counts)["frequent"]
+
+
+def _frequent(at_least: int, counts: Records) -> dict[str, Mail]:
+    order = np.argsort(counts["key"])
+    key, shard = counts["key"][order], counts["shard"][order]
+    starts = run_starts(key)
+    firsts, group = np.flatnonzero(starts), np.cumsum(starts) - 1
+    often = (np.add.reduceat(counts["count"][order].astype(np.int64), firsts) >= at_least)[group]
+    first = shard == np.minimum.reduceat(shard, firsts)[group]
+    return {"frequent": to_documents(shard[often].astype(np.int64) << ROW_BITS, passage=key[often], first=first[often])}
+
+
+def later_copies_among(passages: Passages, told: Records) -> Passages:
+    """The frequent ones, less the very first of each."""
+    found, places = look_up(told["passage"], passages.keys)
+    rows, earliest = np.flatnonzero(found), np.full(len(told), len(found))
+    np.minimum.at(earliest, places, rows)
+    return passages.select(rows[(rows != earliest[places]) | ~told["first"][places]])
+
+
+def cut_mail(shard: Shard, passages: Passages, cut: Cut, counter: str) -> dict[str, Mail]:
+    """`edits` for the documents that keep some text, and `removed` for those that keep none."""
+    if shard.is_reference or not len(passages.keys):
+        return {}
+    _, documents, starts, ends = passages.joined()
+    firsts = np.flatnonzero(run_starts(documents))
+    numbers, spans = documents[firsts], np.split(np.stack([starts, ends], axis=1), firsts[1:])
+    before = list(map(bytes, each_bytes(shard.column("text", numbers))))
+    after = [cut(text, own.tolist()) for text, own in zip(before, spans, strict=True)]
+    lost, left = np.array([[len(old) - len(new), bool(new.strip())] for old, new in zip(before, after, strict=True)]).T
+    edited, gone = (lost > 0) & (left > 0), left == 0
+    total = shard.column(counter, numbers).to_numpy() + lost
+    return {
+        "edits": to_documents(numbers[edited], text=pa.array(after, TEXT).filter(edited), **{counter: total[edited]}),
+        "removed": to_documents(numbers[gone], value=lost[gone].astype(float)),
+    }
+
+
+def listed_passages(shard: Shard, groups: np.ndarray) -> Passages:
+    """From a stage's outputs `keys`, `starts` and `ends`, which hold a list for each document."""
+    owners = shard.output("keys").value_parent_indices().to_numpy()
+    keys, starts, ends = (shard.output(name).flatten().to_numpy() for name in ("keys", "starts", "ends"))
+    return Passages(keys ^ groups[owners], shard.numbers[owners], starts, ends)

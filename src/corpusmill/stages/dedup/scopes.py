@@ -1,0 +1,87 @@
+"""The options that all deduplicators share: what is compared with what, and which copy stays."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import ValidationInfo, field_validator
+
+from corpusmill.stages.base import Columns, limit
+from corpusmill.stages.corpus import CorpusStage, Shard
+from corpusmill.text.buffers import TEXT
+from corpusmill.text.hashing import content_hashes
+
+# Ranks order copies, lowest first, and document numbers break ties.
+ALWAYS_STAYS, NEVER_A_TWIN = np.float32(-np.inf), np.float32(np.inf)
+_UNSCORED = np.finfo(np.float32).max
+_GROUPING_COLUMNS = ("source", "kind", "language", "license")
+_READABLE_VERSIONS = (1,)
+
+
+class Scoped(CorpusStage):
+    within: str | None = limit(None, "Compare only documents with the same source, language, or metadata field.")
+    against: Path | None = limit(None, "An earlier output folder. What it holds counts as seen, and is not published.")
+
+    @field_validator("against")
+    @classmethod
+    def _is_a_corpus(cls, folder: Path | None, info: ValidationInfo) -> Path | None:
+        if folder is None:
+            return None
+        if info.data.get("within"):
+            raise ValueError("cannot go with within. List the stage twice, once with each")
+        corpus = folder / "corpus" if (folder / "corpus").is_dir() else folder
+        try:
+            manifest = json.loads((corpus / "manifest.json").read_bytes())
+            version, listed = manifest["format_version"], [file["path"] for file in manifest["outputs"]]
+        except (OSError, ValueError, KeyError, TypeError):
+            raise ValueError(
+                f"is {folder}, which has no corpusmill manifest. Run its files through a recipe first"
+            ) from None
+        if version not in _READABLE_VERSIONS:
+            raise ValueError(f"is a corpus of format {version}, which this release cannot read. Upgrade corpusmill")
+        if missing := [path for path in listed if path.startswith("data/") and not (corpus / path).is_file()]:
+            raise ValueError(f"is {folder}, which lacks {missing[0]}. Restore that file, or make the corpus again")
+        return corpus
+
+    @property
+    def reference(self) -> Path | None:
+        return self.against and self.against / "data"
+
+    def groups(self, shard: Shard) -> np.ndarray:
+        """A hash to mix into each document's keys, so that only those of one group meet."""
+        if self.within is None:
+            return np.zeros(len(shard.numbers), np.uint64)
+        if self.within in _GROUPING_COLUMNS:
+            return content_hashes(shard.column(self.within).fill_null(""))[:, 0]
+        field, records = self.within.removeprefix("metadata."), shard.column("metadata").to_pylist()
+        values = [msgspec.json.encode(_nested(msgspec.json.decode(record), field)) for record in records]
+        return content_hashes(pa.array(values, TEXT))[:, 0]
+
+
+def _nested(record: Any, path: str) -> Any:
+    if not isinstance(record, dict):
+        return None
+    step, _, rest = path.partition(".")
+    return record[path] if path in record else _nested(record.get(step), rest) if rest else None
+
+
+class Deduplicator(Scoped):
+    """Removes whole documents."""
+
+    keep: str = limit("first", "Which copy stays: first, longest, or the one with the most of the score named.")
+
+    @property
+    def columns(self) -> Columns:
+        score = () if self.keep in ("first", "longest") else (self.keep,)
+        return Columns(self.uses.reads, counters={"cluster_size": 1}, consults=score)
+
+    def ranks(self, shard: Shard) -> np.ndarray:
+        if shard.is_reference or self.keep == "first":
+            return np.full(len(shard.numbers), ALWAYS_STAYS if shard.is_reference else 0, np.float32)
+        merit = pc.utf8_length(shard.column("text")) if self.keep == "longest" else shard.column(self.keep)
+        values = merit.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return np.clip(np.nan_to_num(-values, nan=_UNSCORED), -_UNSCORED, _UNSCORED).astype(np.float32)

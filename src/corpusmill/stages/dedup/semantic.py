@@ -1,0 +1,90 @@
+"""Copies in meaning (SemDeDup, Abbas et al. 2023): cluster the embeddings, and compare within each cluster."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from corpusmill.models.embedding import MULTILINGUAL, embed, model_hash
+from corpusmill.stages.base import Outputs, limit
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Verdict, by_hash, run_starts
+from corpusmill.stages.dedup.scopes import ALWAYS_STAYS, Deduplicator
+from corpusmill.stages.dedup.survivors import ranked_pairs, survivors
+from corpusmill.text.hashing import mixed
+
+_SAMPLED_PER_CLUSTER, _LARGEST_SAMPLE, _ROUNDS = 40, 200_000, 10
+_ROWS_AT_ONCE = 512
+
+
+class SemanticDedup(Deduplicator):
+    """Remove paraphrases and translations, by the cosine of the embeddings of the documents' openings."""
+
+    title = "semantic_dedup"
+
+    model: str = Field(MULTILINGUAL, description="A sentence-transformers model, by name or folder.")
+    threshold: float = limit(0.95, "The cosine from which two are copies.", gt=0, le=1)
+    cluster_documents: int = limit(5000, "The mean size of a cluster. Larger is slower, and misses less.", ge=10)
+
+    def models(self) -> dict[str, str]:
+        return model_hash(self.model)
+
+    def identity(self) -> Any:
+        return super().identity(), self.models()
+
+    def compute(self, batch: Batch) -> Outputs:
+        vectors = embed(batch["text"].to_pylist(), self.model).astype(np.float16)
+        return {"embedding": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])}
+
+    def decide(self, corpus: Corpus) -> Verdict:
+        total = sum(corpus.gather(lambda shard: len(shard.numbers)))
+        count, centres = min(total // self.cluster_documents, _LARGEST_SAMPLE // _SAMPLED_PER_CLUSTER), None
+        if count > 1:
+            every = max(total // (count * _SAMPLED_PER_CLUSTER), 1)
+            centres = _k_means(np.concatenate(corpus.gather(partial(_sample, every))), count)
+        pairs = corpus.reduce(self._pair, corpus.map(partial(self._send, centres))["clusters"])["pairs"]
+        return survivors(corpus, pairs, "semantic_duplicate", self.threshold)
+
+    def _send(self, centres: np.ndarray | None, shard: Shard) -> dict[str, Mail]:
+        embedding = shard.output("embedding")
+        cluster = np.zeros(len(embedding), np.int64) if centres is None else _nearest(_matrix(embedding), centres)
+        keys = mixed(cluster.astype(np.uint64) + np.uint64(1)) ^ self.groups(shard)
+        return {"clusters": by_hash(keys, document=shard.numbers, rank=self.ranks(shard), embedding=embedding)}
+
+    def _pair(self, clusters: Records) -> dict[str, Mail]:
+        order = np.lexsort([clusters[column] for column in ("document", "rank", "key")])
+        vectors, rank, links = _matrix(clusters.arrow("embedding"))[order], clusters["rank"][order], []
+        for members in np.split(np.arange(len(order)), np.flatnonzero(run_starts(clusters["key"][order]))[1:]):
+            stays = np.zeros(len(members), bool)
+            for first in range(0, len(members), _ROWS_AT_ONCE):
+                block = members[first : first + _ROWS_AT_ONCE]
+                for place, cosines in enumerate(vectors[block] @ vectors[members[: first + len(block)]].T, first):
+                    twins = np.flatnonzero((cosines[:place].round(3) >= self.threshold) & stays[:place])
+                    stays[place] = not len(twins) or rank[members[place]] == ALWAYS_STAYS
+                    links += [(members[place], members[twin], round(float(cosines[twin]), 3)) for twin in twins[:1]]
+        later, earlier, value = np.array(links, float).reshape(-1, 3).T
+        return {"pairs": ranked_pairs(clusters["document"][order], rank, later.astype(int), earlier.astype(int), value)}
+
+
+def _matrix(embedding: pa.Array) -> np.ndarray:
+    return embedding.flatten().to_numpy(zero_copy_only=False).reshape(len(embedding), -1).astype(np.float32)
+
+
+def _sample(every: int, shard: Shard) -> np.ndarray:
+    return _matrix(shard.output("embedding"))[::every]
+
+
+def _nearest(vectors: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    blocks = (vectors[first : first + _ROWS_AT_ONCE] for first in range(0, len(vectors), _ROWS_AT_ONCE))
+    return np.concatenate([(block @ centres.T).round(4).argmax(axis=1) for block in blocks])
+
+
+def _k_means(sample: np.ndarray, count: int) -> np.ndarray:
+    centres = sample[:: max(len(sample) // count, 1)][:count]
+    for _ in range(_ROUNDS):
+        sums = centres * 1e-3  # an empty cluster keeps its place
+        np.add.at(sums, _nearest(sample, centres), sample)
+        centres = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    return centres

@@ -1,0 +1,77 @@
+"""Long exact repeats (Lee et al. 2022), found without a suffix array.
+
+Sparse anchors first show where a repeat is possible. Only there is every window hashed and compared.
+"""
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from corpusmill.stages.base import Columns, Outputs, limit
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Verdict, look_up, to_documents
+from corpusmill.stages.dedup.repeats import (
+    Passages,
+    count_mail,
+    cut_mail,
+    frequent,
+    later_copies_among,
+    listed_passages,
+)
+from corpusmill.stages.dedup.scopes import Scoped
+from corpusmill.text.buffers import matches, unpack
+from corpusmill.text.cutting import Edge, shrunk, without
+from corpusmill.text.windows import LONGEST_WINDOW, anchors, windows
+
+_COUNTER = "repeated_substring_bytes"
+
+
+class SubstringDedup(Scoped):
+    """Cut passages that occurred before, in this document or another. The first copy stays; code is left alone."""
+
+    title = "substring_dedup"
+    uses = Columns(reads=("text", "kind"), counters={_COUNTER: 0}, tallies=(_COUNTER,))
+
+    min_length: int = Field(200, ge=16, le=LONGEST_WINDOW, description="In bytes. 200 is about 50 tokens.")
+    edges: Edge = limit("word", "A cut shrinks until it starts and ends at the edge of a word, or of a sentence.")
+
+    def compute(self, batch: Batch) -> Outputs:
+        bounds, *columns = anchors(batch["text"], self.min_length, ~matches(batch["kind"], "^code$"))
+        names = ("keys", "starts", "ends")
+        return {
+            name: pa.LargeListArray.from_arrays(bounds, values) for name, values in zip(names, columns, strict=True)
+        }
+
+    def decide(self, corpus: Corpus) -> Verdict:
+        sent = corpus.deliver(self._count_windows, frequent(corpus, corpus.map(self._count_anchors)["counts"], 2))
+        cut = corpus.deliver(self._cut, sent["ranges"], frequent(corpus, sent["counts"], 2))
+        return Verdict(cut["removed"], "only_repeated_text", edits=cut["edits"])
+
+    def _count_anchors(self, shard: Shard) -> dict[str, Mail]:
+        return {"counts": count_mail(shard, listed_passages(shard, self.groups(shard)))}
+
+    def _count_windows(self, shard: Shard, told: Records) -> dict[str, Mail]:
+        anchored = listed_passages(shard, self.groups(shard))
+        _, documents, starts, ends = anchored.select(look_up(told["passage"], anchored.keys)[0]).joined()
+        return {
+            "counts": count_mail(shard, self._windows(shard, documents, starts, ends)),
+            "ranges": to_documents(documents, start=starts, end=ends),
+        }
+
+    def _windows(self, shard: Shard, documents: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> Passages:
+        numbers, owners = np.unique(documents, return_inverse=True)
+        data, offsets = unpack(shard.column("text", numbers))
+        keys, places = windows(data, offsets[owners] + starts, offsets[owners] + ends, self.min_length)
+        owners = np.repeat(np.arange(len(numbers)), np.diff(np.searchsorted(places, offsets)))
+        groups, places = self.groups(shard)[np.searchsorted(shard.numbers, numbers)], places - offsets[owners]
+        return Passages(keys ^ groups[owners], numbers[owners], places, places + self.min_length)
+
+    def _cut(self, shard: Shard, ranges: Records, told: Records) -> dict[str, Mail]:
+        if not told:
+            return {}
+        order = np.lexsort((ranges["start"], ranges["key"]))
+        found = self._windows(shard, *(ranges[column][order] for column in ("key", "start", "end")))
+        return cut_mail(shard, later_copies_among(found, told), self._without, _COUNTER)
+
+    def _without(self, text: bytes, spans: list[list[int]]) -> bytes:
+        return without(text, [span for start, end in spans if (span := shrunk(text, start, end, self.edges))])

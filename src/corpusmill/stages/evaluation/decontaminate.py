@@ -1,0 +1,138 @@
+"""Benchmark leaks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, field_validator
+
+from corpusmill.errors import RecipeError
+from corpusmill.models.embedding import MULTILINGUAL, model_hash
+from corpusmill.stages.base import Columns, Filter, Limit, Outputs
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.evaluation.benchmarks import Benchmark, Item
+from corpusmill.stages.evaluation.leak_index import Evaluation, evaluation
+from corpusmill.stages.evaluation.rephrased import closest_items
+from corpusmill.text.buffers import TEXT, each_bytes, scatter, unpack
+from corpusmill.text.cutting import grown, without
+from corpusmill.text.overlap import letters
+
+
+class Leak(NamedTuple):
+    score: float
+    items: list[int]
+    start: int
+    end: int
+
+
+class Decontaminate(Filter):
+    """Remove documents that hold an item of an evaluation set, or cut the item out."""
+
+    title = "decontaminate"
+    uses = Columns(edits=("text",), measures=("match",), labels=("item", "items"), findings="items")
+
+    against: tuple[Benchmark, ...] = Field(
+        min_length=1, description="Paths, or {path or dataset, config, split, name, question, answer, passage}."
+    )
+    action: Literal["drop", "cut"] = Field("drop", description="Drop the document, or cut the span.")
+    coverage: float = Field(0.7, ge=0.5, le=1, description="Of an item of 13 words or more. Shorter ones match whole.")
+    embeddings: bool = Field(False, description="Also find rephrased and translated items. Far slower; an extra.")
+    model: str = Field(MULTILINGUAL, description="For the embeddings.")
+    similarity: float = Field(0.8, gt=0, le=1, description="The cosine from which a passage is an item.")
+
+    @field_validator("against", mode="before")
+    @classmethod
+    def _one_or_many(cls, against: Any) -> Any:
+        return against if isinstance(against, list | tuple) else [against]
+
+    @field_validator("against")
+    @classmethod
+    def _can_be_checked(cls, against: tuple[Benchmark, ...]) -> tuple[Benchmark, ...]:
+        read = evaluation(against)
+        checked = {read.items[number].benchmark for *_, numbers in read.passages for number in numbers}
+        for name in {item.benchmark for item in read.items} - checked:
+            raise RecipeError(f"every item of {name} is too short to look for. Name a longer field as its question.")
+        return against
+
+    @classmethod
+    def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+        def placed(written: Any) -> Any:
+            if isinstance(written, dict) and "path" in written:
+                return written | {"path": placed(written["path"])}
+            return (
+                str(folder / Path(written).expanduser())
+                if isinstance(written, str) and "://" not in written
+                else written
+            )
+
+        return (
+            options | {"against": list(map(placed, cls._one_or_many(options["against"])))}
+            if "against" in options
+            else options
+        )
+
+    def models(self) -> dict[str, str]:
+        return {"evaluation sets": evaluation(self.against).hash} | (model_hash(self.model) if self.embeddings else {})
+
+    def identity(self) -> Any:
+        return super().identity(), self.models()
+
+    def compute(self, batch: Batch) -> Outputs:
+        read, texts, leaks = evaluation(self.against), batch["text"], defaultdict(list)
+        for row, leak in self._leaks(read, texts):
+            leaks[row].append(leak)
+        rows, best = np.array(list(leaks), int), [max(found) for found in leaks.values()]
+        cut = (
+            _cut(bytes(text), found) for text, found in zip(each_bytes(texts.take(rows)), leaks.values(), strict=True)
+        )
+        every = (sorted({_named(read.items[k]) for leak in found for k in leak.items}) for found in leaks.values())
+        outputs = {
+            "text": pa.array(cut, TEXT) if self.action == "cut" else pa.nulls(len(rows), TEXT),
+            "match": pa.array([leak.score for leak in best], pa.float64()),
+            "item": pa.array([_named(read.items[leak.items[0]]) for leak in best], TEXT),
+            "items": pa.array(map("\n".join, every), TEXT),
+        }
+        return {name: scatter(values, rows, len(texts)) for name, values in outputs.items()}
+
+    def limits(self) -> list[Limit]:
+        return [Limit("item", one_of=(), reason="benchmark_leak", value="match")] if self.action == "drop" else []
+
+    def report(self, findings: Collection[str]) -> dict[str, Any]:
+        read, report = evaluation(self.against), dict[str, Any]()
+        checked = {number for *_, numbers in read.passages for number in numbers}
+        for number, item in enumerate(read.items):
+            state = "leaked" if _named(item) in findings else "clean" if number in checked else "too_short"
+            report.setdefault(item.benchmark, {"leaked": [], "too_short": [], "clean": []})[state].append(item.id)
+        sizes = {name: sum(map(len, ids.values())) for name, ids in report.items()}
+        return {
+            name: {"items": sizes[name], "leaked_share": len(ids["leaked"]) / sizes[name], **ids}
+            for name, ids in report.items()
+        }
+
+    def _leaks(self, read: Evaluation, texts: pa.Array) -> Iterator[tuple[int, Leak]]:
+        squeezed = letters(texts, with_places=self.action == "cut")
+        origins = unpack(texts)[1]
+        for row, passage, coverage, start, end in read.index.find(squeezed, self.coverage):
+            span = squeezed.places[[start, end - 1]] - origins[row] + (0, 1) if self.action == "cut" else (0, 0)
+            yield row, Leak(coverage, read.passages[passage][2], *map(int, span))
+        if self.embeddings:
+            for row, item, cosine, start, end in closest_items(list(map(bytes, each_bytes(texts))), read, self.model):
+                if cosine >= self.similarity:
+                    yield row, Leak(cosine, [item], start, end)
+
+
+def _named(item: Item) -> str:
+    return " ".join(f"{item.benchmark}: {item.id}".split())
+
+
+def _cut(text: bytes, leaks: list[Leak]) -> bytes:
+    spans: list[list[int]] = []
+    for start, end in sorted(grown(text, leak.start, leak.end) for leak in leaks):
+        if spans and start <= spans[-1][1]:
+            spans[-1][1] = max(spans[-1][1], end)
+        else:
+            spans.append([start, end])
+    return without(text, spans)

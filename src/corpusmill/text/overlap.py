@@ -1,0 +1,176 @@
+"""Finds given passages in texts, through case, spacing, punctuation and light edits."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.text.buffers import unpack
+from corpusmill.text.chars import WORD, at, class_table, decode, lowercase_table
+from corpusmill.text.hashing import mixed
+from corpusmill.text.jit import kernel
+
+# A text is probed at every fourth byte, and passages are indexed at all four phases.
+SEED, STRIDE = 16, 4
+SHORTEST = SEED + STRIDE - 1  # bytes of letters and digits
+STOCK = 8  # a seed in more passages than this is a stock phrase
+_GRAM = 8  # bytes, by which coverage is measured
+# Bytes of a passage outside stock phrases: with fewer it must match whole; with fewer all of those must match.
+_FEWEST_OWN_BYTES, _FEW_OWN_BYTES = 3, 24
+_SEEDS_NEEDED = 0.3  # of a passage's, before it is compared at all
+_THINNED_FROM = 160  # bytes; a longer passage is indexed by every third seed
+
+
+class Letters(NamedTuple):
+    """Texts as their letters and digits in lower case. Each starts at a multiple of STRIDE."""
+
+    data: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    places: np.ndarray  # where each byte was, if that was asked for
+
+
+class Match(NamedTuple):
+    text: int
+    passage: int
+    coverage: float
+    start: int  # among the text's letters
+    end: int
+
+
+def letters(texts: pa.Array, *, with_places: bool = False) -> Letters:
+    data, offsets = unpack(texts)
+    size = (len(data) + len(data) // 2 + STRIDE * len(texts) + 2 * SEED) // STRIDE * STRIDE
+    result, (starts, ends) = np.zeros(size, np.uint8), np.zeros((2, len(texts)), np.int64)
+    places = np.zeros(size * with_places, np.int64)
+    end = _letters(data, offsets, class_table(), lowercase_table(), result, starts, ends, places)
+    return Letters(result[: end + SEED + STRIDE], starts, ends, places)
+
+
+@kernel
+def _letters(
+    data: np.ndarray,
+    offsets: np.ndarray,
+    classes: np.ndarray,
+    lowercase: np.ndarray,
+    result: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    places: np.ndarray,
+) -> int:
+    """A character beyond ASCII takes as many bytes as its UTF-8, though they are only used for comparing."""
+    size = 0
+    for d in range(len(starts)):
+        i, starts[d] = offsets[d], size
+        while i < offsets[d + 1]:
+            start = i
+            point, i = decode(data, i)
+            lower = at(lowercase, point)
+            result[np.uint64(size)] = lower
+            for k in range(1, i - start):
+                result[size + k] = 0x80 | lower >> 1 + 7 * k
+            for k in range(i - start if len(places) else 0):
+                places[size + k] = start + k
+            size += (i - start) * (at(classes, point) & WORD != 0)
+        ends[d] = size
+        size = (size + STRIDE - 1) // STRIDE * STRIDE
+    return size
+
+
+def _seeds(data: np.ndarray, step: int) -> np.ndarray:
+    count = (len(data) - SEED) // step + 1
+    low, high = (np.ndarray(count, np.uint64, data, offset, (step,)) for offset in (0, 8))
+    return mixed(low) * np.uint64(3) + high * np.uint64(0x9E3779B97F4A7C15)
+
+
+def _grams(data: np.ndarray) -> np.ndarray:
+    return np.ndarray(max(len(data) - _GRAM + 1, 0), np.uint64, np.ascontiguousarray(data), 0, (1,))
+
+
+def _spread(marks: np.ndarray, width: int) -> np.ndarray:
+    """Marks at the starts of n-grams, as marks on all their bytes."""
+    running = np.cumsum(
+        np.concatenate([np.zeros(width, np.int32), marks, np.zeros(width - 1, np.int32)]), dtype=np.int32
+    )
+    return running[width:] > running[:-width]
+
+
+class PassageIndex:
+    def __init__(self, passages: pa.Array, whole: np.ndarray) -> None:
+        """Each has at least SHORTEST letters. Those marked `whole` count only if every letter matches."""
+        self._letters = data, starts, ends, _ = letters(passages)
+        self._lengths = lengths = ends - starts
+        counts = lengths - SEED + 1
+        owner = np.repeat(np.arange(len(starts), dtype=np.int32), counts)
+        offset = (np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]).astype(np.int32)
+        keys = _seeds(data, 1)[starts[owner] + offset]
+        _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        shared = sizes[group]
+
+        stock = np.zeros(len(data), bool)
+        stock[(starts[owner] + offset)[shared > STOCK]] = True
+        self._own = ~_spread(stock, SEED)
+        own_bytes = np.concatenate(([0], np.cumsum(self._own)))
+        self._whole = whole | (own_bytes[ends] - own_bytes[starts] < _FEWEST_OWN_BYTES)
+
+        # Every phase of every passage keeps a seed, even if it has only stock ones.
+        phase, rarest = owner * STRIDE + offset % STRIDE, np.full(len(starts) * STRIDE, len(keys) + 1)
+        kept = (lengths[owner] < _THINNED_FROM) | (offset // STRIDE % 3 == 0)
+        np.minimum.at(rarest, phase[kept], shared[kept])
+        kept &= shared <= np.maximum(rarest[phase], STOCK)
+        fewest = np.bincount(phase[kept], minlength=len(rarest)).reshape(-1, STRIDE).min(axis=1)
+        self._needed = np.where(self._whole, fewest, np.maximum(fewest * _SEEDS_NEEDED, 1).astype(int))
+
+        order = np.flatnonzero(kept)[np.argsort(keys[kept])]
+        self._keys, self._owners, self._offsets = keys[order], owner[order], offset[order]
+        self._filter = np.zeros(1 << len(order).bit_length(), np.uint16)
+        np.bitwise_or.at(self._filter, *self._slots(self._keys))
+
+    def _slots(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A Bloom filter: each key sets two bits of one word."""
+        slots = (keys >> np.uint64(65 - len(self._filter).bit_length())).view(np.int64)
+        picks = (keys >> np.uint64(24)).astype(np.uint8)
+        return slots, np.uint16(1) << (picks & 15) | np.uint16(1) << (picks >> 4)
+
+    def find(self, texts: Letters, least_coverage: float) -> Iterator[Match]:
+        for text, passage, first, last in self._candidates(texts):
+            own = slice(self._letters.starts[passage], self._letters.ends[passage])
+            wanted, slack = self._letters.data[own], self._lengths[passage] // 6
+            start = max(first - slack, texts.starts[text])
+            window = texts.data[start : min(last + len(wanted) + slack, texts.ends[text])]
+            if (place := window.tobytes().find(wanted.tobytes())) >= 0:
+                while place >= 0:
+                    yield Match(text, passage, 1.0, start + place, start + place + len(wanted))
+                    place = window.tobytes().find(wanted.tobytes(), place + len(wanted))
+            elif not self._whole[passage] and len(window) >= _GRAM:
+                covered = _spread(np.isin(_grams(wanted), _grams(window)), _GRAM)
+                own_covered = covered[self._own[own]]
+                coverage = min(covered.mean(), own_covered.mean())
+                if coverage >= least_coverage and (len(own_covered) >= _FEW_OWN_BYTES or own_covered.all()):
+                    there = np.flatnonzero(np.isin(_grams(window), _grams(wanted)))
+                    yield Match(text, passage, float(coverage), start + there[0], start + there[-1] + _GRAM)
+
+    def _candidates(self, texts: Letters) -> list[list[int]]:
+        """Text, passage, and the range in which the passage may start: where enough of its seeds line up."""
+        keys = _seeds(texts.data, STRIDE)
+        slots, bits = self._slots(keys)
+        probes = np.flatnonzero(self._filter.take(slots) & bits == bits)
+        probes = probes[np.argsort(keys[probes])]  # sorted, they search the index in the processor's cache
+        low, high = (np.searchsorted(self._keys, keys[probes], side) for side in ("left", "right"))  # type: ignore[call-overload]
+        counts = high - low
+        entries = np.arange(counts.sum()) + np.repeat(high - np.cumsum(counts), counts)
+        places = np.repeat(probes * STRIDE, counts)
+        text = np.searchsorted(texts.starts, places, "right") - 1
+        inside = places + SEED <= texts.ends[text]
+        text, passage, start = text[inside], self._owners[entries[inside]], (places - self._offsets[entries])[inside]
+
+        order = np.lexsort((start, text * len(self._lengths) + passage))
+        text, passage, start = text[order], passage[order], start[order]
+        opens = np.ones(len(order), bool)
+        opens[1:] = (
+            (np.diff(text) != 0) | (np.diff(passage) != 0) | (np.diff(start) > SEED + self._lengths[passage[1:]] // 6)
+        )
+        firsts, lasts = np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1))
+        found = np.stack([text[firsts], passage[firsts], start[firsts], start[lasts]], axis=1)
+        return found[lasts - firsts + 1 >= self._needed[passage[firsts]]].tolist()
