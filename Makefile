@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark embeddings
 
 demo: .venv/installed
 	$(BIN)/python examples/demo_crawl.py out/demo/crawl.warc.gz
@@ -27,3 +27,7 @@ benchmark: .venv/installed-dev
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install -q -e '.[dev]'
 	touch $@
+
+# PyTorch and a model are large, so `make test` skips the tests that need them unless this was run.
+embeddings: .venv/installed-dev
+	$(BIN)/python -m pip install -q torch==2.13.0 -e '.[embeddings]'

@@ -52,6 +52,16 @@ def recalls(language: str) -> dict[str, float]:
     }
 
 
+def rate(documents: list[str]) -> float:
+    """In MB/s on about 60 MB, once the index is built, less the cost of passing the documents through."""
+    documents = documents * round(60e6 / len("".join(documents).encode()))
+    times = [time.process_time()]
+    for run in (lambda: cm.curate(documents, []), lambda: flagged(documents)):
+        run()
+        times.append(time.process_time())
+    return len("".join(documents).encode()) / 1e6 / (times[2] - 2 * times[1] + times[0])
+
+
 def rephrased(count: int = 400) -> None:
     """The default similarity was chosen on the rows at even places; these are from the odd ones."""
     sets, items = ["gsm8k_test", "humaneval", "mmlu_part"], [row["text"] for row in rows("evalsets/rephrased")[1::2]]
@@ -66,14 +76,8 @@ def main() -> None:
     with_embeddings = parser.parse_args().embeddings
     for language in ("en", "ko"):
         print(language, ", ".join(f"{name} {share:.2%}" for name, share in recalls(language).items()))
-        news, seconds = texts(f"text/{language}_news"), []
-        for run in (lambda news=news: cm.curate(news, []), lambda news=news: flagged(news)):
-            started = time.process_time()
-            share = run()
-            seconds.append(time.process_time() - started)
-        print(
-            f"  {share:.3%} of clean news flagged, at {len(''.join(news).encode()) / 1e6 / (seconds[1] - seconds[0]):.0f} MB/s"
-        )
+        news = texts(f"text/{language}_news")
+        print(f"  {flagged(news):.3%} of clean news flagged, at {rate(news):.0f} MB/s")
     if with_embeddings:
         rephrased()
 

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from pydivsufsort import divsufsort, kasai
 from support import Finished, arrow, reasons_after, texts_after, write
 
-import corpusmill as cm
 from corpusmill.text.cutting import shrunk, without
 from corpusmill.text.fingerprints import fingerprints
 from corpusmill.text.shingles import shingles

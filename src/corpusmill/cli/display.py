@@ -81,10 +81,9 @@ def print_summary(summary: Summary) -> None:
     held_out = f", {summary.validation:,} of them for validation" if summary.validation else ""
     print(f"Kept {summary.kept:,} of {summary.read:,} documents{held_out}: {summary.text_bytes / 1e6:,.1f} MB of text.")
     print(f"Wrote {summary.output}/corpus in {summary.seconds:.1f} s. Every removal is in audit/removed.")
-    for stage, benchmarks in summary.reports.items():
+    for label, benchmarks in summary.reports.items():
         for name, report in benchmarks.items():
-            print(
-                f"{stage}: {len(report['leaked']):,} of {report['items']:,} items of {name} leaked; {len(report['too_short']):,} are too short to check."
-            )
+            leaked, short = len(report["leaked"]), len(report["too_short"])
+            print(f"{label}: {leaked:,} of {report['items']:,} items of {name} leaked; {short:,} too short to check.")
     for warning in summary.warnings:
         print(f"Warning: {warning}")

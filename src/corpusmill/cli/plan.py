@@ -25,18 +25,11 @@ def lsh(
     figures = describe(threshold, bands, rows, int(documents))
     if as_json:
         return print(json.dumps(figures))
-    print(
-        f"{figures['bands']} bands of {figures['rows']} rows; the curve is steepest near {figures['rough_threshold']:.4f}.\n"
-    )
-    print("similarity  proposed")
+    bands, rows, steepest = (figures[name] for name in ("bands", "rows", "rough_threshold"))
+    print(f"{bands} bands of {rows} rows; the curve is steepest near {steepest:.4f}.\n\nsimilarity  proposed")
     for point in figures["curve"]:
-        print(
-            f"{point['similarity']:10.2f}  {point['probability']:8.6f}  {'#' * round(_BAR * point['probability'])}".rstrip()
-        )
-    print(
-        f"\nAt {figures['threshold']:.2f}, the standard error of an estimate from the signature is {figures['signature_error']:.4f}."
-    )
-    print(f"minhash verifies each pair, exactly or with a standard error of {figures['verified_error']:.4f}.")
-    print(
-        f"Disk for {figures['documents']:,} documents: {figures['disk_bytes'] / 1e9:,.2f} GB at the peak, besides the text."
-    )
+        bar = "#" * round(_BAR * point["probability"])
+        print(f"{point['similarity']:10.2f}  {point['probability']:8.6f}  {bar}".rstrip())
+    print(f"\nStandard errors at {figures['threshold']:.2f}: {figures['signature_error']:.4f} for the signature alone,")
+    print(f"and {figures['verified_error']:.4f} for minhash's check of a pair, which is exact for short texts.")
+    print(f"Disk for {figures['documents']:,} documents: {figures['disk_bytes'] / 1e9:,.2f} GB besides the text.")

@@ -23,7 +23,6 @@ def stages(
     for title, schema in schemas.items():
         print(f"{title}\n  {' '.join(schema['description'].split())}\n")
         for option, about in sorted(schema["properties"].items(), key=lambda item: item[0] in ("name", "drop")):
-            print(
-                f"  {option}: {json.dumps(about['default']) if 'default' in about else '(required)'}\n      {about['description']}"
-            )
+            default = json.dumps(about["default"]) if "default" in about else "(required)"
+            print(f"  {option}: {default}\n      {about['description']}")
         print()

@@ -157,7 +157,7 @@ class PassageIndex:
         slots, bits = self._slots(keys)
         probes = np.flatnonzero(self._filter.take(slots) & bits == bits)
         probes = probes[np.argsort(keys[probes])]  # sorted, they search the index in the processor's cache
-        low, high = (np.searchsorted(self._keys, keys[probes], side) for side in ("left", "right"))  # type: ignore[call-overload]
+        low, high = (np.searchsorted(self._keys, keys[probes], side) for side in ("left", "right"))
         counts = high - low
         entries = np.arange(counts.sum()) + np.repeat(high - np.cumsum(counts), counts)
         places = np.repeat(probes * STRIDE, counts)

@@ -17,8 +17,8 @@ LONGEST_WINDOW = 2 * _RING - 2
 def anchors(texts: pa.Array, length: int, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Bounds by text, and for each anchor its hash and the range of window starts that have it.
 
-    A window's anchor is the piece of half its length with the least hash, the last if several tie. So equal windows have
-    equal anchors at different places, and there are only about 4 / length anchors a byte.
+    A window's anchor is the piece of half its length with the least hash, the last if several tie. So equal windows
+    have equal anchors at different places, and there are only about 4 / length anchors a byte.
     """
     data, offsets = unpack(texts)
     bounds, keys, (starts, ends) = (

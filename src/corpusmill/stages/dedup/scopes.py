@@ -17,7 +17,7 @@ from corpusmill.text.hashing import content_hashes
 
 # Ranks order copies, lowest first, and document numbers break ties.
 ALWAYS_STAYS, NEVER_A_TWIN = np.float32(-np.inf), np.float32(np.inf)
-_UNSCORED = np.finfo(np.float32).max
+_UNSCORED = float(np.finfo(np.float32).max)
 _GROUPING_COLUMNS = ("source", "kind", "language", "license")
 _READABLE_VERSIONS = (1,)
 

@@ -14,8 +14,8 @@ from corpusmill.formats.files import InputFile, find_files
 from corpusmill.formats.readers import HAVE_FIELDS, format_of, read_tables
 
 _USUAL_FIELDS = {
-    "question": ("question", "prompt", "problem", "query", "premise", "hypothesis", "ctx", "goal", "instruction", "input",
-                 "sentence", "sentence1", "sentence2", "질문", "문제"),
+    "question": ("question", "prompt", "problem", "query", "premise", "hypothesis", "ctx", "goal", "instruction",
+                 "input", "sentence", "sentence1", "sentence2", "질문", "문제"),
     "passage": ("passage", "context", "paragraph", "article", "story", "지문"),
     "answer": ("answer", "solution", "canonical_solution", "choices", "options", "endings", "정답"),
 }  # fmt: skip

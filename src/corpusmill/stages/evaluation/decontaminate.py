@@ -41,7 +41,7 @@ class Decontaminate(Filter):
     coverage: float = Field(0.7, ge=0.5, le=1, description="Of an item of 13 words or more. Shorter ones match whole.")
     embeddings: bool = Field(False, description="Also find rephrased and translated items. Far slower; an extra.")
     model: str = Field(MULTILINGUAL, description="For the embeddings.")
-    similarity: float = Field(0.8, gt=0, le=1, description="The cosine from which a passage is an item.")
+    similarity: float = Field(0.72, gt=0, le=1, description="The cosine from which a passage is an item.")
 
     @field_validator("against", mode="before")
     @classmethod

@@ -27,8 +27,8 @@ _OPTION = re.compile(r"\*?[ \t]{0,9}(?:\[[^\]\n]{0,200}\])?\s{0,9}")
 _NOISE = {
     0: "maketitle tableofcontents noindent centering newpage clearpage printbibliography makeatletter makeatother "
     "smallskip medskip bigskip draft",
-    1: "title author address affiliation affil institute email thanks date pacs keywords label vspace usepackage bibliography "
-    "bibliographystyle addbibresource includegraphics pagestyle thispagestyle preprint altaffilmark",
+    1: "title author address affiliation affil institute email thanks date pacs keywords label vspace usepackage "
+    "bibliography bibliographystyle addbibresource includegraphics pagestyle thispagestyle preprint altaffilmark",
     2: "setlength setcounter addtolength altaffiltext",
 }
 _ARGUMENTS = {f"\\{name}": count for count, names in _NOISE.items() for name in names.split()}

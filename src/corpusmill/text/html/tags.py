@@ -17,8 +17,8 @@ UNREAD = 1 << 6  # may hold tags, but no text for a reader
 
 _KINDS = {
     BLOCK: "html body div p h1 h2 h3 h4 h5 h6 ul ol li dl dt dd table tbody thead tfoot tr td th caption pre "
-    "blockquote main article section nav aside header footer form fieldset legend figure figcaption address details summary "
-    "center menu dialog hr noscript hgroup",
+    "blockquote main article section nav aside header footer form fieldset legend figure figcaption address details "
+    "summary center menu dialog hr noscript hgroup",
     VOID: "br hr img",
     RAW: "script style title textarea iframe noembed noframes",
     IGNORED: "area base basefont bgsound col colgroup embed frame frameset input keygen link meta param source track "
