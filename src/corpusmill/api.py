@@ -52,7 +52,9 @@ def run(
     plan, out = make_plan(recipe), Output(_output_folder(recipe, output))
     out.check()
     files = find_inputs(recipe, plan, out)
-    workers = count_workers(workers, memory, sum(file.size for listed in files.values() for file in listed))
+    size = sum(file.size for listed in files.values() for file in listed)
+    for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in plan.chains.values())
+    workers = count_workers(workers, memory, size, for_models)
     try:
         with out.locked(), closing(Pool(workers)) if workers > 1 else nullcontext(Inline()) as engine:
             state = Run(plan, out.store, engine, progress or Progress())

@@ -7,6 +7,7 @@ from statistics import mean
 import accuracy
 import datasets
 import junk
+import leaks
 import pytest
 from public_data import DATA, rows, texts
 from support import Finished, texts_after
@@ -90,3 +91,10 @@ def test_gutenberg_books():
         assert not re.search(r"(?i)gutenberg|\betext|\bebook|produced by [A-Z]\w+ (?:Volunteers|Boss)", cleaned)
         assert (words & Counter(tokens(cleaned))).total() >= 0.98 * words.total()
     assert len(texts_after(books, "books")) == 3
+
+
+@pytest.mark.parametrize("language", ["en", "ko"])
+def test_planted_benchmark_items_are_found_and_clean_news_is_not(language):
+    as_they_are, respaced, changed = leaks.recalls(language).values()
+    assert min(as_they_are, respaced) >= 0.99 and changed >= 0.95
+    assert leaks.flagged(texts(f"text/{language}_news")) <= 0.0005

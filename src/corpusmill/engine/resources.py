@@ -21,15 +21,16 @@ def parse_size(written: str | int) -> int:
     return int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
 
 
-def count_workers(workers: int | None, memory: str | int | None, input_bytes: int) -> int:
+def count_workers(workers: int | None, memory: str | int | None, input_bytes: int, for_models: int) -> int:
     """One worker means that the driver does the work itself."""
     if workers is not None and workers < 1:
         raise RecipeError(f"--workers is {workers}, but should be at least 1.")
+    each = WORKER_MEMORY + for_models
     limit = _available_memory() if memory is None else parse_size(memory)
-    if memory is not None and limit < WORKER_MEMORY:
-        raise RecipeError(f"--memory {memory} is too little. One worker needs {WORKER_MEMORY >> 20}MiB.")
+    if memory is not None and limit < each:
+        raise RecipeError(f"--memory {memory} is too little. One worker needs {(each >> 20) + bool(for_models)}MiB.")
     wanted = workers or (_cores() if input_bytes >= _WORTH_A_POOL else 1)
-    return max(1, min(wanted, (limit - DRIVER_MEMORY) // WORKER_MEMORY))
+    return max(1, min(wanted, (limit - DRIVER_MEMORY) // each))
 
 
 def _cores() -> int:

@@ -11,6 +11,7 @@ import xxhash
 from corpusmill.errors import RecipeError, require_extra
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MEMORY = 1200 << 20  # PyTorch and a model of that size
 _WEIGHTS = ["*.json", "*.txt", "*.model", "model.safetensors"]
 _CHARS_READ = 4096  # more than such a model's window holds
 

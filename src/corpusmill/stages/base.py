@@ -103,6 +103,10 @@ class Stage(BaseModel):
         """Written options, with their relative paths starting at the recipe's folder."""
         return placed_paths(folder, cls.model_fields, options)
 
+    def memory(self) -> int:
+        """The bytes that a worker needs for its models and indexes."""
+        return 0
+
     def models(self) -> dict[str, str]:
         """A hash of each model that it runs."""
         return {}

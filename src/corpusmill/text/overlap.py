@@ -19,6 +19,7 @@ _GRAM = 8  # bytes, by which coverage is measured
 # Bytes of a passage outside stock phrases: with fewer it must match whole; with fewer all of those must match.
 _FEWEST_OWN_BYTES, _FEW_OWN_BYTES = 3, 24
 _SEEDS_NEEDED = 0.3  # of a passage's, before it is compared at all
+_RUN = 1 << 18  # bytes of passages
 _THINNED_FROM = 160  # bytes; a longer passage is indexed by every third seed
 
 
@@ -100,32 +101,58 @@ class PassageIndex:
     def __init__(self, passages: pa.Array, whole: np.ndarray) -> None:
         """Each has at least SHORTEST letters. Those marked `whole` count only if every letter matches."""
         self._letters = data, starts, ends, _ = letters(passages)
-        self._lengths = lengths = ends - starts
-        counts = lengths - SEED + 1
-        owner = np.repeat(np.arange(len(starts), dtype=np.int32), counts)
-        offset = (np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]).astype(np.int32)
-        keys = _seeds(data, 1)[starts[owner] + offset]
-        _, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        shared = sizes[group]
-
-        stock = np.zeros(len(data), bool)
-        stock[(starts[owner] + offset)[shared > STOCK]] = True
-        self._own = ~_spread(stock, SEED)
-        own_bytes = np.concatenate(([0], np.cumsum(self._own)))
-        self._whole = whole | (own_bytes[ends] - own_bytes[starts] < _FEWEST_OWN_BYTES)
-
-        # Every phase of every passage keeps a seed, even if it has only stock ones.
-        phase, rarest = owner * STRIDE + offset % STRIDE, np.full(len(starts) * STRIDE, len(keys) + 1)
-        kept = (lengths[owner] < _THINNED_FROM) | (offset // STRIDE % 3 == 0)
-        np.minimum.at(rarest, phase[kept], shared[kept])
-        kept &= shared <= np.maximum(rarest[phase], STOCK)
-        fewest = np.bincount(phase[kept], minlength=len(rarest)).reshape(-1, STRIDE).min(axis=1)
-        self._needed = np.where(self._whole, fewest, np.maximum(fewest * _SEEDS_NEEDED, 1).astype(int))
-
-        order = np.flatnonzero(kept)[np.argsort(keys[kept])]
-        self._keys, self._owners, self._offsets = keys[order], owner[order], offset[order]
+        self._lengths = ends - starts
+        stock_keys, stock_counts = self._stock_seeds()
+        self._own, self._whole, self._needed = np.ones(len(data), bool), whole.copy(), np.zeros(len(starts), np.int64)
+        entries = [self._entries(some, stock_keys, stock_counts) for some in self._in_runs()]
+        keys, owners, offsets = (np.concatenate(column) for column in zip(*entries, strict=True))
+        order = np.argsort(keys)
+        self._keys, self._owners, self._offsets = keys[order], owners[order], offsets[order]
         self._filter = np.zeros(1 << len(order).bit_length(), np.uint16)
         np.bitwise_or.at(self._filter, *self._slots(self._keys))
+
+    def _in_runs(self) -> list[np.ndarray]:
+        """The passages, a few at a time, since each of their bytes takes a hundred while it is worked on."""
+        return np.array_split(
+            np.arange(len(self._lengths)), min(len(self._letters.data) // _RUN + 1, len(self._lengths))
+        )
+
+    def _seeds_of(self, passages: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every seed's key, passage and offset."""
+        (data, starts, ends, _), counts = self._letters, self._lengths[passages] - SEED + 1
+        owner = np.repeat(passages, counts).astype(np.int32)
+        offset = (np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)).astype(np.int32)
+        first = starts[passages[0]]
+        return _seeds(data[first : ends[passages[-1]]], 1)[starts[owner] - first + offset], owner, offset
+
+    def _stock_seeds(self) -> tuple[np.ndarray, np.ndarray]:
+        keys = np.concatenate([self._seeds_of(some)[0] for some in self._in_runs()])
+        keys.sort()
+        stock, beyond = np.unique(keys[STOCK:][keys[STOCK:] == keys[:-STOCK]], return_counts=True)
+        return stock, beyond + STOCK
+
+    def _entries(
+        self, passages: np.ndarray, stock_keys: np.ndarray, stock_counts: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """The seeds to index. Also works out what each passage needs for a match."""
+        keys, owner, offset = self._seeds_of(passages)
+        places = np.searchsorted(stock_keys, keys)
+        shared = np.append(stock_counts, 0)[places] * (np.append(stock_keys, np.uint64(0))[places] == keys)
+        starts, ends = self._letters.starts[passages], self._letters.ends[passages]
+        stock = np.zeros(ends[-1] - starts[0] - SEED + 1, bool)
+        stock[(self._letters.starts[owner] + offset - starts[0])[shared > 0]] = True
+        own = self._own[starts[0] : ends[-1]] = ~_spread(stock, SEED)
+        own_bytes = np.concatenate(([0], np.cumsum(own)))
+        self._whole[passages] |= own_bytes[ends - starts[0]] - own_bytes[starts - starts[0]] < _FEWEST_OWN_BYTES
+
+        # Every phase of every passage keeps a seed, even if it has only stock ones.
+        phase, rarest = (owner - passages[0]) * STRIDE + offset % STRIDE, np.full(len(passages) * STRIDE, np.inf)
+        kept = (self._lengths[owner] < _THINNED_FROM) | (offset // STRIDE % 3 == 0)
+        np.minimum.at(rarest, phase[kept], shared[kept].astype(float))
+        kept &= shared <= rarest[phase]
+        fewest = np.bincount(phase[kept], minlength=len(rarest)).reshape(-1, STRIDE).min(axis=1)
+        self._needed[passages] = np.where(self._whole[passages], fewest, np.maximum(fewest * _SEEDS_NEEDED, 1))
+        return keys[kept], owner[kept], offset[kept]
 
     def _slots(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A Bloom filter: each key sets two bits of one word."""

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from corpusmill.models.embedding import MULTILINGUAL, embed, model_hash
+from corpusmill.models.embedding import MEMORY, MULTILINGUAL, embed, model_hash
 from corpusmill.stages.base import Outputs, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Verdict, by_hash, run_starts
@@ -27,6 +27,9 @@ class SemanticDedup(Deduplicator):
     model: str = Field(MULTILINGUAL, description="A sentence-transformers model, by name or folder.")
     threshold: float = limit(0.95, "The cosine from which two are copies.", gt=0, le=1)
     cluster_documents: int = limit(5000, "The mean size of a cluster. Larger is slower, and misses less.", ge=10)
+
+    def memory(self) -> int:
+        return MEMORY
 
     def models(self) -> dict[str, str]:
         return model_hash(self.model)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import Field, field_validator
 
 from corpusmill.errors import RecipeError
-from corpusmill.models.embedding import MULTILINGUAL, model_hash
+from corpusmill.models.embedding import MEMORY, MULTILINGUAL, model_hash
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.evaluation.benchmarks import Benchmark, Item
@@ -19,6 +19,8 @@ from corpusmill.stages.evaluation.rephrased import closest_items
 from corpusmill.text.buffers import TEXT, each_bytes, scatter, unpack
 from corpusmill.text.cutting import grown, without
 from corpusmill.text.overlap import letters
+
+_BYTES_PER_INDEXED_BYTE = 25
 
 
 class Leak(NamedTuple):
@@ -73,6 +75,10 @@ class Decontaminate(Filter):
             if "against" in options
             else options
         )
+
+    def memory(self) -> int:
+        size = sum(len(text.encode()) for text, *_ in evaluation(self.against).passages)
+        return _BYTES_PER_INDEXED_BYTE * size + MEMORY * self.embeddings
 
     def models(self) -> dict[str, str]:
         return {"evaluation sets": evaluation(self.against).hash} | (model_hash(self.model) if self.embeddings else {})
