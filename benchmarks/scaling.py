@@ -55,8 +55,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         few = write_distinct(work / "few.jsonl", 0.04)
-        command("run", "web", few, "-o", work / "warm-up")
-        print(f"ten documents: {command('run', 'web', few, '-o', work / 'few').seconds:.2f} s")
+        command("run", "web", write_distinct(work / "some.jsonl", 40), "-o", work / "warm-up")
+        start_up = {n: command("run", "web", few, "-o", work / f"few-{n}", "--workers", n).seconds for n in (1, 2)}
+        print(f"ten documents: {start_up[1]:.2f} s with one worker, {start_up[2]:.2f} s with two")
         for megabytes in parser.parse_args().megabytes:
             file, costs = write_distinct(work / "large.jsonl", megabytes), {}
             for workers in (1, 2):
@@ -67,7 +68,10 @@ def main() -> None:
                     f"{megabytes:.0f} MB, {workers} workers: {cost.seconds:.1f} s, rerun {again.seconds:.1f} s; "
                     f"{cost.largest_process / 1e6:.0f} MB in the largest process, {cost.whole_tree / 1e6:.0f} MB in all"
                 )
-            print(f"  two workers are {costs[1].seconds / costs[2].seconds:.2f}x one")
+            one, two = costs[1].seconds, costs[2].seconds
+            print(
+                f"  two workers are {one / two:.2f}x one; less start-up, {(one - start_up[1]) / (two - start_up[2]):.2f}x"
+            )
 
 
 if __name__ == "__main__":

@@ -140,3 +140,17 @@ def test_a_deleted_files_text_leaves_the_cache():
     Path("in/secret.jsonl").unlink()
     run()
     assert b"a rare phrase" not in b"".join(files("out/work").values())
+
+
+def test_a_recipe_with_every_kind_of_corpus_stage(small_shards):
+    write("quiz.jsonl", [{"question": article(4, paragraphs=1)}])
+    stages = ["extract", {"decontaminate": {"against": "quiz.jsonl"}}, {"exact_dedup": {"keep": "longest"}}, "simhash"]
+    stages += ["line_dedup", {"substring_dedup": {"min_length": 50}}, "minhash", {"holdout": {"share": 0.2}}]
+
+    def corpus(output):
+        cm.run(cm.Recipe(sources={"s": "in"}, stages=stages), output=output, workers=1)
+        return files(f"{output}/corpus")
+
+    before = corpus("out")
+    CHANGES["added first"]()
+    assert corpus("out") == corpus("fresh") != before

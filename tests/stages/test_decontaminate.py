@@ -1,4 +1,5 @@
 import json
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,11 @@ def test_cases():
 )
 def test_it_sees_through_light_changes(text, padding):
     assert len(leaks([f"{article(0)}{'x' * padding} {text} {article(1)}"])) == 1
+
+
+def test_decomposed_korean_on_either_side():
+    question, decomposed = QUESTIONS["ko-short"], unicodedata.normalize("NFD", QUESTIONS["ko-short"])
+    assert len(leaks([decomposed])) == len(leaks([question], write("mac.jsonl", [{"question": decomposed}]))) == 1
 
 
 def test_parts_of_items_and_stock_phrases_are_no_leak():

@@ -22,6 +22,11 @@ def test_within_a_metadata_field(stage):
     assert cm.curate(docs, [stage]).kept["id"].to_pylist() == ["0"]
 
 
+def test_within_a_field_that_no_document_has():
+    with pytest.raises(cm.RecipeError, match='"dmup", which no document has'):
+        cm.curate([{"text": "a", "dump": 1}], [{"minhash": {"within": "dmup"}}])
+
+
 def test_within_a_source():
     path = write("a.jsonl", ["same", "same"])
     run = Finished(cm.Recipe(sources={"a": path, "b": path}, stages=[{"exact_dedup": {"within": "source"}}]))

@@ -21,17 +21,16 @@ class Chunk(NamedTuple):
 
 def packed(file: str, format: str, records: Iterable[tuple[Any, Any]], limit: int = CHUNK_BYTES) -> Iterator[Chunk]:
     """Chunks of records that a reader has already told apart. Each comes with its place."""
-    held: list[msgspec.Raw] = []
-    size = first = 0
+    held, size = list[tuple[Any, Any]](), 0
     for record in records:
-        first = first if held else record[0]
-        held.append(msgspec.Raw(msgspec.msgpack.encode(record)))
-        size += len(held[-1])
+        held.append(record)
+        size += len(record[1] if isinstance(record[1], bytes) else msgspec.msgpack.encode(record[1]))
         if size >= limit or len(held) >= CHUNK_RECORDS:
-            yield Chunk(file, format, first, msgspec.msgpack.encode(held), 1)
+            yield Chunk(file, format, held[0][0], msgspec.msgpack.encode(held), 1)
             held, size = [], 0
     if held:
-        yield Chunk(file, format, first, msgspec.msgpack.encode(held), max(size / limit, len(held) / CHUNK_RECORDS))
+        fill = max(size / limit, len(held) / CHUNK_RECORDS)
+        yield Chunk(file, format, held[0][0], msgspec.msgpack.encode(held), fill)
 
 
 class Unread(Exception):

@@ -1,7 +1,6 @@
 """Language identification with py3langid's model, on our own kernel."""
 
 import hashlib
-import unicodedata
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.metadata import version
@@ -11,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.text.buffers import TEXT, edit_rows, matches, overlay, unpack
+from corpusmill.text.buffers import edit_rows, overlay, unpack
+from corpusmill.text.composing import composed
 from corpusmill.text.jit import stored_table
 from corpusmill.text.naive_bayes import WEIGHT_SCALE, ByteModel, class_scores
 
@@ -37,8 +37,7 @@ def model_hash() -> dict[str, str]:
 
 def identify(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest language of each text, and its probability."""
-    texts = texts.cast(TEXT)
-    texts = overlay(edit_rows(texts, _decomposed(texts), partial(unicodedata.normalize, "NFC")), texts)
+    texts = composed(texts)  # the model takes decomposed Korean for Amharic
     data, offsets = unpack(texts)
     best, probability = _classify(data, offsets[:-1], offsets[1:], GLANCE)
     doubted = np.flatnonzero((probability < SURE) | (_model()[1][best] == UNKNOWN))
@@ -49,16 +48,6 @@ def identify(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero((np.diff(offsets) > GLANCE) | shouted)
         best[doubted[rows]], probability[doubted[rows]] = _classify(data, offsets[rows], offsets[rows + 1], FULL_LOOK)
     return _model()[1][best], probability
-
-
-def _decomposed(texts: pa.Array) -> np.ndarray:
-    """Which texts have loose jamo or accents. The model takes such Korean for Amharic."""
-    data, offsets = unpack(texts)
-    found = np.zeros(len(texts), bool)
-    for lead_byte in (0xCC, 0xE1):
-        found |= np.diff(np.searchsorted(np.flatnonzero(data == lead_byte), offsets)) > 0
-    found[found] = matches(texts.filter(found), r"[\x{1161}-\x{11C2}\x{0300}-\x{0323}]")
-    return found
 
 
 def _classify(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]:

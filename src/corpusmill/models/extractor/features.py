@@ -26,10 +26,10 @@ _TAG_ORDER[_ORDERED] = np.arange(len(_ORDERED), 0, -1)
 def named_elements(pages: Blocks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sparse rows of (element, weight number, value): what each element's tag, class and id say."""
     elements = pages.elements
-    notes = pages.slimmed.notes[elements["note"]]
-    counts = notes["words"] * (elements["depth"] > 2)  # the classes of <html> and <body> describe the whole site
+    notes, noted = pages.slimmed.notes, elements["note"].astype(np.intp)
+    counts = notes["words"][noted] * (elements["depth"] > 2)  # the classes of <html> and <body> describe the whole site
     owners = np.repeat(np.arange(len(elements)), counts)
-    places = np.arange(len(owners)) + (notes["first_word"] - (np.cumsum(counts) - counts))[owners]
+    places = np.arange(len(owners)) + (notes["first_word"][noted] - (np.cumsum(counts) - counts))[owners]
     return (
         np.concatenate([owners, np.arange(len(elements))]),
         np.concatenate([pages.slimmed.words[places], WORD_BUCKETS + elements["tag"]]),
@@ -100,7 +100,7 @@ class Layout:
         sure = self._sums(self._width * (chance > 0.8), 4)
         added += [sure[0] / (mass[0] / _UNIT + 1), *(part / (sure[0] + 1) for part in sure[1:4])]
         added += self._distances((chance > 0.6) & (self._width >= PROSE_WIDTH))
-        return np.concatenate([first, np.array(added, np.float32)])
+        return np.array([*first, *added], np.float32)
 
     def _own_features(self, page: np.ndarray) -> list[np.ndarray]:
         blocks, width = self._pages.blocks, self._width

@@ -47,7 +47,7 @@ class ExactDedup(Deduplicator):
         hashes = content_hashes(values)
         return {"hash": hashes[:, 0], "check": hashes[:, 1], "present": np.diff(unpack(values)[1]) > 0}
 
-    def decide(self, corpus: Corpus) -> Verdict:
+    def compare(self, corpus: Corpus) -> Verdict:
         removed = corpus.reduce(later_copies, corpus.map(self._send_hashes)["hashes"])["copies"]
         return Verdict(removed, "exact_duplicate", edits=cluster_sizes(corpus, removed))
 

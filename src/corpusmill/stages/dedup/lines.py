@@ -55,7 +55,7 @@ class LineDedup(Scoped):
         columns = {"keys": keys, "starts": starts, "ends": ends}
         return {name: pa.LargeListArray.from_arrays(bounds, values[wanted]) for name, values in columns.items()}
 
-    def decide(self, corpus: Corpus) -> Verdict:
+    def compare(self, corpus: Corpus) -> Verdict:
         cut = corpus.deliver(self._cut, frequent(corpus, corpus.map(self._count)["counts"], self.min_count))
         return Verdict(cut["removed"], "only_repeated_lines", edits=cut["edits"])
 

@@ -13,7 +13,7 @@ class MinHash(Deduplicator, NearPairs):
 
     title = "minhash"
 
-    def decide(self, corpus: Corpus) -> Verdict:
+    def compare(self, corpus: Corpus) -> Verdict:
         return survivors(corpus, self.near_pairs(corpus), "near_duplicate", self.threshold)
 
     def keys(self, shard: Shard) -> np.ndarray:

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import ValidationInfo, field_validator
 
+from corpusmill.errors import RecipeError
 from corpusmill.stages.base import Columns, limit
-from corpusmill.stages.corpus import CorpusStage, Shard
+from corpusmill.stages.corpus import Corpus, CorpusStage, Shard, Verdict
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.hashing import content_hashes
 
@@ -51,15 +52,33 @@ class Scoped(CorpusStage):
     def reference(self) -> Path | None:
         return self.against and self.against / "data"
 
+    def compare(self, corpus: Corpus) -> Verdict:
+        raise NotImplementedError
+
+    def decide(self, corpus: Corpus) -> Verdict:
+        # A mistyped field would put all documents in one group, and remove more than was asked.
+        if self.within and set(corpus.gather(self._has_groups)) == {False}:
+            raise RecipeError(
+                f'{self.label}.within is "{self.within}", which no document has. '
+                f"Name a field of the metadata, or one of: {', '.join(_GROUPING_COLUMNS)}."
+            )
+        return self.compare(corpus)
+
     def groups(self, shard: Shard) -> np.ndarray:
         """A hash to mix into each document's keys, so that only those of one group meet."""
         if self.within is None:
             return np.zeros(len(shard.numbers), np.uint64)
-        if self.within in _GROUPING_COLUMNS:
-            return content_hashes(shard.column(self.within).fill_null(""))[:, 0]
-        field, records = self.within.removeprefix("metadata."), shard.column("metadata").to_pylist()
-        values = [msgspec.json.encode(_nested(msgspec.json.decode(record), field)) for record in records]
-        return content_hashes(pa.array(values, TEXT))[:, 0]
+        return content_hashes(self._group_names(shard).fill_null(""))[:, 0]
+
+    def _has_groups(self, shard: Shard) -> bool:
+        return self._group_names(shard).null_count < len(shard.numbers)
+
+    def _group_names(self, shard: Shard) -> pa.Array:
+        if (field := self.within or "") in _GROUPING_COLUMNS:
+            return shard.column(field)
+        records = map(msgspec.json.decode, shard.column("metadata").to_pylist())
+        values = (_nested(record, field.removeprefix("metadata.")) for record in records)
+        return pa.array([None if value is None else msgspec.json.encode(value) for value in values], TEXT)
 
 
 def _nested(record: Any, path: str) -> Any:

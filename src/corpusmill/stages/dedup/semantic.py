@@ -41,7 +41,7 @@ class SemanticDedup(Deduplicator):
         vectors = embed(batch["text"].to_pylist(), self.model).astype(np.float16)
         return {"embedding": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])}
 
-    def decide(self, corpus: Corpus) -> Verdict:
+    def compare(self, corpus: Corpus) -> Verdict:
         total = sum(corpus.gather(lambda shard: len(shard.numbers)))
         count, centres = min(total // self.cluster_documents, _LARGEST_SAMPLE // _SAMPLED_PER_CLUSTER), None
         if count > 1:

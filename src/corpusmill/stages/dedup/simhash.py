@@ -38,7 +38,7 @@ class SimHash(Deduplicator):
     def compute(self, batch: Batch) -> Outputs:
         return {"fingerprint": fingerprints(*shingles(batch["text"], self.unit, self.ngram))}
 
-    def decide(self, corpus: Corpus) -> Verdict:
+    def compare(self, corpus: Corpus) -> Verdict:
         pairs = corpus.reduce(self._pair, corpus.map(self._send)["tables"])["pairs"]
         return survivors(corpus, pairs, "near_duplicate", self.distance)
 

@@ -42,7 +42,7 @@ class SubstringDedup(Scoped):
             name: pa.LargeListArray.from_arrays(bounds, values) for name, values in zip(names, columns, strict=True)
         }
 
-    def decide(self, corpus: Corpus) -> Verdict:
+    def compare(self, corpus: Corpus) -> Verdict:
         sent = corpus.deliver(self._count_windows, frequent(corpus, corpus.map(self._count_anchors)["counts"], 2))
         cut = corpus.deliver(self._cut, sent["ranges"], frequent(corpus, sent["counts"], 2))
         return Verdict(cut["removed"], "only_repeated_text", edits=cut["edits"])

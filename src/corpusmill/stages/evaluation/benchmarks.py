@@ -1,6 +1,7 @@
 """Reads evaluation sets, and finds the parts of their items."""
 
 import posixpath
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -103,7 +104,7 @@ def _strings(value: Any, names: tuple[str, ...], inside: bool = False) -> Iterat
         and isinstance(value, str | list)
         and (text := value if isinstance(value, str) else "\n".join(value)).strip()
     ):
-        yield text
+        yield unicodedata.normalize("NFC", text)
 
 
 def _record_sets(benchmark: Benchmark) -> Iterator[tuple[str, list[dict[str, Any]]]]:

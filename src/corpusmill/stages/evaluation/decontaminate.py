@@ -17,6 +17,7 @@ from corpusmill.stages.evaluation.benchmarks import Benchmark, Item
 from corpusmill.stages.evaluation.leak_index import Evaluation, evaluation
 from corpusmill.stages.evaluation.rephrased import closest_items
 from corpusmill.text.buffers import TEXT, each_bytes, scatter, unpack
+from corpusmill.text.composing import composed
 from corpusmill.text.cutting import grown, without
 from corpusmill.text.overlap import letters
 
@@ -87,7 +88,7 @@ class Decontaminate(Filter):
         return super().identity(), self.models()
 
     def compute(self, batch: Batch) -> Outputs:
-        read, texts, leaks = evaluation(self.against), batch["text"], defaultdict(list)
+        read, texts, leaks = evaluation(self.against), composed(batch["text"]), defaultdict(list)
         for row, leak in self._leaks(read, texts):
             leaks[row].append(leak)
         rows, best = np.array(list(leaks), int), [max(found) for found in leaks.values()]

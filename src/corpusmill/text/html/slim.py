@@ -243,7 +243,7 @@ def _slim(
                 note["flags"] = (
                     note["flags"] & (HIDDEN | LINKED) | BOLD * (tag == _B or tag == _STRONG) | CODE * (tag == _CODE)
                 )
-                noted = count if not closing and (note["flags"] or note["words"]) else 0
+                noted = count if not closing and tag != _IMG and (note["flags"] or note["words"]) else 0
                 if kind & tags.FORMATTING:
                     facts["size"] = _put_tag(result, facts["size"], _SPAN, closing, noted, False)
                 else:
