@@ -69,9 +69,8 @@ def main() -> None:
                     f"{cost.largest_process / 1e6:.0f} MB in the largest process, {cost.whole_tree / 1e6:.0f} MB in all"
                 )
             one, two = costs[1].seconds, costs[2].seconds
-            print(
-                f"  two workers are {one / two:.2f}x one; less start-up, {(one - start_up[1]) / (two - start_up[2]):.2f}x"
-            )
+            net = (one - start_up[1]) / (two - start_up[2])
+            print(f"  two workers are {one / two:.2f}x one; less start-up, {net:.2f}x")
 
 
 if __name__ == "__main__":

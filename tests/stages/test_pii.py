@@ -46,6 +46,7 @@ def test_cases(case):
         ("from ", "93.184.216.34", ".", "IP"),
         ("at ", "2606:2800:220:1:248:1893:25c8:1946", "", "IP"),
         ("", "kim.a+b@mail.example.co.kr", ".Next", "EMAIL"),
+        ("", "kim.data@mail.de", "(home)", "EMAIL"),
         ("id=", "AKIA" + secret(16, string.ascii_uppercase), "", "API_KEY"),
         ("토큰은", "ghp_" + secret(36), "입니다", "API_KEY"),
         ("", "sk-proj-" + secret(48), "", "API_KEY"),

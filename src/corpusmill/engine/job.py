@@ -40,13 +40,9 @@ class Outcome:
 
 def find_inputs(recipe: Recipe, plan: Plan, output: Output) -> dict[str, list[InputFile]]:
     files = _reference_files(plan)
-    if any(
-        chain.reference and chain.reference.resolve().is_relative_to(output.folder.resolve())
-        for chain in plan.chains.values()
-    ):
-        raise RecipeError(
-            f"`against` names {output.folder}, which this run would replace. Choose another output folder."
-        )
+    replaced = (output.folder / "corpus").resolve()
+    if any(chain.reference and chain.reference.resolve().parent == replaced for chain in plan.chains.values()):
+        raise RecipeError(f"`against` names {output.folder}, which this run would replace. Choose another output.")
     for name, source in recipe.sources.items():
         try:
             own = [output.folder / folder for folder in OWN_FOLDERS]

@@ -28,7 +28,8 @@ _KEY_NAMES = r"(?i:(?:api|access|secret|service|private)[_ -]?key|secret|token|p
 _ASSIGNED = r"""["']? {0,3}[:=] {0,3}["']?"""
 _KEY_HEADER = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----"
 _KEY_BODY = re.compile(_KEY_HEADER.encode() + rb"(?:[\s\\\"'+,]|(?<=\\)[rn]|[\w-]+: [^\n]*\n){0,100}[A-Za-z0-9+/]{16}")
-_PRODUCT = re.compile(rb"@self\.|\.data\b|\.(?!com|net|org|edu|gov|kr)\w+\([\x21-\x7e]")  # of matrices: x@w.to(device)
+# Products of matrices whose attribute is also a top-level domain, as in x@w.to(device)
+_PRODUCT = re.compile(rb"@(?:self\.|\w+\.(?:data\b(?!\.\w)|(?:to|int|dot|mm|mv|cat|map|new|select)\())")
 _PASSPORT = re.compile("여권|passport".encode(), re.IGNORECASE)
 _HANGUL = re.compile(b"[\xea-\xed]")
 
