@@ -1,0 +1,54 @@
+"""Hosts and registered domains of URLs. A URL may lack its scheme, so a bare domain is read as well."""
+
+import re
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.text.buffers import TEXT, edit_rows, overlay, to_mask
+
+_PARTS = (
+    r"^\s*(?:(?:[A-Za-z][\w+.-]*:)?//)?(?:[^/?#\\]*@)?(?P<host>\[[\w:.]+\]|[^/?#:\\\s]*)(?::\d*)?"
+    r"(?P<path>[/?\\][^#]*|)(?:#.*)?\s*$"
+)
+_ADDRESS = re.compile(r"\[.*|[\d.]+")
+
+
+def hosts_and_paths(urls: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Hosts are in lower case and Punycode, with no port; paths have their query. Both are null if there is no host."""
+    host, path = pc.extract_regex(urls.cast(TEXT), _PARTS).flatten()
+    host = plain_hosts(host)
+    has_host, nothing = pc.not_equal(host, ""), pa.scalar(None, TEXT)
+    return pc.if_else(has_host, host, nothing), pc.if_else(has_host, path, nothing)
+
+
+def plain_hosts(hosts: pa.Array) -> pa.Array:
+    """One spelling for each host."""
+    hosts = pc.ascii_rtrim(pc.ascii_lower(hosts), ".")
+    return overlay(edit_rows(hosts, to_mask(pc.invert(pc.string_is_ascii(hosts))), _punycode), hosts)
+
+
+def registered_domains(urls: pa.Array) -> pa.Array:
+    """What one owner holds, by the Public Suffix List: example.co.kr, or kim.github.io. An IP address is its own."""
+    hosts = hosts_and_paths(urls)[0].dictionary_encode()
+    return pa.array(map(registered_domain, hosts.dictionary.to_pylist()), TEXT).take(hosts.indices)
+
+
+def registered_domain(host: str) -> str:
+    return host if _ADDRESS.fullmatch(host) else _suffixes().privatesuffix(host) or host
+
+
+def _punycode(host: str) -> str:
+    with suppress(UnicodeError):
+        return host.encode("idna").decode()
+    return host.lower()
+
+
+@cache
+def _suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
