@@ -1,0 +1,99 @@
+"""Where a model is, which key it gets, and what it charges."""
+
+import ipaddress
+import os
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
+
+from corpusmill.errors import RecipeError, require_extra
+from corpusmill.models.llm.families import family
+
+Provider = Literal["anthropic", "openai", "transformers"]
+
+_OFFICIAL = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+_ONLY_SOLD = ("claude", "gpt", "gemini")  # a server of one's own can only pass these calls on
+_SAMPLE_TOKENS = 1000  # prices rise for very long prompts, so they are looked up for an ordinary one
+
+
+class Price(NamedTuple):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return (self.input * input_tokens + self.output * output_tokens) / 1e6
+
+
+FREE = Price(0, 0)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: Provider
+    model: str
+    base_url: str | None = None
+    key_variable: str | None = None
+
+    @property
+    def url(self) -> str:
+        return (self.base_url or _OFFICIAL[self.provider]).rstrip("/")
+
+    @property
+    def host(self) -> str:
+        return "localhost" if self.provider == "transformers" else urlsplit(self.url).hostname or ""
+
+    @property
+    def is_official(self) -> bool:
+        return self.provider in _OFFICIAL and self.url == _OFFICIAL[self.provider]
+
+    @property
+    def is_own(self) -> bool:
+        """On this machine or a private network."""
+        try:
+            return not ipaddress.ip_address(self.host).is_global
+        except ValueError:
+            return "." not in self.host or self.host.endswith((".local", ".internal"))
+
+    @property
+    def is_self_hosted(self) -> bool:
+        return self.is_own and (self.provider == "transformers" or family(self.model) not in _ONLY_SOLD)
+
+    def check(self) -> None:
+        """Raises if no call could be made."""
+        require_extra(self.provider, "llm")
+        redirecting = f"{self.provider.upper()}_BASE_URL"
+        if not self.base_url and os.environ.get(redirecting, self.url).rstrip("/") not in (self.url, ""):
+            raise RecipeError(f"{redirecting} is set, but text goes only where the recipe says. Write it as base_url.")
+        self.key()
+
+    def key(self) -> str:
+        """The provider's usual variable goes to the provider and to this machine, never to a third party."""
+        usual = f"{self.provider.upper()}_API_KEY"
+        variable = self.key_variable or (usual if self.is_official or self._is_loopback() else None)
+        key = os.environ.get(variable, "").strip() if variable else ""
+        if not (key.isascii() and key.isprintable()):
+            raise RecipeError(f"{variable} holds characters that no key has. Copy the key into it again.")
+        if key or (self.is_own and not self.key_variable):
+            return key
+        if variable:
+            raise RecipeError(f"{self.host} needs a key. Put it in the environment variable {variable}.")
+        raise RecipeError(f"{self.host} needs a key. Set api_key_env to the name of the variable that holds it.")
+
+    def list_price(self) -> Price | None:
+        """From the table that genai-prices ships. Nothing is fetched."""
+        if self.is_self_hosted:
+            return FREE
+        require_extra("genai_prices", "llm")
+        from genai_prices import Usage, calc_price
+
+        usage = Usage(input_tokens=_SAMPLE_TOKENS, output_tokens=_SAMPLE_TOKENS)
+        try:
+            found = calc_price(usage, self.model, provider_api_url=None if self.is_own else self.url)
+        except LookupError:
+            return None
+        return Price(*(float(dollars) * 1e6 / _SAMPLE_TOKENS for dollars in (found.input_price, found.output_price)))
+
+    def _is_loopback(self) -> bool:
+        return self.host in ("localhost", "127.0.0.1", "::1")

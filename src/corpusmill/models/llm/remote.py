@@ -1,0 +1,117 @@
+"""Anthropic's API and OpenAI-compatible servers, through their official clients."""
+
+import importlib
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from corpusmill.errors import CorpusmillError
+from corpusmill.models.llm.calls import CallFailed, Reply, Request
+from corpusmill.models.llm.endpoint import Endpoint
+
+UNREACHABLE, RATE_LIMITED, SERVER_ERROR = "no connection", "rate limited", "server error"
+
+_CURES = {
+    401: "Check the key.",
+    402: "Add credit to the account.",
+    403: "Check what the key may use.",
+    404: "Check model and base_url, which for an OpenAI-compatible server usually ends in /v1.",
+    405: "Check base_url and provider.",
+}
+_OUT_OF_CREDIT = ("insufficient_quota", "credit balance is too low")
+_FINISH_REASONS = dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "length")
+_FINISH_REASONS |= dict.fromkeys(("refusal", "content_filter"), "refusal")
+_LONGEST_MESSAGE = 300
+
+
+class RemoteModel:
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        self._endpoint, self._key = endpoint, endpoint.key()
+        self._sdk: Any = importlib.import_module(endpoint.provider)
+        self._client = (self._sdk.Anthropic if endpoint.provider == "anthropic" else self._sdk.OpenAI)(
+            base_url=endpoint.url,
+            api_key=self._key or "none",
+            timeout=timeout,
+            # Its own retries would hold back one thread only, and hide their cost from the cap.
+            max_retries=0,
+            http_client=self._sdk.DefaultHttpxClient(follow_redirects=False),
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def call(self, request: Request) -> Reply:
+        try:
+            send = self._to_anthropic if self._endpoint.provider == "anthropic" else self._to_openai
+            text, finish_reason, input_tokens, output_tokens = send(request)
+            return Reply(
+                text.encode(errors="replace").decode(),  # JSON can spell half a surrogate pair
+                _FINISH_REASONS.get(finish_reason, "stop"),
+                int(input_tokens or request.likely_tokens()),
+                int(output_tokens or request.max_tokens),
+            )
+        except self._sdk.APITimeoutError:
+            raise CallFailed("timed out", may_pass=True, may_be_billed=True) from None
+        except self._sdk.APIConnectionError as error:
+            raise CallFailed(UNREACHABLE, self._quoted(error.__cause__ or error), may_pass=True) from None
+        except self._sdk.APIStatusError as error:
+            raise self._failure(error.status_code, self._quoted(error.message), error.response.headers) from None
+        except (self._sdk.APIError, AttributeError, LookupError, TypeError, ValueError):
+            # The clients check nothing of a response with the status 200.
+            raise CallFailed("not a chat response", may_pass=True, may_be_billed=True) from None
+
+    def _to_anthropic(self, request: Request) -> tuple[str, str, int, int]:
+        response = self._client.messages.create(
+            model=self._endpoint.model,
+            max_tokens=request.max_tokens,
+            messages=[message for message in request.messages() if message["role"] != "system"],
+            extra_body=_given(temperature=request.temperature),  # which the newest models no longer take
+            **_given(system=request.system or None),
+        )
+        text = "".join(block.text for block in response.content if block.type == "text")
+        return text, response.stop_reason, response.usage.input_tokens, response.usage.output_tokens
+
+    def _to_openai(self, request: Request) -> tuple[str, str, int, int]:
+        # OpenAI's reasoning models refuse the older name, and some other servers ignore the newer.
+        is_openais = self._endpoint.is_official or self._endpoint.host.endswith(".azure.com")
+        response = self._client.chat.completions.create(
+            model=self._endpoint.model,
+            messages=request.messages(),
+            **{"max_completion_tokens" if is_openais else "max_tokens": request.max_tokens},
+            **_given(temperature=request.temperature, seed=request.seed),
+        )
+        choice = response.choices[0]
+        tokens = (response.usage.prompt_tokens, response.usage.completion_tokens) if response.usage else (0, 0)
+        return choice.message.content or "", "refusal" if choice.message.refusal else choice.finish_reason, *tokens
+
+    def _failure(self, status: int, message: str, headers: Mapping[str, str]) -> Exception:
+        if any(sign in message for sign in _OUT_OF_CREDIT):
+            status = 402
+        if status in _CURES or status < 400:
+            cure = _CURES.get(status, "Text follows no redirect: write the final address as base_url.")
+            return CorpusmillError(f"{self._endpoint.url} answered: {message.rstrip('.')}. {cure}")
+        if status in (408, 409, 429) or status >= 500:
+            cause = RATE_LIMITED if status == 429 else SERVER_ERROR
+            return CallFailed(cause, message, may_pass=True, wait=_seconds_to_wait(headers))
+        return CallFailed("rejected", message)
+
+    def _quoted(self, message: object) -> str:
+        """Servers repeat keys in their errors."""
+        text = str(message).replace(self._key, "<API_KEY>") if self._key else str(message)
+        return " ".join(text.encode(errors="replace").decode().split())[:_LONGEST_MESSAGE]
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _seconds_to_wait(headers: Mapping[str, str]) -> float:
+    """Retry-After holds seconds or a date (RFC 9110). OpenAI adds a form in milliseconds."""
+    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return float(headers[header]) * unit
+    with suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return 0

@@ -1,0 +1,111 @@
+"""Replies that were paid for, kept under OUT/state: a file for each, named by a hash of its request."""
+
+import os
+import uuid
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import fsspec
+import msgspec
+import numpy as np
+import pyarrow as pa
+from fsspec.implementations.local import LocalFileSystem
+
+from corpusmill.errors import CorpusmillError
+from corpusmill.models.llm.calls import Reply
+from corpusmill.text.buffers import TEXT
+
+FORMAT_VERSION = 1
+IN_THIS_PROCESS = "memory://corpusmill-state"  # for runs with no output folder
+_FILES_AT_ONCE = 1000
+
+
+class Asker(NamedTuple):
+    """A document whose text went into a request. Takedowns find replies by these."""
+
+    id: str
+    url: str | None
+    origin: str
+
+
+class StoredReply(msgspec.Struct, frozen=True):
+    reply: Reply
+    askers: frozenset[Asker]
+    format_version: int = FORMAT_VERSION
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+class Replies:
+    def __init__(self, state: str | None) -> None:
+        self._files, self._state = fsspec.url_to_fs(state or IN_THIS_PROCESS)
+        self._folder = f"{self._state}/replies"
+
+    def load(self, keys: Sequence[str]) -> dict[str, StoredReply]:
+        """Those that are there."""
+        found = self._read([self._path(key) for key in keys])
+        return {key: stored for key, stored in zip(keys, found, strict=True) if stored}
+
+    def save(self, key: str, stored: StoredReply) -> None:
+        """Whole or not at all."""
+        path, content = self._path(key), msgspec.json.encode(stored, order="deterministic")
+        if not isinstance(self._files, LocalFileSystem):
+            return self._files.pipe_file(path, content)
+        for folder in (self._state, self._folder, os.path.dirname(path)):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+        partial = f"{path}.{uuid.uuid4().hex}.partial"
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(content)
+        os.replace(partial, path)
+
+    def forget(self, is_erased: Callable[[pa.Table], np.ndarray]) -> int:
+        self._files.invalidate_cache()
+        listed = (f"{folder}/{name}" for folder, _, names in self._files.walk(self._folder) for name in names)
+        deleted = 0
+        while paths := list(islice(listed, _FILES_AT_ONCE)):
+            read = dict(zip(paths, self._read(paths), strict=True))
+            rows = [
+                {"path": path, "text": stored.reply.text, **asker._asdict()}
+                for path, stored in read.items()
+                if stored
+                for asker in stored.askers
+            ]
+            table = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys((*Asker._fields, "text"), TEXT)))
+            erased = {rows[row]["path"] for row in (np.flatnonzero(is_erased(table)) if rows else ())}
+            for path in erased | {path for path, stored in read.items() if not stored}:  # those cannot be searched
+                self._files.rm_file(path)
+            deleted += len(erased)
+        return deleted
+
+    def _path(self, key: str) -> str:
+        return f"{self._folder}/{key[:2]}/{key}.json"
+
+    def _read(self, paths: list[str]) -> list[StoredReply | None]:
+        # Unlike `cat`, this takes no path for a pattern. Object stores fetch them side by side.
+        contents = self._files.cat_ranges(paths, None, None, on_error="return") if paths else []
+        return list(map(_decoded, paths, contents))
+
+
+def forget_replies(state: str, is_erased: Callable[[pa.Table], np.ndarray]) -> int:
+    """Delete each reply for which `is_erased` marks a row, and return how many went.
+
+    The tables have a row for each document that asked for a reply: its id, url and origin, and the reply's text.
+    """
+    return Replies(state).forget(is_erased)
+
+
+def _decoded(path: str, content: bytes | Exception) -> StoredReply | None:
+    """None if the file is missing or damaged."""
+    if isinstance(content, FileNotFoundError):
+        return None
+    if isinstance(content, Exception):
+        raise content
+    try:
+        if (version := msgspec.json.decode(content, type=_Versioned).format_version) != FORMAT_VERSION:
+            raise CorpusmillError(f"{path} has format {version}, which this corpusmill cannot read. Upgrade it.")
+        return msgspec.json.decode(content, type=StoredReply)
+    except (msgspec.DecodeError, UnicodeError):
+        return None
