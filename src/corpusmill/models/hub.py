@@ -1,0 +1,173 @@
+"""Fetches and loads Hugging Face models, by name or folder. A model is data: pickles and its own code are refused."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from corpusmill.errors import RecipeError, require_extra
+
+TORCH_MEMORY = 700 << 20
+_DATA = ("*.json", "*.txt", "*.model", "*.jinja", "*model*.safetensors", "README.md")
+_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+_TOKENS_AT_ONCE = {"cpu": 2048}  # more leaves the processor's cache
+_TOKENS_ON_A_GPU = 32768
+
+
+def placed(base: Path, model: Any) -> Any:
+    """A model as a recipe in `base` writes it: the path if there is one, else the name."""
+    path = base / Path(model).expanduser() if isinstance(model, str | Path) else None
+    return str(path) if path and path.exists() else model
+
+
+def folder(model: str) -> Path:
+    """Downloads a model that is not a local folder, and checks that loading it runs nothing."""
+    require_extra("transformers", "neural")
+    path = Path(model) if Path(model).is_dir() else _downloaded(model)
+    for part in {path, *(pickled.parent for pickled in path.rglob("pytorch_model*.bin"))}:
+        if not any(part.glob("*.safetensors")):
+            raise RecipeError(
+                f'the model "{model}" has no safetensors weights, and pickled ones can run code. '
+                "Convert it with save_pretrained, and name that folder."
+            )
+    if "auto_map" in (config := read_config(path)):
+        from transformers import CONFIG_MAPPING
+
+        if config.get("model_type") not in CONFIG_MAPPING:
+            raise RecipeError(f'the model "{model}" needs its own code, which is never run. Choose another model.')
+    return path
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Empty if the folder has none."""
+    file = path / "config.json"
+    try:
+        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise RecipeError(f"{file} is damaged ({error}). Download the model again.") from error
+
+
+def model_hash(model: str) -> dict[str, str]:
+    """A hub's folder is named after its commit; a local one is hashed."""
+    return {model: _hashed(_stamps(folder(model))) if Path(model).is_dir() else folder(model).name}
+
+
+def memory(model: str) -> int:
+    """Of a worker that runs it."""
+    return TORCH_MEMORY + 2 * sum(file.stat().st_size for file in folder(model).glob("*.safetensors"))
+
+
+def device() -> str:
+    """CUDA_VISIBLE_DEVICES chooses among GPUs, or hides them."""
+    import torch
+
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    return accelerator.type if accelerator else "cpu"
+
+
+def load(model: str, task: str) -> tuple[Any, Any]:
+    """The tokenizer and the network, on the device. `task` names a class, such as AutoModelForTokenClassification."""
+    require_extra("torch", "neural")
+    return _loaded(model, task, model_hash(model)[model])
+
+
+def window(tokenizer: Any, network: Any) -> int:
+    """How many tokens it takes at once. A tokenizer that states no limit gives a huge number."""
+    positions = getattr(network.config, "max_position_embeddings", None) or 512
+    stated = tokenizer.model_max_length
+    return stated if stated <= positions else positions - 2  # RoBERTa's first two positions are reserved
+
+
+def by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Batches of places, longest first, with so alike lengths that little is padding."""
+    order, start = np.argsort(np.negative(lengths), kind="stable").tolist(), 0
+    while start < len(order):
+        count = max(_TOKENS_AT_ONCE.get(device(), _TOKENS_ON_A_GPU) // max(lengths[order[start]], 1), 1)
+        yield order[start : start + count]
+        start += count
+
+
+def logits(tokenizer: Any, network: Any, ids: Sequence[list[int]]) -> list[np.ndarray]:
+    """The network's output for each list of token ids. One that is per token may end in padding."""
+    import torch
+
+    found = {}
+    for places in by_length(list(map(len, ids))):
+        inputs = tokenizer.pad({"input_ids": [ids[place] for place in places]}, padding_side="right")
+        with torch.inference_mode():
+            tensors = {name: torch.from_numpy(np.array(rows)).to(network.device) for name, rows in inputs.items()}
+            found |= zip(places, network(**tensors).logits.float().cpu().numpy(), strict=True)
+    return [found[place] for place in range(len(ids))]
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Without the progress bars and load reports of transformers."""
+    from transformers.utils import logging
+
+    hook = logging.set_tqdm_hook(lambda bar, arguments, options: bar(*arguments, **options | {"disable": True}))
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(hook)
+        logging.set_verbosity(verbosity)
+
+
+@cache
+def _downloaded(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    if not _NAME.fullmatch(model):
+        raise RecipeError(f'there is no model "{model}". Check its path.')
+    try:
+        with disable_progress_bars():
+            return Path(snapshot_download(model, allow_patterns=list(_DATA)))
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise RecipeError(f'cannot get the model "{model}" ({cause}). Check its name or path.') from error
+
+
+def _stamps(path: Path) -> tuple[tuple[Path, int, int], ...]:
+    files = sorted({file for pattern in _DATA for file in path.rglob(pattern)})
+    return tuple((file, file.stat().st_size, file.stat().st_ctime_ns) for file in files)
+
+
+@cache
+def _hashed(stamps: tuple[tuple[Path, int, int], ...]) -> str:
+    digest = xxhash.xxh3_128()
+    for file, *_ in stamps:
+        with file.open("rb") as opened:
+            while block := opened.read(1 << 24):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+@cache
+def _loaded(model: str, task: str, version: str) -> tuple[Any, Any]:
+    import torch
+    import transformers
+
+    path, dtype = folder(model), torch.float32 if device() == "cpu" else torch.float16
+    try:
+        with quiet():
+            tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=False)
+            network, loading = getattr(transformers, task).from_pretrained(
+                path, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+            )
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise RecipeError(f'cannot load the model "{model}" ({cause}). Choose one made for {task}.') from error
+    if missing := sorted(loading["missing_keys"]):  # transformers would fill them with noise
+        raise RecipeError(f'the model "{model}" has no weights for {missing[0]}. Choose one made for {task}.')
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token, network.config.pad_token_id = tokenizer.eos_token, tokenizer.eos_token_id
+    return tokenizer, network.to(device()).eval()
