@@ -1,12 +1,18 @@
 """One call to a model, and how it can end."""
 
-import hashlib
 from typing import Protocol
 
 import msgspec
+import pyarrow as pa
+
+from corpusmill.text.buffers import TEXT
+from corpusmill.text.masking import masked
 
 _BYTES_PER_TOKEN = 3.5  # a little under English prose, and about right for Korean
 _TOKENS_PER_TURN = 16  # what a chat template adds, at most
+_LONGEST_QUOTE = 240
+
+UNREACHABLE, RATE_LIMITED = "no connection", "rate limited"
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -15,9 +21,6 @@ class Request(msgspec.Struct, frozen=True):
     max_tokens: int
     temperature: float | None = None
     seed: int | None = None
-
-    def key(self, model: object) -> str:
-        return hashlib.sha256(msgspec.json.encode([model, self])).hexdigest()
 
     def messages(self) -> list[dict[str, str]]:
         """With the system prompt, if there is one, first."""
@@ -46,7 +49,7 @@ class CallFailed(Exception):
     def __init__(
         self, cause: str, message: str = "", *, may_pass: bool = False, wait: float = 0, may_be_billed: bool = False
     ) -> None:
-        super().__init__(f"{cause}: {message}" if message else cause)
+        super().__init__(f"{cause}: {quoted(message)}" if message else cause)
         self.cause, self.may_pass, self.wait, self.may_be_billed = cause, may_pass, wait, may_be_billed
 
 
@@ -55,3 +58,8 @@ class Model(Protocol):
         """Raises CallFailed for this request's failure, and CorpusmillError if no request could succeed."""
 
     def close(self) -> None: ...
+
+
+def quoted(message: str) -> str:
+    """What a model or a server said, fit for a log or the audit."""
+    return " ".join(masked(pa.array([message], TEXT))[0].as_py().split())[:_LONGEST_QUOTE]

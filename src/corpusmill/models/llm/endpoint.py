@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from corpusmill.errors import RecipeError, require_extra
+from corpusmill.models import hub
 from corpusmill.models.llm.families import family
 
 Provider = Literal["anthropic", "openai", "transformers"]
@@ -60,8 +61,17 @@ class Endpoint:
     def is_self_hosted(self) -> bool:
         return self.is_own and (self.provider == "transformers" or family(self.model) not in _ONLY_SOLD)
 
+    def identity(self) -> tuple[str, ...]:
+        """What a reply depends on, besides the request. Servers may give one name to different models."""
+        if self.provider == "transformers":
+            return self.provider, hub.model_hash(self.model)[self.model]
+        return self.provider, self.url, self.model
+
     def check(self) -> None:
         """Raises if no call could be made."""
+        if self.provider == "transformers":
+            hub.folder(self.model)
+            return
         require_extra(self.provider, "llm")
         redirecting = f"{self.provider.upper()}_BASE_URL"
         if not self.base_url and os.environ.get(redirecting, self.url).rstrip("/") not in (self.url, ""):

@@ -8,10 +8,8 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from corpusmill.errors import CorpusmillError
-from corpusmill.models.llm.calls import CallFailed, Reply, Request
+from corpusmill.models.llm.calls import RATE_LIMITED, UNREACHABLE, CallFailed, Reply, Request, quoted
 from corpusmill.models.llm.endpoint import Endpoint
-
-UNREACHABLE, RATE_LIMITED, SERVER_ERROR = "no connection", "rate limited", "server error"
 
 _CURES = {
     401: "Check the key.",
@@ -23,7 +21,6 @@ _CURES = {
 _OUT_OF_CREDIT = ("insufficient_quota", "credit balance is too low")
 _FINISH_REASONS = dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "length")
 _FINISH_REASONS |= dict.fromkeys(("refusal", "content_filter"), "refusal")
-_LONGEST_MESSAGE = 300
 
 
 class RemoteModel:
@@ -47,7 +44,7 @@ class RemoteModel:
             send = self._to_anthropic if self._endpoint.provider == "anthropic" else self._to_openai
             text, finish_reason, input_tokens, output_tokens = send(request)
             return Reply(
-                text.encode(errors="replace").decode(),  # JSON can spell half a surrogate pair
+                _well_formed(text),
                 _FINISH_REASONS.get(finish_reason, "stop"),
                 int(input_tokens or request.likely_tokens()),
                 int(output_tokens or request.max_tokens),
@@ -55,9 +52,9 @@ class RemoteModel:
         except self._sdk.APITimeoutError:
             raise CallFailed("timed out", may_pass=True, may_be_billed=True) from None
         except self._sdk.APIConnectionError as error:
-            raise CallFailed(UNREACHABLE, self._quoted(error.__cause__ or error), may_pass=True) from None
+            raise CallFailed(UNREACHABLE, self._without_key(error.__cause__ or error), may_pass=True) from None
         except self._sdk.APIStatusError as error:
-            raise self._failure(error.status_code, self._quoted(error.message), error.response.headers) from None
+            raise self._failure(error.status_code, self._without_key(error.message), error.response.headers) from None
         except (self._sdk.APIError, AttributeError, LookupError, TypeError, ValueError):
             # The clients check nothing of a response with the status 200.
             raise CallFailed("not a chat response", may_pass=True, may_be_billed=True) from None
@@ -91,16 +88,21 @@ class RemoteModel:
             status = 402
         if status in _CURES or status < 400:
             cure = _CURES.get(status, "Text follows no redirect: write the final address as base_url.")
-            return CorpusmillError(f"{self._endpoint.url} answered: {message.rstrip('.')}. {cure}")
+            return CorpusmillError(f"{self._endpoint.url} answered: {quoted(message).rstrip('.')}. {cure}")
         if status in (408, 409, 429) or status >= 500:
-            cause = RATE_LIMITED if status == 429 else SERVER_ERROR
+            cause = RATE_LIMITED if status == 429 else "server error"
             return CallFailed(cause, message, may_pass=True, wait=_seconds_to_wait(headers))
         return CallFailed("rejected", message)
 
-    def _quoted(self, message: object) -> str:
+    def _without_key(self, message: object) -> str:
         """Servers repeat keys in their errors."""
         text = str(message).replace(self._key, "<API_KEY>") if self._key else str(message)
-        return " ".join(text.encode(errors="replace").decode().split())[:_LONGEST_MESSAGE]
+        return _well_formed(text)
+
+
+def _well_formed(text: str) -> str:
+    """JSON can spell half a surrogate pair."""
+    return text.encode(errors="replace").decode()
 
 
 def _given(**options: Any) -> dict[str, Any]:

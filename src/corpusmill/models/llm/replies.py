@@ -1,5 +1,6 @@
 """Replies that were paid for, kept under OUT/state: a file for each, named by a hash of its request."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Callable, Sequence
@@ -13,12 +14,14 @@ import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
 from corpusmill.errors import CorpusmillError
-from corpusmill.models.llm.calls import Reply
+from corpusmill.models.llm.calls import Reply, Request
 from corpusmill.text.buffers import TEXT
 
 FORMAT_VERSION = 1
 IN_THIS_PROCESS = "memory://corpusmill-state"  # for runs with no output folder
 _FILES_AT_ONCE = 1000
+
+Identity = tuple[str, ...]
 
 
 class Asker(NamedTuple):
@@ -44,14 +47,14 @@ class Replies:
         self._files, self._state = fsspec.url_to_fs(state or IN_THIS_PROCESS)
         self._folder = f"{self._state}/replies"
 
-    def load(self, keys: Sequence[str]) -> dict[str, StoredReply]:
+    def load(self, model: Identity, requests: Sequence[Request]) -> dict[Request, StoredReply]:
         """Those that are there."""
-        found = self._read([self._path(key) for key in keys])
-        return {key: stored for key, stored in zip(keys, found, strict=True) if stored}
+        found = self._read([self._path(model, request) for request in requests])
+        return {request: stored for request, stored in zip(requests, found, strict=True) if stored}
 
-    def save(self, key: str, stored: StoredReply) -> None:
+    def save(self, model: Identity, request: Request, stored: StoredReply) -> None:
         """Whole or not at all."""
-        path, content = self._path(key), msgspec.json.encode(stored, order="deterministic")
+        path, content = self._path(model, request), msgspec.json.encode(stored, order="deterministic")
         if not isinstance(self._files, LocalFileSystem):
             return self._files.pipe_file(path, content)
         for folder in (self._state, self._folder, os.path.dirname(path)):
@@ -80,7 +83,8 @@ class Replies:
             deleted += len(erased)
         return deleted
 
-    def _path(self, key: str) -> str:
+    def _path(self, model: Identity, request: Request) -> str:
+        key = hashlib.sha256(msgspec.json.encode([model, request])).hexdigest()
         return f"{self._folder}/{key[:2]}/{key}.json"
 
     def _read(self, paths: list[str]) -> list[StoredReply | None]:

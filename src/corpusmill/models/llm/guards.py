@@ -1,0 +1,94 @@
+"""What stops or slows the calls: the spending cap, a server's rate limit, and too many failures."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from corpusmill.errors import CorpusmillError
+from corpusmill.models.llm.calls import RATE_LIMITED, UNREACHABLE, CallFailed
+
+_FEW = 10  # failures, which say little about the calls to come
+
+
+class Budget:
+    """A call sets aside the most that it could cost, so calls under way cannot pass the cap together."""
+
+    def __init__(self, cap: float) -> None:
+        self.cap, self.spent = cap, 0.0
+        self._set_aside: list[float] = []
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def setting_aside(self, dollars: float) -> Iterator[None]:
+        with self._changed:
+            while self.spent + sum(self._set_aside) + dollars > self.cap:
+                if not self._set_aside:
+                    raise CorpusmillError(
+                        f"it has spent {in_dollars(self.spent)}, and another call could pass the cap of "
+                        f"{in_dollars(self.cap)}. Raise max_dollars, or run again to spend as much once more."
+                    )
+                self._changed.wait()
+            self._set_aside.append(dollars)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._set_aside.remove(dollars)
+                self._changed.notify_all()
+
+    def spend(self, dollars: float) -> None:
+        with self._changed:
+            self.spent += dollars
+
+
+class Gate:
+    """When a server tells one thread to wait, all do."""
+
+    def __init__(self) -> None:
+        self._opens, self._lock, self._shut = 0.0, threading.Lock(), threading.Event()
+
+    def hold(self, seconds: float) -> None:
+        with self._lock:
+            self._opens = max(self._opens, time.monotonic() + seconds)
+
+    def shut(self) -> None:
+        self._shut.set()
+
+    def wait(self, at_least: float = 0) -> bool:
+        """False if it was shut for good."""
+        self._shut.wait(at_least)
+        while (left := self._opens - time.monotonic()) > 0 and not self._shut.wait(left):
+            pass
+        return not self._shut.is_set()
+
+
+class Failures:
+    """Stops a run in which so many requests fail that what is left would mislead."""
+
+    def __init__(self, total: int, tolerated_share: float) -> None:
+        self._total, self._share = total, tolerated_share
+        self._ended = self._failed = self._unserved_in_a_row = 0
+
+    def note_success(self, requests: int) -> None:
+        self._ended += requests
+        self._unserved_in_a_row = 0
+
+    def note_failure(self, requests: int, failure: CallFailed) -> None:
+        self._ended += requests
+        self._failed += requests
+        self._unserved_in_a_row = self._unserved_in_a_row + 1 if failure.cause in (UNREACHABLE, RATE_LIMITED) else 0
+        failed, most = self._failed, max(self._share, 0.5)
+        if self._unserved_in_a_row >= _FEW or self._unserved_in_a_row == self._total:
+            cure = "Check the server and base_url." if failure.cause == UNREACHABLE else "Lower concurrency."
+        elif failed > most * self._total > most or (
+            failed >= _FEW and failed > min(self._share * self._total, most * self._ended)
+        ):
+            cure = "Mend that, or raise max_failed to go on without them."
+        else:
+            return
+        raise CorpusmillError(f"{failed:,} of {self._ended:,} requests failed, the last with [{failure}]. {cure}")
+
+
+def in_dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.{6 if amount < 0.001 else 4}f}"
