@@ -3,25 +3,23 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from corpusmill.audit.card import data_card
-from corpusmill.audit.manifest import manifest, reports, run_record
+from corpusmill.audit.records import records
 from corpusmill.audit.summary import Summary, summarize
-from corpusmill.engine.job import find_inputs, run_files, run_in_memory
+from corpusmill.engine.job import find_inputs, mending_the_cache, run_files, run_in_memory
 from corpusmill.engine.output import Output
 from corpusmill.engine.plan import make_plan
-from corpusmill.engine.pool import Pool
-from corpusmill.engine.resources import count_workers
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.tasks import Inline, Progress
-from corpusmill.errors import CorpusmillError, RecipeError, suggest
+from corpusmill.engine.session import session
+from corpusmill.engine.tasks import Progress
+from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats import in_memory
+from corpusmill.mixing.job import check_tokens, with_tokens
 from corpusmill.recipe.load import check, load, with_settings
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.yaml_file import Places, preset_names, read_preset
@@ -36,6 +34,7 @@ def run(
     output: PathLike | None = None,
     workers: int | None = None,
     memory: str | int | None = None,
+    engine: str = "local",
     settings: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> Summary:
@@ -49,38 +48,24 @@ def run(
     if isinstance(recipe, Recipe) and inputs:
         raise RecipeError("a Recipe names its own inputs. To say where it goes, pass output=.")
     recipe = with_settings(recipe if isinstance(recipe, Recipe) else load(recipe, inputs), settings or {})
-    plan, out = make_plan(recipe), Output(_output_folder(recipe, output))
+    if output is None and recipe.output is None:
+        raise RecipeError("there is no output folder. Give one with -o, or as `output` in the recipe.")
+    out = Output(os.fspath(recipe.output or ""), recipe.folder) if output is None else Output(os.fspath(output), Path())
+    plan = make_plan(recipe)
+    check_tokens(recipe, plan)
     out.check()
     files = find_inputs(recipe, plan, out)
-    size = sum(file.size for listed in files.values() for file in listed)
-    for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in plan.chains.values())
-    workers = count_workers(workers, memory, size, for_models)
-    try:
-        with out.locked(), closing(Pool(workers)) if workers > 1 else nullcontext(Inline()) as engine:
-            state = Run(plan, out.store, engine, progress or Progress())
-            outcome = run_files(state, out.store, files, recipe.document_format)
-            summary = replace(summarize(outcome), output=out.folder, seconds=time.monotonic() - started)
-            card = data_card(recipe, outcome, summary)
-            texts = {
-                "corpus/README.md": card,
-                "corpus/manifest.json": manifest(recipe, outcome, summary, card),
-                "audit/run.json": run_record(outcome, summary, workers),
-                **reports(summary),
-            }
-            out.publish({path: file.key for path, file in outcome.outputs.items()}, texts)
-            out.store.keep_only(state.live)
-    except OSError as error:
-        raise CorpusmillError(f"{error}. Mend that and run again; finished work is kept.") from error
-    return summary
 
+    def attempt(run: Run) -> Summary:
+        outcome = with_tokens(run, out.store, recipe, run_files(run, out.store, files, recipe.document_format))
+        summary = replace(summarize(outcome), output=out.folder, seconds=time.monotonic() - started)
+        texts = records(run, recipe, outcome, summary, run.engine.workers)
+        out.publish({path: file.key for path, file in outcome.outputs.items()}, texts)
+        return summary
 
-def _output_folder(recipe: Recipe, given: PathLike | None) -> Path:
-    if given is None and recipe.output is None:
-        raise RecipeError("there is no output folder. Give one with -o, or as `output` in the recipe.")
-    written = os.fspath(given if given is not None else recipe.output or "")
-    if ":/" in written[2:]:
-        raise RecipeError("the output must be a local folder. Write it there, and upload its corpus/.")
-    return (Path() if given is not None else recipe.folder) / Path(written).expanduser()
+    progress = progress or Progress()
+    with session(plan, out, files, engine=engine, workers=workers, memory=memory, progress=progress) as state:
+        return mending_the_cache(state, out.store, attempt)
 
 
 @dataclass(frozen=True)

@@ -65,13 +65,9 @@ def _feature(field: pa.Field) -> dict[str, Any]:
 
 
 def _source(name: str, license: str | None, stages: list[StageCount]) -> str:
-    rows = [f"| {_plain(s.stage)} | {s.entered:,} | {s.removed:,} | {s.kept:,} | {_plain(notes(s))} |" for s in stages]
+    rows = [f"| {_plain(s.stage)} | {s.entered:,} | {s.removed:,} | {s.kept:,} | {_plain(s.notes)} |" for s in stages]
     head = [f"## {_plain(name)}", "", f"Licence: {_plain(license or 'not stated')}.", ""]
     return "\n".join([*head, "| Stage | In | Removed | Kept | Notes |", "|---|--:|--:|--:|---|", *rows])
-
-
-def notes(stage: StageCount) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in (stage.reasons | stage.found).items())
 
 
 def _plain(text: str) -> str:

@@ -7,51 +7,57 @@ from typing import Any
 
 from corpusmill.audit.summary import Summary
 from corpusmill.engine.job import Outcome
-from corpusmill.engine.keys import library_version, library_versions
+from corpusmill.keys import library_version, library_versions
 from corpusmill.recipe.model import Recipe
 
 FORMAT_VERSION = 1  # of the corpus, the ledger and the measures
 
 
-def manifest(recipe: Recipe, outcome: Outcome, summary: Summary, card: str) -> str:
-    steps = [step for chain in outcome.plan.chains.values() for step in chain.steps]
-    described = {"path": "README.md", "bytes": len(card.encode()), "sha256": hashlib.sha256(card.encode()).hexdigest()}
-    return _record(
+def with_manifests(
+    texts: dict[str, str], recipe: Recipe, outcome: Outcome, summary: Summary, workers: int
+) -> dict[str, str]:
+    """The text files of a run, and the two records that list them."""
+    manifest = _record(
         recipe=recipe.resolved(),
         libraries=library_versions(),
-        models={name: sha256 for step in steps for name, sha256 in step.stage.models().items()},
+        models={name: sha256 for step in outcome.plan.steps for name, sha256 in step.stage.models().items()},
         inputs=[
             {"source": file.source, "path": file.name, "bytes": file.size, "sha256": file.sha256}
             for file in outcome.inputs
         ],
-        outputs=[*_outputs(outcome, "corpus/"), described],
+        outputs=_outputs(outcome, texts, "corpus/"),
         counts=summary.counts(),
+        **{key: section.record for key, section in outcome.sections.items()},
     )
-
-
-def run_record(outcome: Outcome, summary: Summary, workers: int) -> str:
-    return _record(
+    run = _record(
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(summary.seconds, 3),
         workers=workers,
         computing_seconds={stage: round(seconds, 4) for stage, seconds in outcome.seconds.items()},
-        outputs=[*_outputs(outcome, "audit/"), *({"path": f"{stage}.json"} for stage in summary.reports)],
+        outputs=_outputs(outcome, texts, "audit/"),
     )
+    return texts | {"corpus/manifest.json": manifest, "audit/run.json": run}
 
 
-def reports(summary: Summary) -> dict[str, str]:
-    return {
-        f"audit/{stage}.json": json.dumps(report, ensure_ascii=False) + "\n"
-        for stage, report in summary.reports.items()
+def stage_files(outcome: Outcome, summary: Summary) -> dict[str, str]:
+    reports = {
+        f"audit/{label}.json": json.dumps(report, ensure_ascii=False) + "\n"
+        for label, report in summary.reports.items()
+    }
+    return reports | {
+        f"corpus/{name}": text
+        for _, stage, findings in outcome.findings()
+        for name, text in stage.published(findings).items()
     }
 
 
-def _outputs(outcome: Outcome, folder: str) -> list[dict[str, Any]]:
-    return [
-        {"path": path.removeprefix(folder), "rows": file.rows, "bytes": file.size, "sha256": file.sha256}
-        for path, file in outcome.outputs.items()
-        if path.startswith(folder)
-    ]
+def _outputs(outcome: Outcome, texts: dict[str, str], folder: str) -> list[dict[str, Any]]:
+    files: dict[str, dict[str, Any]] = {
+        path: {"rows": file.rows, "bytes": file.size, "sha256": file.sha256} for path, file in outcome.outputs.items()
+    }
+    for path, text in texts.items():
+        files[path] = {"bytes": len(content := text.encode()), "sha256": hashlib.sha256(content).hexdigest()}
+    return [{"path": path.removeprefix(folder), **file} for path, file in files.items() if path.startswith(folder)]
 
 
 def _record(**fields: Any) -> str:

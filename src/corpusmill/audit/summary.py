@@ -1,12 +1,12 @@
 """The funnel of a run, and what in it deserves a second look."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from corpusmill.engine.census import ShardCensus
-from corpusmill.engine.job import Outcome
+from corpusmill.engine.job import Outcome, Section
 from corpusmill.engine.plan import READ
 from corpusmill.formats.documents import FAULTS
 
@@ -22,11 +22,18 @@ class StageCount:
     removed: int
     reasons: dict[str, int]
     found: dict[str, int]  # such as masked spans by kind
+    created: int = 0
+
+    @property
+    def notes(self) -> str:
+        counts = ({"created": self.created} if self.created else {}) | self.reasons | self.found
+        return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
 @dataclass(frozen=True)
 class Summary:
     read: int
+    created: int
     kept: int
     removed: int
     validation: int  # of the kept
@@ -36,12 +43,16 @@ class Summary:
     damaged: dict[str, str]  # file: what is wrong with it
     warnings: list[str]
     reports: dict[str, Any]  # by stage, such as the leaked and clean items of each benchmark
+    notes: list[str]  # the reports in a few lines
+    sections: dict[str, Section]  # such as the token budget
     output: Path | None = None
     seconds: float = field(default=0, compare=False)
 
     def counts(self) -> dict[str, Any]:
         """All that follows from the input and the recipe."""
-        return {name: value for name, value in asdict(self).items() if name not in ("reports", "output", "seconds")}
+        apart = ("reports", "notes", "sections", "output", "seconds")
+        counts = asdict(replace(self, reports={}, sections={}))
+        return {name: value for name, value in counts.items() if name not in apart}
 
 
 def summarize(outcome: Outcome) -> Summary:
@@ -56,22 +67,23 @@ def summarize(outcome: Outcome) -> Summary:
     }
     read, kept = sum(shard.read for shard in shards), sum(shard.train + shard.validation for shard in shards)
     languages = _total([shard.kept_languages for shard in shards])
+    created = sum(sum(shard.created.values()) for shard in shards)
+    findings = outcome.findings()
+    reports = {label: stage.report(found) for label, stage, found in findings}
     return Summary(
         read=read,
+        created=created,
         kept=kept,
-        removed=read - kept,
+        removed=read + created - kept,
         validation=sum(shard.validation for shard in shards),
         text_bytes=sum(shard.text_bytes for shard in shards),
         languages=languages,
         funnel=funnel,
         damaged={f"{file.source}/{file.name}": file.damage for file in outcome.inputs if file.damage},
         warnings=_warnings(outcome, funnel, languages),
-        reports={
-            step.label: step.stage.report(outcome.census.findings.get(step.label, ()))
-            for chain in outcome.plan.chains.values()
-            for step in chain.steps
-            if step.stage.columns.findings
-        },
+        reports=reports,
+        notes=[f"{label}: {line}" for label, stage, _ in findings for line in stage.notes(reports[label])],
+        sections=outcome.sections,
     )
 
 
@@ -87,9 +99,9 @@ def _funnel(labels: list[str], shards: list[ShardCensus]) -> list[StageCount]:
     for label in labels:
         reasons = _total([{reason: n} for shard in shards for stage, reason, n in shard.removed if stage == label])
         found = _total([{name: n} for shard in shards for stage, name, n in shard.tallies if stage == label])
-        removed = sum(reasons.values())
-        funnel.append(StageCount(label, entered, entered - removed, removed, reasons, found))
-        entered -= removed
+        removed, created = sum(reasons.values()), sum(shard.created.get(label, 0) for shard in shards)
+        funnel.append(StageCount(label, entered, entered + created - removed, removed, reasons, found, created))
+        entered = funnel[-1].kept
     return funnel
 
 

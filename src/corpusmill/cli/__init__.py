@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 import corpusmill
+from corpusmill.cli import ablate, inspect
 from corpusmill.cli.find import find
 from corpusmill.cli.init import init
+from corpusmill.cli.mix import mix
 from corpusmill.cli.plan import plan
 from corpusmill.cli.run import run
 from corpusmill.cli.stages import stages
@@ -16,10 +18,11 @@ from corpusmill.cli.train import train
 from corpusmill.errors import CorpusmillError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (run, init, stages, find):
+for command in (run, init, stages, *inspect.COMMANDS, find, *ablate.COMMANDS):
     app.command()(command)
 app.add_typer(plan, name="plan")
 app.add_typer(train, name="train")
+app.add_typer(mix, name="mix")
 
 
 def _print_version(wanted: bool) -> None:

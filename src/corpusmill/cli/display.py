@@ -1,6 +1,8 @@
 """Progress bars and the closing funnel. Markup is off throughout, so that users' names stay text."""
 
 import logging
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from rich import progress as bars
@@ -8,11 +10,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from corpusmill.audit.card import notes
 from corpusmill.audit.summary import Summary
 from corpusmill.engine.tasks import Progress
 
 _LOG_EVERY = 30  # seconds between lines, where standard error is a file
+_FIGURE = re.compile(r"[-+$]?[\d.,e+-]*[%xKMBT]?")
 
 
 class _Rate(bars.ProgressColumn):
@@ -61,29 +63,37 @@ class Bars(Progress, logging.Handler):
             self._console.print(*cells, "left")
 
 
-def print_summary(summary: Summary) -> None:
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first row has the headings. Columns of figures are aligned to the right."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for k, (heading, *cells) in enumerate(zip(*rows, strict=True)):
+        figures = k > 0 and any(cells) and all(_FIGURE.fullmatch(cell) for cell in cells)
+        table.add_column(
+            Text(heading), justify="right" if figures else "left", no_wrap=figures or not k, overflow="fold"
+        )
+    for row in rows[1:]:
+        table.add_row(*map(Text, row))
+    with console.capture() as captured:
+        console.print(table)
+    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", end="\n\n")
+
+
+def print_summary(summary: Summary) -> None:
     for source, stages in summary.funnel.items():
-        table = Table(box=None, pad_edge=False, header_style="bold")
-        table.add_column(Text(source), no_wrap=True)
-        for heading in ("in", "removed", "kept"):
-            table.add_column(heading, justify="right", no_wrap=True)
-        table.add_column("", style="dim", overflow="fold")
-        for stage in stages:
-            table.add_row(
-                Text(stage.stage), f"{stage.entered:,}", f"{stage.removed:,}", f"{stage.kept:,}", notes(stage)
-            )
-        with console.capture() as captured:
-            console.print(table)
-        print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", end="\n\n")
+        rows = [[s.stage, f"{s.entered:,}", f"{s.removed:,}", f"{s.kept:,}", s.notes] for s in stages]
+        print_table([[source, "in", "removed", "kept", ""], *rows])
+    for section in summary.sections.values():
+        for table in section.tables:
+            print_table(table)
     held_out = f", {summary.validation:,} of them for validation" if summary.validation else ""
-    print(f"Kept {summary.kept:,} of {summary.read:,} documents{held_out}: {summary.text_bytes / 1e6:,.1f} MB of text.")
+    print(
+        f"Kept {summary.kept:,} of {summary.read + summary.created:,} documents{held_out}: {summary.text_bytes / 1e6:,.1f} MB of text."
+    )
     print(f"Wrote {summary.output}/corpus in {summary.seconds:.1f} s. Every removal is in audit/removed.")
-    for label, benchmarks in summary.reports.items():
-        for name, report in benchmarks.items():
-            leaked, short = len(report["leaked"]), len(report["too_short"])
-            print(f"{label}: {leaked:,} of {report['items']:,} items of {name} leaked; {short:,} too short to check.")
+    for note in summary.notes:
+        print(note)
     for warning in summary.warnings:
         print(f"Warning: {warning}")

@@ -26,19 +26,29 @@ def run(
     from corpusmill import api
     from corpusmill.cli.display import Bars, print_summary
 
-    if engine != "local":
-        raise RecipeError(f'there is no engine "{engine}". Use --engine local.')
     changes = dict(map(_setting, settings or ()))
     try:
         with Bars() as bars:
             summary = api.run(
-                recipe, inputs or (), output=output, workers=workers, memory=memory, settings=changes, progress=bars
+                recipe,
+                inputs or (),
+                output=output,
+                workers=workers,
+                memory=memory,
+                engine=engine,
+                settings=changes,
+                progress=bars,
             )
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
     if as_json:
-        print(json.dumps(summary.counts() | {"output": str(summary.output), "seconds": summary.seconds}, indent=2))
+        sections = {key: section.record for key, section in summary.sections.items()}
+        print(
+            json.dumps(
+                summary.counts() | sections | {"output": str(summary.output), "seconds": summary.seconds}, indent=2
+            )
+        )
     else:
         print_summary(summary)
     for file, cause in summary.damaged.items():

@@ -6,7 +6,11 @@ from typing import Annotated
 
 import typer
 
+from corpusmill.cli import train_scorers, train_tokenizer
+
 train = typer.Typer(no_args_is_help=True, help="Train a model that a stage runs.", rich_markup_mode=None)
+for command in (*train_scorers.COMMANDS, *train_tokenizer.COMMANDS):
+    train.command()(command)
 
 
 @train.command()

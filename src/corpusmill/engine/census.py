@@ -1,6 +1,6 @@
 """The last look at all shards together: counts, repeated ids, and the names of the twins that stayed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -10,14 +10,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from corpusmill.engine.decide import by_row
-from corpusmill.engine.keys import code_key, digest
+from corpusmill.engine.layers import values_at
 from corpusmill.engine.plan import Step
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.shard import ShardRef, ShardState, values_at
+from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.shuffle import MAIL
 from corpusmill.engine.store import write_value
 from corpusmill.engine.stored import Stored, as_entry
+from corpusmill.keys import code_key, digest
 from corpusmill.stages.corpus import ROW_BITS, Mail, Records, by_hash, look_up, to_documents
 from corpusmill.stages.dedup.exact import later_copies
 from corpusmill.text.buffers import to_mask
@@ -36,13 +37,14 @@ class ShardCensus:
     kept_languages: dict[str, int]
     lost_languages: dict[str, int]  # to rules; not as copies, nor because the recipe asks for others
     errors: dict[str, str]  # the first of each stage
+    created: dict[str, int]
 
 
 @dataclass
 class Census:
     shards: list[ShardCensus]
     twin_names: dict[int, tuple[str, str]] = field(default_factory=dict)  # by shard: a key, and a hash of its content
-    findings: dict[str, set[str]] = field(default_factory=dict)  # by stage
+    findings: dict[str, dict[str, int]] = field(default_factory=dict)  # by stage
     repeated_ids: int = 0
     first_repeated_id: str | None = None
 
@@ -57,8 +59,10 @@ def take_census(run: Run, shards: list[ShardRef]) -> Census:
     counted = program.map(_count, even_if_empty=True)
     census = Census([shard for _, shard in sorted(counted.small["census"], key=lambda found: found[0])])
 
-    for stage, line in chain.from_iterable(counted.small["findings"]):
-        census.findings.setdefault(stage, set()).add(line)
+    findings = defaultdict[str, Counter[str]](Counter)
+    for stage, lines in chain.from_iterable(counted.small["findings"]):
+        findings[stage].update(lines)
+    census.findings = {stage: dict(sorted(lines.items())) for stage, lines in findings.items()}
 
     questions, names = counted["questions"], []
     while questions:
@@ -79,14 +83,14 @@ def take_census(run: Run, shards: list[ShardRef]) -> Census:
 
 def _count(state: ShardState) -> dict[str, Any]:
     if state.is_reference:
-        return {"census": (state.ref.number, ShardCensus(0, 0, 0, 0, {}, [], [], {}, {}, {}))}
+        return {"census": (state.ref.number, ShardCensus(0, 0, 0, 0, {}, [], [], {}, {}, {}, {}))}
     lost: Counter[str] = Counter()
     for removal in state.removals:
         if removal.twins is None and removal.breach.reason != "other_language":
             lost.update(_counts(values_at(removal.layers["language"], removal.breach.places)))
     validation = int(state.in_validation().sum())
     census = ShardCensus(
-        read=state.length,
+        read=len(state.read.rows),
         train=len(state.rows) - validation,
         validation=validation,
         text_bytes=pc.sum(pc.binary_length(state.column("text"))).as_py() if len(state.rows) else 0,
@@ -101,6 +105,7 @@ def _count(state: ShardState) -> dict[str, Any]:
         kept_languages=_counts(state.column("language")),
         lost_languages=dict(lost),
         errors={r.stage: str(r.breach.detail[0]) for r in state.removals if r.breach.reason == "error"},  # type: ignore[index]
+        created={label: len(rows) for label, rows in state.created.items()},
     )
     copies, twins = _copies(state)
     return {
@@ -108,13 +113,18 @@ def _count(state: ShardState) -> dict[str, Any]:
         "questions": to_documents(twins, asker=copies),
         "ids": _own_ids(state),
         "findings": [
-            (step.label, line)
+            (step.label, _findings(outputs, label, state.rows if step.stage.columns.findings_of_kept else rows))
             for step, rows, outputs in state.passages
-            if outputs and step.stage.columns.findings
-            for found in outputs.at(step.stage.columns.findings, rows).drop_null().unique().to_pylist()
-            for line in found.split("\n")
+            if outputs and (label := step.stage.columns.findings)
         ],
     }
+
+
+def _findings(outputs: Stored, label: str, rows: np.ndarray) -> Counter[str]:
+    lines: Counter[str] = Counter()
+    for found, count in _counts(outputs.at(label, rows)).items():
+        lines.update(dict.fromkeys(found.split("\n"), count))
+    return lines
 
 
 def _tally(state: ShardState, step: Step, name: str, outputs: Stored, rows: np.ndarray) -> int:
@@ -161,7 +171,7 @@ def _name_or_pass_on(state: ShardState, questions: Records) -> dict[str, Mail]:
 
 def _store_names(owner: str, state: ShardState, names: Records) -> dict[str, Any]:
     table, key = by_row(names), f"{owner}/{state.ref.number}"
-    state.store.write(key, as_entry({name: table[name] for name in table.column_names}))
+    state.store.write(key, as_entry(table))
     return {"stored": (state.ref.number, (key, digest(table.to_pydict())))}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import xxhash
 
-from corpusmill.engine.keys import code_key, digest
+from corpusmill.engine.asking import ask
 from corpusmill.engine.plan import Step
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
@@ -14,6 +14,7 @@ from corpusmill.engine.shard import Decisions, ShardRef, ShardState, rows_of
 from corpusmill.engine.shuffle import MAIL
 from corpusmill.engine.store import write_value
 from corpusmill.engine.stored import as_entry
+from corpusmill.keys import code_key, digest
 from corpusmill.stages.corpus import Records
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.hashing import content_hashes
@@ -21,6 +22,9 @@ from corpusmill.text.hashing import content_hashes
 
 def decide(run: Run, shards: list[ShardRef]) -> list[ShardRef]:
     for step, sources in run.plan.corpus_steps:
+        if step.stage.is_paid:
+            ask(run, shards, step, sources)
+            continue
         decided = _decisions(run, shards, step, sources)
         shards = [ref.deciding(step.label, decided[ref.number]) if ref.number in decided else ref for ref in shards]
     return shards
@@ -50,22 +54,18 @@ def _store(
 ) -> dict[str, Any]:
     if state.is_reference:
         return {}
-    key, tables = f"{owner}/{state.ref.number}", (by_row(removed), by_row(edits))
-    state.store.write(
-        key, {"removed": tables[0], **as_entry(dict(zip(tables[1].column_names, tables[1].columns, strict=True)))}
-    )
+    key, gone, edited = f"{owner}/{state.ref.number}", by_row(removed), by_row(edits)
+    state.store.write(key, {"removed": gone, **as_entry(edited)})
     # A twin's number changes whenever a file is added before it, so it is left out of the hash.
-    content = [(name, _hash(table[name])) for table in tables for name in table.column_names if name != "twin"]
-    return {
-        "decisions": (
-            state.ref.number,
-            Decisions(key, digest(content), reason, limit, "text" in tables[1].column_names),
-        )
-    }
+    content = [(name, _hash(table[name])) for table in (gone, edited) for name in table.column_names if name != "twin"]
+    decisions = Decisions(key, digest(content), reason, limit, "text" in edited.column_names)
+    return {"decisions": (state.ref.number, decisions)}
 
 
 def _hash(column: pa.ChunkedArray) -> str:
-    values = content_hashes(column.combine_chunks()) if column.type == TEXT else column.to_numpy()
+    values = (
+        content_hashes(column.combine_chunks().cast(TEXT)) if column.type in (TEXT, pa.string()) else column.to_numpy()
+    )
     return xxhash.xxh3_128_hexdigest(values.tobytes())
 
 

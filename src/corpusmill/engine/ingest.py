@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import xxhash
 
-from corpusmill.engine.keys import code_key, digest, storage_key
 from corpusmill.engine.plan import READ, Chain
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
@@ -27,6 +26,7 @@ from corpusmill.formats.chunks import CHUNK_BYTES, Chunk
 from corpusmill.formats.documents import Tally
 from corpusmill.formats.files import InputFile
 from corpusmill.formats.stream import Stream
+from corpusmill.keys import digest
 
 TINY_FILE = CHUNK_BYTES // 16
 _FILES_PER_GROUP = 512  # on average
@@ -107,10 +107,6 @@ def _groups(files: list[InputFile]) -> Iterator[list[InputFile]]:
         yield group
 
 
-def _reading_key(chain: Chain) -> str:
-    return digest(chain.source, chain.options.model_dump(), code_key("corpusmill.formats.readers"), storage_key())
-
-
 def _group_key(chain: Chain, files: list[InputFile]) -> str | None:
     stamps = [(file.stamp, file.companions.stamp if file.companions else "none") for file in files]
     if not all(map(all, stamps)):
@@ -118,7 +114,7 @@ def _group_key(chain: Chain, files: list[InputFile]) -> str | None:
     # Raw text that is not stored has to be read again for a step that needs it.
     needs_raw_text = None if chain.stores_raw_text else (chain.steps[0].measuring_key, chain.constants)
     return digest(
-        _reading_key(chain),
+        chain.reading_key,
         needs_raw_text,
         stamps,
         [(ascii(file.url), file.name, file.skip, file.named) for file in files],
@@ -126,7 +122,7 @@ def _group_key(chain: Chain, files: list[InputFile]) -> str | None:
 
 
 def _read_group(store: DiskStore, chain: Chain, files: list[InputFile], group: int, backlog: int) -> Iterator[object]:
-    index, spooled, reading_key = _Index(), list[Path](), _reading_key(chain)
+    index, spooled, reading_key = _Index(), list[Path](), chain.reading_key
     for chunks, progress in _shards(chain, files, index.files):
         if chunks:
             hashes = [

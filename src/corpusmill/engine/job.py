@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -24,8 +25,19 @@ from corpusmill.formats.files import InputFile, find_files
 from corpusmill.formats.inputs import input_files
 from corpusmill.formats.readers import read_tables
 from corpusmill.recipe.model import Recipe
+from corpusmill.stages.base import Stage
 
 log = logging.getLogger("corpusmill")
+
+Result = TypeVar("Result")
+
+
+class Section(NamedTuple):
+    """Figures that a run adds to its manifest, card and closing summary."""
+
+    title: str
+    record: dict[str, Any]  # for the manifest
+    tables: list[list[list[str]]]  # for people; the first row of each has the headings
 
 
 @dataclass
@@ -36,6 +48,12 @@ class Outcome:
     inputs: list[FileReport]
     outputs: dict[str, Written]
     seconds: Counter[str]
+    sections: dict[str, Section] = field(default_factory=dict)  # by their key in the manifest
+
+    def findings(self) -> list[tuple[str, Stage, Counter[str]]]:
+        """Of each stage that declares any, with its label."""
+        stages = {step.label: step.stage for step in self.plan.steps if step.stage.columns.findings}
+        return [(label, stage, Counter(self.census.findings.get(label))) for label, stage in stages.items()]
 
 
 def find_inputs(recipe: Recipe, plan: Plan, output: Output) -> dict[str, list[InputFile]]:
@@ -56,19 +74,19 @@ def _reference_files(plan: Plan) -> dict[str, list[InputFile]]:
     return {name: find_files([str(chain.reference)], Path()) for name, chain in plan.chains.items() if chain.reference}
 
 
-def run_files(run: Run, store: DiskStore, files: dict[str, list[InputFile]], format: str) -> Outcome:
+def mending_the_cache(run: Run, store: DiskStore, attempt: Callable[[Run], Result]) -> Result:
     try:
-        return _attempt(run, store, files, format)
+        return attempt(run)
     except CacheDamaged:
         log.warning("Part of the cache is damaged or gone. Rebuilding that part.")
         store.delete_damaged()
     try:
-        return _attempt(replace(run, trusts_cache=False), store, files, format)
+        return attempt(replace(run, trusts_cache=False))
     except CacheDamaged as damaged:
         raise CorpusmillError(f"{damaged} was damaged while this run used it. Check the disk, and run again.") from None
 
 
-def _attempt(run: Run, store: DiskStore, files: dict[str, list[InputFile]], format: str) -> Outcome:
+def run_files(run: Run, store: DiskStore, files: dict[str, list[InputFile]], format: str) -> Outcome:
     shards, inputs = ingest(run, store, files)
     shards = decide(run, shards)
     census = _checked(take_census(run, shards))

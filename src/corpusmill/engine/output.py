@@ -21,9 +21,14 @@ _RESERVED = ("README.md", "manifest.json", "run.json", "data/*/part-*", "removed
 
 
 class Output:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, written: str, base: Path) -> None:
+        """A relative path starts at `base`."""
+        if ":/" in written[2:]:
+            raise RecipeError("the output must be a local folder. Write it there, and upload its corpus/.")
+        folder = base / Path(written).expanduser()
         self.folder, self._work = folder.absolute(), folder.absolute() / "work"
         self.store = DiskStore(self._work / "cache")
+        self.state = str(self.folder / "state")
 
     def check(self) -> None:
         """Raises if a run would replace something that no run wrote."""

@@ -1,20 +1,18 @@
 """Writes the output files into the cache, from where they are linked into place."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from corpusmill.engine import tables
 from corpusmill.engine.census import Census
-from corpusmill.engine.keys import code_key, digest
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef
 from corpusmill.engine.store import DiskStore, write_value
 from corpusmill.formats.writers import TableWriter
+from corpusmill.keys import code_key, digest
 
 FOLDERS = {
     "train": "corpus/data/train",
@@ -45,7 +43,7 @@ def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Cens
         states = [ref.state_key(plan.chains[ref.source], len(plan.chains[ref.source].steps)) for ref in refs]
         owner = digest(code_key(__name__), format, plan.scores, plan.measures, states, [n[1] for n in names])
         written = run.recall(owner, list[Written])
-        if written is not None and all(_sha256(store.folder / file.key) == file.sha256 for file in written):
+        if written is not None and all(store.describe(file.key) == (file.size, file.sha256) for file in written):
             parts[number] = written
         else:
             members = [(ref, key) for ref, (key, _) in zip(refs, names, strict=True)]
@@ -93,16 +91,6 @@ def _write_part(
                 if len(table):
                     writers[name].write(table)
                     rows[name] += len(table)
-    paths = {name: store.folder / key for name, key in keys.items()}
-    written = [
-        Written(name, keys[name], rows[name], path.stat().st_size, _sha256(path) or "") for name, path in paths.items()
-    ]
+    written = [Written(name, key, rows[name], *store.describe(key) or (0, "")) for name, key in keys.items()]
     write_value(store, f"{owner}/value", written)
     yield number, written
-
-
-def _sha256(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,17 +7,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from corpusmill.engine.keys import code_key, digest, storage_key
 from corpusmill.errors import suggest
 from corpusmill.formats.documents import ReadOptions
+from corpusmill.keys import code_key, digest, storage_key
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.yaml_file import Place
 from corpusmill.stages.base import DOCUMENT_COLUMNS, Filter, Stage
-from corpusmill.stages.corpus import CorpusStage
 from corpusmill.text.buffers import TEXT
 
 READ = "read"  # the stage of records that never became documents
-WORKING_COLUMNS = ("markup", "validation")
+WORKING_COLUMNS = ("markup", "validation", "parent")
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,10 @@ class Step:
     def tag(self) -> str | None:
         """The score that takes the reason, if the step tags documents and does not remove them."""
         return f"{self.label}_reason" if isinstance(self.stage, Filter) and not self.stage.drop else None
+
+    @property
+    def waits_for_all(self) -> bool:
+        return self.stage.sees_corpus or self.stage.is_paid
 
     def score_name(self, column: str) -> str:
         return f"{self.stage.name}_{column}" if self.stage.name else column
@@ -52,14 +55,18 @@ class Chain:
     options: ReadOptions
     constants: dict[str, str | None]
     steps: tuple[Step, ...]
-    shared: int  # how many of the steps
     reference: Path | None = None  # the folder of an earlier corpus, which one step compares with
 
     @property
     def first_pass(self) -> int:
-        """How many steps can run as a shard is read: up to the first corpus stage's sketches."""
-        stops = (k + 1 for k, step in enumerate(self.steps) if isinstance(step.stage, CorpusStage))
+        """How many steps can run as a shard is read: up to a paid stage, or through a corpus stage's sketches."""
+        stops = (k + (not step.stage.is_paid) for k, step in enumerate(self.steps) if step.waits_for_all)
         return next(stops, len(self.steps))
+
+    @property
+    def reading_key(self) -> str:
+        """All that a shard's records depend on, besides the files."""
+        return digest(self.source, self.options.model_dump(), code_key("corpusmill.formats.readers"), storage_key())
 
     @property
     def stores_raw_text(self) -> bool:
@@ -76,6 +83,16 @@ class Plan:
     measures: dict[str, pa.DataType]
     corpus_steps: list[tuple[Step, list[str]]]  # in the order that they must run, each with the sources it sees
 
+    @property
+    def steps(self) -> list[Step]:
+        return list(
+            {(step.label, step.deciding_key): step for own in self.chains.values() for step in own.steps}.values()
+        )
+
+    @property
+    def document_columns(self) -> tuple[str, ...]:
+        return DOCUMENT_COLUMNS + ("parent",) * any(step.stage.columns.creates for step in self.steps)
+
 
 def make_plan(recipe: Recipe) -> Plan:
     own = {name: _steps(recipe.seeded(source.stages), ()) for name, source in recipe.sources.items()}
@@ -87,17 +104,17 @@ def make_plan(recipe: Recipe) -> Plan:
         (step, list(own), "") for step in shared
     ]
     for step, sources, owner in scoped:
-        if isinstance(step.stage, CorpusStage):
-            if folder := step.stage.reference:  # first, so that its documents are the earliest
+        if step.waits_for_all:
+            if folder := getattr(step.stage, "reference", None):  # first, so that its documents are the earliest
                 sources = [name := f"against/{owner}{step.label}", *sources]
                 constants = {"source": name, "kind": "text", "language": None, "license": None}
-                chains[name] = Chain(name, ReadOptions(), constants, (step,), 0, folder)
+                chains[name] = Chain(name, ReadOptions(), constants, (step,), folder)
             corpus_steps.append((step, sources))
     for name, source in recipe.sources.items():
         _check_order(recipe, ("sources", name, "stages"), own[name], set())
         options = ReadOptions(**{option: getattr(source, option) for option in ReadOptions.model_fields})
         constants = {"source": name, "kind": source.kind, "language": source.language, "license": source.license}
-        chains[name] = Chain(name, options, constants, (*own[name], *shared), len(shared))
+        chains[name] = Chain(name, options, constants, (*own[name], *shared))
 
     steps = [*(step for steps in own.values() for step in steps), *shared]
     measures = {

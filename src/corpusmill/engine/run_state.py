@@ -15,6 +15,7 @@ class Run:
     store: Store
     engine: Engine
     progress: Progress
+    state: str | None = None  # the URL of the folder for what cannot be recomputed
     trusts_cache: bool = True  # False once damage was found: "this phase is done" may then be untrue
     live: set[str] = field(default_factory=set)  # the owners in the cache that this run used
     seconds: Counter[str] = field(default_factory=Counter)  # of processor time, by step

@@ -14,20 +14,23 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from corpusmill.engine.keys import digest
+from corpusmill.engine.children import child_layers, child_rows, family_layer
+from corpusmill.engine.layers import Layer, repeat, values_at
 from corpusmill.engine.limits import Breach, breaches
 from corpusmill.engine.plan import READ, Chain, Step
-from corpusmill.engine.store import Entry, Store, require
+from corpusmill.engine.store import CacheDamaged, Entry, Store, require
 from corpusmill.engine.stored import Stored, as_entry
 from corpusmill.formats.documents import READ_COLUMNS
-from corpusmill.stages.base import Limit
+from corpusmill.keys import digest
+from corpusmill.stages.base import Limit, Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import ROW_BITS
-from corpusmill.text.buffers import TEXT, matches, overlay, scatter, to_mask
+from corpusmill.text.buffers import TEXT, matches, to_mask
 from corpusmill.text.scan import Scan
 
-Layer = Callable[[np.ndarray], pa.Array]  # a column's values at some rows, null where this layer has none
+Compute = Callable[[Batch], Outputs]
 _EMPTIED = Limit("emptied", at_most=0, reason="empty")
 
 
@@ -83,12 +86,13 @@ class ShardState:
         self._scanned: tuple[str, np.ndarray, Scan] | None = None
 
         self.read = Stored(self._read_entry(documents))
-        self.length, unread = len(self.read.rows), self.read.column("unread")
+        self.length, unread = len(self.read.rows), self.read.column("unread")  # the length grows with children
+        self.created: dict[str, np.ndarray] = {}  # rows, by step
         self.rows = np.flatnonzero(unread.is_null())
         self.layers: dict[str, tuple[Layer, ...]] = {name: (partial(self.read.at, name),) for name in READ_COLUMNS}
         self._versions = dict.fromkeys(READ_COLUMNS, "")
         for name, value in chain.constants.items():
-            self._lay(name, partial(_repeat, pa.scalar(value, TEXT)), digest(value))
+            self._lay(name, partial(repeat, pa.scalar(value, TEXT)), digest(value))
         for reason in unread.drop_null().unique().to_pylist():
             rows = np.flatnonzero(matches(unread, f"^{reason}$"))
             self.removals.append(
@@ -110,6 +114,11 @@ class ShardState:
         return self.ref.number << ROW_BITS | self.rows
 
     @property
+    def every_row(self) -> np.ndarray:
+        """Of the records and the created documents, whether they stay or not."""
+        return np.concatenate([self.read.rows, *self.created.values()])
+
+    @property
     def is_reference(self) -> bool:
         return self.chain.reference is not None
 
@@ -119,36 +128,49 @@ class ShardState:
     def output(self, name: str) -> pa.Array:
         return self.passages[-1].outputs.at(name, self.rows)  # type: ignore[union-attr]
 
-    def advance(self, length: int) -> "ShardState":
-        """Go through the chain's first `length` steps. A corpus stage that has not decided yet only sketches."""
+    def batch(self, rows: np.ndarray | None = None, scanned: Scan | None = None) -> Batch:
+        """The documents as the next step would get them."""
+        chosen, layers = self.rows if rows is None else rows, dict(self.layers)
+        return Batch(len(chosen), lambda name: values_at(layers.get(name, ()), chosen), scanned)
+
+    def advance(self, length: int, pay: Compute | None = None) -> "ShardState":
+        """Go through the chain's first `length` steps. A corpus stage that has not decided yet only sketches.
+
+        A paid stage is computed by `pay` alone.
+        """
         for step in self.chain.steps[len(self.passages) : length]:
             key = digest(step.measuring_key, [self._versions.get(name) for name in step.stage.columns.reads])
-            outputs = self._outputs(step, key) if len(self.rows) else None
+            compute = pay if step.stage.is_paid else step.stage.compute
+            outputs = self._outputs(step, key, compute) if len(self.rows) else None
             self.passages.append(Passage(step, self.rows, outputs))
             if outputs:
                 self._apply(step, key, outputs)
+                if step.stage.columns.creates:
+                    self._create(step, key, outputs)
             if step.label in self.ref.decisions:
                 self._apply_decisions(step, self.ref.decisions[step.label])
         return self
 
-    def _outputs(self, step: Step, key: str) -> Stored:
+    def _outputs(self, step: Step, key: str, compute: Compute | None) -> Stored:
         entry = self.store.open(f"{self.ref.key}/{key}")
         stored = None if entry is None else Stored(entry)
         missing = self._without(stored.rows) if stored else self.rows
         if stored and not len(missing):
             return stored
-        computed = {"row": missing, **self._compute(step, missing)}
+        if compute is None:
+            raise CacheDamaged(f"{self.ref.key}/{key}")
+        computed = {"row": missing, **self._compute(step, missing, compute)}
         parts = as_entry(stored.merged(computed) if stored else computed)
         self.store.write(f"{self.ref.key}/{key}", parts)
         return Stored(parts)
 
-    def _compute(self, step: Step, rows: np.ndarray) -> dict[str, pa.Array | np.ndarray]:
+    def _compute(self, step: Step, rows: np.ndarray, compute: Compute) -> Outputs:
         started, scanned = time.process_time(), None
         if self._scanned and self._scanned[0] == self._versions["text"] and not len(self._without(self._scanned[1])):
             scanned = self._scanned[2].select(np.searchsorted(self._scanned[1], rows))
         self._scanned = None
-        batch = Batch(len(rows), lambda name: values_at(self.layers.get(name, ()), rows), scanned)
-        outputs = step.stage.compute(batch)
+        batch = self.batch(rows, scanned)
+        outputs = compute(batch)
         if "text" in step.stage.columns.edits:
             outputs[_EMPTIED.measure] = matches(outputs["text"], r"^\s*$")
         self._scanned = (self._versions["text"], rows, batch.scanned) if batch.scanned else None
@@ -160,13 +182,16 @@ class ShardState:
         for name in columns.edits:
             if name == "text" and step.stage.replaces_text:
                 self.layers[name] = before[name] = ()
-            self._lay(name, partial(outputs.at, name), key)
+            layer: Layer = partial(outputs.at, name)
+            if name == "validation" and self.created:
+                layer = family_layer(layer(self.rows), self.rows, len(self.read.rows))
+            self._lay(name, layer, key)
         for name in columns.scores:
             self.layers[step.score_name(name)] = ()
             self._lay(step.score_name(name), partial(outputs.at, name), key)
         for name, start in columns.counters.items():
             if name not in self.layers:
-                self._lay(name, partial(_repeat, pa.scalar(start, pa.int64())), "")
+                self._lay(name, partial(repeat, pa.scalar(start, pa.int64())), "")
 
         def judge(limits: list[Limit], rows: np.ndarray) -> list[Breach]:
             found = breaches(limits, lambda name: outputs.at(name, rows), len(rows))
@@ -181,23 +206,32 @@ class ShardState:
                 Removal(step.label, Breach(breach.places, "empty") if breach.reason == "empty" else breach, before)
             )
 
+    def _create(self, step: Step, key: str, outputs: Stored) -> None:
+        self.created[step.label] = child_rows(step, outputs, self.passages[-1].rows, self.length)
+        for name, layer in child_layers(step, outputs, dict(self.layers), self.length).items():
+            self._lay(name, layer, digest(key, step.label, self._versions.get(name), self._versions["id"]))
+        self.rows = np.concatenate([self.rows, self.created[step.label]])
+        self.length *= step.stage.columns.creates + 1
+
     def _tag(self, step: Step, key: str, found: list[Breach]) -> None:
-        tags = pa.nulls(self.length, TEXT)
-        for breach in found:
-            tags = overlay(
-                scatter(_repeat(pa.scalar(breach.reason, TEXT), breach.places), breach.places, self.length), tags
-            )
-        self._lay(step.tag or "", tags.take, digest(key, step.deciding_key))
+        rows = np.concatenate([self.rows[:0], *(breach.places for breach in found)])
+        reasons = pa.array([breach.reason for breach in found], TEXT)
+        tags = reasons.take(np.repeat(np.arange(len(found)), [len(breach.places) for breach in found]))
+        tagged = Stored(as_entry(pa.table({"row": rows, "tag": tags}).sort_by("row")))
+        self._lay(step.tag or "", partial(tagged.at, "tag"), digest(key, step.deciding_key))
 
     def _apply_decisions(self, step: Step, decisions: Decisions) -> None:
         entry = require(self.store, decisions.key)
         removed, edits = entry["removed"], Stored(entry)
-        if len(removed):
-            rows, value = removed["row"].to_numpy(), removed["value"].to_numpy()
-            limit = None if decisions.limit is None else np.full(len(rows), decisions.limit)
-            breach = Breach(rows, decisions.reason, value, limit)
-            twins = removed["twin"].to_numpy() if "twin" in removed.column_names else None
-            self._remove(Removal(step.label, breach, dict(self.layers), twins))
+        has = removed.column_names
+        for reason in removed["reason"].unique().to_pylist() if "reason" in has else [decisions.reason] * bool(removed):
+            gone = removed.filter(pc.field("reason") == reason) if "reason" in has else removed
+            limit = None if decisions.limit is None else np.full(len(gone), decisions.limit)
+            rows, value, limit, twins = (
+                gone[name].to_numpy() if name in has else usual
+                for name, usual in (("row", None), ("value", None), ("limit", limit), ("twin", None))
+            )
+            self._remove(Removal(step.label, Breach(rows, reason, value, limit), dict(self.layers), twins))
         for name in (*step.stage.columns.counters, *["text"] * decisions.edits_text) if len(edits.rows) else ():
             self._lay(name, partial(edits.at, name), decisions.content)
 
@@ -220,17 +254,3 @@ class ShardState:
 
 def rows_of(numbers: np.ndarray) -> np.ndarray:
     return numbers & (1 << ROW_BITS) - 1
-
-
-def values_at(layers: tuple[Layer, ...], rows: np.ndarray) -> pa.Array:
-    """The newest value of each row. Older layers are not read if newer ones cover every row."""
-    values = pa.nulls(len(rows))
-    for layer in reversed(layers):
-        values = overlay(values, layer(rows))
-        if not values.null_count:
-            break
-    return values
-
-
-def _repeat(value: pa.Scalar, rows: np.ndarray) -> pa.Array:
-    return pa.repeat(value, len(rows))

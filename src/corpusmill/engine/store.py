@@ -12,6 +12,8 @@ import msgspec
 import pyarrow as pa
 import xxhash
 
+from corpusmill.keys import file_sha256
+
 _NUMBER = 8  # bytes
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
@@ -76,6 +78,18 @@ class DiskStore:
         partial.parent.mkdir(exist_ok=True)
         yield partial
         os.replace(partial, path)
+
+    @contextmanager
+    def reading(self, key: str) -> Iterator[Path]:
+        """A local path with the content of a file that `writing` made."""
+        if not (path := self.folder / key).is_file():
+            raise CacheDamaged(key)
+        yield path
+
+    def describe(self, key: str) -> tuple[int, str] | None:
+        """The size and SHA-256 of a file that `writing` made. None if it is gone."""
+        path = self.folder / key
+        return (path.stat().st_size, file_sha256(path)) if path.is_file() else None
 
     def write(self, key: str, parts: Mapping[str, pa.Table]) -> None:
         index = {}

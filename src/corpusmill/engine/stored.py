@@ -11,9 +11,9 @@ _NARROW = "narrow"
 _NARROW_BYTES = 24  # a row
 
 
-def as_entry(columns: Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Table]:
+def as_entry(columns: pa.Table | Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Table]:
     """Narrow columns share a part. Each wide one has its own, so that a replay need not read it."""
-    table = pa.table(dict(columns))
+    table = pa.table(columns)
     wide = [name for name in table.column_names if table[name].nbytes > _NARROW_BYTES * len(table)]
     return {_NARROW: table.drop_columns(wide)} | {name: table.select([name]) for name in wide}
 

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.engine.layers import values_at
 from corpusmill.engine.plan import READ, Plan
-from corpusmill.engine.shard import Removal, ShardRef, ShardState, values_at
+from corpusmill.engine.shard import Removal, ShardRef, ShardState
 from corpusmill.engine.store import Store, require
 from corpusmill.engine.stored import Stored
-from corpusmill.stages.base import DOCUMENT_COLUMNS
 from corpusmill.text.buffers import TEXT, scatter
 from corpusmill.text.masking import masked
 
@@ -25,7 +25,7 @@ SAMPLE_CHARS = 1000
 
 def schemas(plan: Plan) -> dict[str, pa.Schema]:
     scores = pa.struct({name: _public(type) for name, type in plan.scores.items()}) if plan.scores else pa.null()
-    documents = pa.schema([*((name, pa.string()) for name in DOCUMENT_COLUMNS), ("scores", scores)])
+    documents = pa.schema([*((name, pa.string()) for name in plan.document_columns), ("scores", scores)])
     measures = dict.fromkeys(("id", "source", "origin", "sample"), TEXT) | plan.measures
     return {
         "train": documents,
@@ -50,7 +50,7 @@ def finished(store: Store, plan: Plan, ref: ShardRef, twin_names: str | None) ->
 def _documents(state: ShardState, schema: pa.Schema) -> pa.Table:
     if not len(state.rows):
         return schema.empty_table()
-    columns = {name: state.column(name) for name in DOCUMENT_COLUMNS}
+    columns = {name: state.column(name) for name in schema.names if name != "scores"}
     if pa.types.is_struct(schema.field("scores").type):
         fields = list(schema.field("scores").type)
         columns["scores"] = pa.StructArray.from_arrays(
@@ -77,7 +77,7 @@ def _ledger(state: ShardState, twin_names: str | None) -> pa.Table:
     }
     rows = rows[order]
     columns |= {name: state.column(name, rows) for name in ("id", "source", "origin")}
-    columns |= {"url": masked(state.read.at("url", rows)), "detail": masked(columns["detail"])}
+    columns |= {"url": masked(state.read.at("url", rows % len(state.read.rows))), "detail": masked(columns["detail"])}
     if twin_names:
         names = Stored(require(state.store, twin_names))
         columns |= {"duplicate_of": names.at("twin_id", rows), "duplicate_of_origin": names.at("twin_origin", rows)}
@@ -86,14 +86,16 @@ def _ledger(state: ShardState, twin_names: str | None) -> pa.Table:
 
 def _measures(state: ShardState, schema: pa.Schema) -> pa.Table:
     """A row for each record, with nulls for the stages that it did not reach."""
-    everything = np.arange(state.length)
+    everything = state.every_row
     columns = {name: state.column(name, everything) for name in ("id", "source", "origin")} | {
-        "sample": _samples(state)
+        "sample": _samples(state).take(everything)
     }
     for step, rows, outputs in state.passages:
         for name in (*step.stage.columns.labels, *step.stage.columns.measures) if outputs else ():
-            columns[f"{step.label}.{name}"] = scatter(outputs.at(name, rows), rows, state.length)  # type: ignore[union-attr]
-    return _table(schema, columns, state.length)
+            columns[f"{step.label}.{name}"] = scatter(
+                outputs.at(name, rows), np.searchsorted(everything, rows), len(everything)
+            )  # type: ignore[union-attr]
+    return _table(schema, columns, len(everything))
 
 
 def _samples(state: ShardState) -> pa.Array:

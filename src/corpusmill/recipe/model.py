@@ -20,6 +20,7 @@ from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.formats.files import without_credentials
 from corpusmill.recipe.entries import Mistake, build_stage, check_options
+from corpusmill.recipe.gate import Gate
 from corpusmill.recipe.yaml_file import Place, Places, preset_names, read_preset
 from corpusmill.stages.base import Stage
 
@@ -77,6 +78,7 @@ class Recipe(BaseModel):
     output: Path | None = None
     seed: int = Field(0, ge=0, lt=1 << 63)
     document_format: DocumentFormat = "parquet"
+    check: Gate = Field(default_factory=Gate)
 
     _folder: Path = PrivateAttr(default_factory=Path)
     _places: Places = PrivateAttr(default_factory=lambda: Places("recipe", {}))
@@ -118,4 +120,5 @@ class Recipe(BaseModel):
             "document_format": self.document_format,
             "sources": sources,
             "stages": written(self.stages),
+            "check": self.check.model_dump(mode="json"),
         }

@@ -1,5 +1,6 @@
 """The built-in stages."""
 
+from corpusmill.stages import generation, learned, safety
 from corpusmill.stages.base import Stage
 from corpusmill.stages.clean.book import CleanBook
 from corpusmill.stages.clean.code import CleanCode
@@ -24,7 +25,6 @@ from corpusmill.stages.quality.code_quality import CodeQuality
 from corpusmill.stages.quality.fineweb_quality import FinewebQuality
 from corpusmill.stages.quality.gopher_quality import GopherQuality
 from corpusmill.stages.quality.gopher_repetition import GopherRepetition
-from corpusmill.stages.safety.pii import Pii
 
 _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     Extract,
@@ -42,8 +42,8 @@ _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     C4,
     FinewebQuality,
     CodeQuality,
+    *(getattr(package, name) for package in (learned, generation, safety) for name in package.__all__),
     Decontaminate,
-    Pii,
     ExactDedup,
     MinHash,
     SimHash,
@@ -53,3 +53,4 @@ _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     Holdout,
 )
 BUILT_IN = {stage.title: stage for stage in _IN_USUAL_ORDER}
+globals().update({stage.__name__: stage for stage in _IN_USUAL_ORDER})

@@ -1,6 +1,7 @@
 """Stages, and the two kinds that see one document at a time. A stage knows nothing of files or processes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, get_args
@@ -10,6 +11,7 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
+from corpusmill.keys import file_sha256
 from corpusmill.stages.batch import Batch
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -32,7 +34,9 @@ class Columns:
     tallies: Sequence[str] = ()  # the measures that the summary adds up
     counters: Mapping[str, int] = field(default_factory=dict)  # scores that corpus stages update, and their start
     consults: Sequence[str] = ()  # scores that a corpus stage reads as it decides
-    findings: str | None = None  # a label whose distinct lines, over the whole corpus, go to `report`
+    findings: str | None = None  # a label whose distinct lines are counted over the whole corpus, for `report`
+    findings_of_kept: bool = False  # count them in the documents that finally stay, not in all that entered
+    creates: int = 0  # the most children of a document; child k comes as `text_k` and `metadata_k`, or null
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,7 @@ class Stage(BaseModel):
     title: ClassVar[str]  # as written in a recipe
     uses: ClassVar[Columns] = Columns()
     replaces_text: ClassVar[bool] = False  # it returns every text, so the cache need not hold the raw ones
+    is_paid: ClassVar[bool] = False  # the driver runs it, after an estimate of the whole cost
 
     name: str | None = limit(None, "Names the stage in the ledger, and prefixes its columns.", pattern=r"^\w+$")
 
@@ -86,6 +91,11 @@ class Stage(BaseModel):
         """What the ledger calls it."""
         return self.name or self.title
 
+    @property
+    def sees_corpus(self) -> bool:
+        """Whether it has a `decide` to run once every document has come this far."""
+        return False
+
     def compute(self, batch: Batch) -> Outputs:
         """A value per document for each output. Each must depend on its own document alone."""
         raise NotImplementedError
@@ -94,9 +104,21 @@ class Stage(BaseModel):
         """In order: a document's reason is the first that it breaks."""
         return []
 
-    def report(self, findings: Collection[str]) -> dict[str, Any]:
+    def estimate(self, batch: Batch) -> dict[str, float]:
+        """For a paid stage: the `calls`, `input_tokens`, `output_tokens` and `dollars` that the batch would take."""
+        raise NotImplementedError
+
+    def report(self, findings: Counter[str]) -> dict[str, Any]:
         """What the audit says about the stage, if it declares findings."""
         raise NotImplementedError
+
+    def notes(self, report: dict[str, Any]) -> list[str]:
+        """The report in a few lines, for the closing summary."""
+        return []
+
+    def published(self, findings: Counter[str]) -> dict[str, str]:
+        """Text files that go out with the corpus, by name."""
+        return {}
 
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
@@ -107,9 +129,13 @@ class Stage(BaseModel):
         """The bytes that a worker needs for its models and indexes."""
         return 0
 
+    def source_files(self) -> list[Path]:
+        """The models and lists that it reads."""
+        return []
+
     def models(self) -> dict[str, str]:
         """A hash of each model that it runs."""
-        return {}
+        return {f"{k}/{path.name}" if k else path.name: file_sha256(path) for k, path in enumerate(self.source_files())}
 
     def written_options(self) -> dict[str, Any]:
         """The options that rebuild this stage in a recipe."""
@@ -121,7 +147,7 @@ class Stage(BaseModel):
     def identity(self) -> Any:
         """All that `compute` depends on, besides the documents and this package's code. None forbids caching."""
         deciding = {name for name, option in type(self).model_fields.items() if option.json_schema_extra}
-        return self.model_dump(mode="json", exclude=deciding)
+        return self.model_dump(mode="json", exclude=deciding), self.models()
 
 
 class Transform(Stage):

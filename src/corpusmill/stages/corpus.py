@@ -98,7 +98,7 @@ class Corpus(Protocol):
 
 class Verdict(NamedTuple):
     removed: Shuffle  # to documents: `value`, and for a copy `twin`, the number of the one that stays
-    reason: str
+    reason: str  # the mail may give each document a `reason` and a `limit` of its own instead
     limit: float | None = None
     edits: Shuffle | None = None  # to documents: new values of the stage's counters, and perhaps `text`
 
@@ -110,6 +110,10 @@ class CorpusStage(Stage):
     def reference(self) -> Path | None:
         """A folder of documents that come before all others, for this stage alone."""
         return None
+
+    @property
+    def sees_corpus(self) -> bool:
+        return True
 
     def decide(self, corpus: Corpus) -> Verdict:
         raise NotImplementedError

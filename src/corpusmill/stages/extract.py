@@ -3,7 +3,7 @@
 import hashlib
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -60,9 +60,6 @@ class Extract(Transform):
     def models(self) -> dict[str, str]:
         path = self.model or SHIPPED
         return {} if self.method == "trafilatura" else {path.name: hashlib.sha256(path.read_bytes()).hexdigest()}
-
-    def identity(self) -> Any:
-        return super().identity(), self.models()
 
     def compute(self, batch: Batch) -> Outputs:
         texts, rows = batch["text"], np.flatnonzero(self._is_page(batch))

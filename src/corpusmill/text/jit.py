@@ -3,7 +3,6 @@
 import logging
 import os
 import tempfile
-import unicodedata
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,8 +11,9 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 import platformdirs
-import xxhash
 from numba.core import event
+
+from corpusmill.keys import code_key
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,18 +21,20 @@ log = logging.getLogger("corpusmill")
 
 
 @cache
-def cache_folder() -> Path:
-    """Named after all the kernels' source, since Numba does not notice a change in a helper from another file."""
-    version = xxhash.xxh3_64(unicodedata.unidata_version.encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        version.update(source.read_bytes())
-    folder = Path(os.environ.get("CORPUSMILL_CACHE") or platformdirs.user_cache_dir("corpusmill")) / version.hexdigest()
+def _cache_root() -> Path:
+    folder = Path(os.environ.get("CORPUSMILL_CACHE") or platformdirs.user_cache_dir("corpusmill"))
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError:
-        log.warning("Cannot write to %s, so kernels compile on every run. Set CORPUSMILL_CACHE.", folder.parent)
+        log.warning("Cannot write to %s, so kernels compile on every run. Set CORPUSMILL_CACHE.", folder)
         return Path(tempfile.mkdtemp(prefix="corpusmill-"))
     return folder
+
+
+def _cache_folder(function: Callable[..., Any]) -> Path:
+    """Named after all the code that it reaches, since Numba does not notice a change in a helper from another file."""
+    return _cache_root() / code_key(function.__module__)
 
 
 def kernel(function: Function) -> Function:
@@ -41,7 +43,7 @@ def kernel(function: Function) -> Function:
     Kernels fill arrays that the caller allocates. That lets us switch off Numba's reference counting, which
     otherwise costs two atomic operations each time a loop hands an array to a helper.
     """
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder(function))
     try:
         return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
     finally:
@@ -55,10 +57,11 @@ def helper(function: Function) -> Function:
 
 def stored_table(name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
     """A read-only array that is mapped from disk, so that all workers share one copy."""
-    path = cache_folder() / f"{name}.npy"
+    path = _cache_folder(build) / f"{name}.npy"
     try:
         return np.asarray(np.load(path, mmap_mode="r"))
     except (OSError, ValueError, EOFError):
+        path.parent.mkdir(exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
             np.save(partial, build())
         os.replace(partial.name, path)

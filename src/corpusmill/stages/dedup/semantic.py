@@ -1,7 +1,6 @@
 """Copies in meaning (SemDeDup, Abbas et al. 2023): cluster the embeddings, and compare within each cluster."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -33,9 +32,6 @@ class SemanticDedup(Deduplicator):
 
     def models(self) -> dict[str, str]:
         return model_hash(self.model)
-
-    def identity(self) -> Any:
-        return super().identity(), self.models()
 
     def compute(self, batch: Batch) -> Outputs:
         vectors = embed(batch["text"].to_pylist(), self.model).astype(np.float16)

@@ -1,7 +1,7 @@
 """Benchmark leaks."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -84,9 +84,6 @@ class Decontaminate(Filter):
     def models(self) -> dict[str, str]:
         return {"evaluation sets": evaluation(self.against).hash} | (model_hash(self.model) if self.embeddings else {})
 
-    def identity(self) -> Any:
-        return super().identity(), self.models()
-
     def compute(self, batch: Batch) -> Outputs:
         read, texts, leaks = evaluation(self.against), composed(batch["text"]), defaultdict(list)
         for row, leak in self._leaks(read, texts):
@@ -107,7 +104,7 @@ class Decontaminate(Filter):
     def limits(self) -> list[Limit]:
         return [Limit("item", one_of=(), reason="benchmark_leak", value="match")] if self.action == "drop" else []
 
-    def report(self, findings: Collection[str]) -> dict[str, Any]:
+    def report(self, findings: Counter[str]) -> dict[str, Any]:
         read, report = evaluation(self.against), dict[str, Any]()
         checked = {number for *_, numbers in read.passages for number in numbers}
         for number, item in enumerate(read.items):
@@ -118,6 +115,13 @@ class Decontaminate(Filter):
             name: {"items": sizes[name], "leaked_share": len(ids["leaked"]) / sizes[name], **ids}
             for name, ids in report.items()
         }
+
+    def notes(self, report: dict[str, Any]) -> list[str]:
+        return [
+            f"{len(found['leaked']):,} of {found['items']:,} items of {name} leaked; "
+            f"{len(found['too_short']):,} too short to check."
+            for name, found in report.items()
+        ]
 
     def _leaks(self, read: Evaluation, texts: pa.Array) -> Iterator[tuple[int, Leak]]:
         squeezed = letters(texts, with_places=self.action == "cut")

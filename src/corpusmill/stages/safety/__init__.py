@@ -1,1 +1,5 @@
-"""Stages that protect people."""
+"""Personal data, harm and rights."""
+
+from corpusmill.stages.safety.pii import Pii
+
+__all__ = ["Pii"]

@@ -1,4 +1,4 @@
-"""Trains the models that stages run."""
+"""Trains the model of `extract`."""
 
 import os
 from collections.abc import Sequence

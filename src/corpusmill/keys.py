@@ -1,5 +1,6 @@
 """Cache keys: hashes of everything that a result depends on."""
 
+import hashlib
 import re
 import sys
 from functools import cache
@@ -10,7 +11,7 @@ from typing import Any
 import msgspec
 import xxhash
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
 # The libraries whose release can change a result, by module and by distribution.
 _LIBRARIES = {
@@ -18,8 +19,14 @@ _LIBRARIES = {
     for name in (
         *("chardet", "fastwarc", "ftfy", "isal", "msgspec", "numpy", "publicsuffixlist", "py3langid", "pyarrow"),
         *("pygments", "pypdfium2", "selectolax", "trafilatura", "w3lib"),
+        *("protego", "tokenizers", "torch", "transformers"),
     )
-} | {"re2": "google-re2", "sentence_transformers": "sentence-transformers"}
+} | {
+    "fasttext": "fasttext-community",
+    "license_expression": "license-expression",
+    "re2": "google-re2",
+    "sentence_transformers": "sentence-transformers",
+}
 
 
 @cache
@@ -37,6 +44,11 @@ def library_versions() -> dict[str, str]:
 
 def digest(*parts: Any) -> str:
     return xxhash.xxh3_128_hexdigest(msgspec.json.encode(parts, enc_hook=repr))
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache

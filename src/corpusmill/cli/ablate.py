@@ -1,0 +1,5 @@
+"""corpusmill ablate"""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

@@ -1,0 +1,5 @@
+"""corpusmill train tokenizer"""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

@@ -1,0 +1,3 @@
+"""Stages that ask a language model."""
+
+__all__: list[str] = []

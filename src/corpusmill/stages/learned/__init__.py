@@ -1,0 +1,3 @@
+"""Scores from trained models, and selection by any score."""
+
+__all__: list[str] = []
