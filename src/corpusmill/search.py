@@ -78,7 +78,7 @@ def build_index(output: str | os.PathLike[str]) -> None:
     require_extra("pydivsufsort", "index")
     parts = _parts(Path(output))
     try:
-        with Output(str(Path(output)), Path()).locked():
+        with Output(str(output), Path()).locked():
             for part in parts:
                 if not part.index.is_dir():
                     _index(part)

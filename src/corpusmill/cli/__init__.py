@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -18,7 +19,8 @@ from corpusmill.cli.train import train
 from corpusmill.errors import CorpusmillError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (run, init, stages, *inspect.COMMANDS, find, *ablate.COMMANDS):
+_COMMANDS: list[Callable[..., None]] = [run, init, stages, *inspect.COMMANDS, find, *ablate.COMMANDS]
+for command in _COMMANDS:
     app.command()(command)
 app.add_typer(plan, name="plan")
 app.add_typer(train, name="train")

@@ -89,9 +89,8 @@ def print_summary(summary: Summary) -> None:
         for table in section.tables:
             print_table(table)
     held_out = f", {summary.validation:,} of them for validation" if summary.validation else ""
-    print(
-        f"Kept {summary.kept:,} of {summary.read + summary.created:,} documents{held_out}: {summary.text_bytes / 1e6:,.1f} MB of text."
-    )
+    total = summary.read + summary.created
+    print(f"Kept {summary.kept:,} of {total:,} documents{held_out}: {summary.text_bytes / 1e6:,.1f} MB of text.")
     print(f"Wrote {summary.output}/corpus in {summary.seconds:.1f} s. Every removal is in audit/removed.")
     for note in summary.notes:
         print(note)

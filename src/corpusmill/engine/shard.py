@@ -226,12 +226,10 @@ class ShardState:
         has = removed.column_names
         for reason in removed["reason"].unique().to_pylist() if "reason" in has else [decisions.reason] * bool(removed):
             gone = removed.filter(pc.field("reason") == reason) if "reason" in has else removed
-            limit = None if decisions.limit is None else np.full(len(gone), decisions.limit)
-            rows, value, limit, twins = (
-                gone[name].to_numpy() if name in has else usual
-                for name, usual in (("row", None), ("value", None), ("limit", limit), ("twin", None))
-            )
-            self._remove(Removal(step.label, Breach(rows, reason, value, limit), dict(self.layers), twins))
+            found = {name: gone[name].to_numpy() for name in has if name != "reason"}
+            limit = found.get("limit", None if decisions.limit is None else np.full(len(gone), decisions.limit))
+            breach = Breach(found["row"], reason, found["value"], limit)
+            self._remove(Removal(step.label, breach, dict(self.layers), found.get("twin")))
         for name in (*step.stage.columns.counters, *["text"] * decisions.edits_text) if len(edits.rows) else ():
             self._lay(name, partial(edits.at, name), decisions.content)
 

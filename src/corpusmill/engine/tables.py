@@ -91,10 +91,10 @@ def _measures(state: ShardState, schema: pa.Schema) -> pa.Table:
         "sample": _samples(state).take(everything)
     }
     for step, rows, outputs in state.passages:
-        for name in (*step.stage.columns.labels, *step.stage.columns.measures) if outputs else ():
-            columns[f"{step.label}.{name}"] = scatter(
-                outputs.at(name, rows), np.searchsorted(everything, rows), len(everything)
-            )  # type: ignore[union-attr]
+        if outputs:
+            places = np.searchsorted(everything, rows)
+            for name in (*step.stage.columns.labels, *step.stage.columns.measures):
+                columns[f"{step.label}.{name}"] = scatter(outputs.at(name, rows), places, len(everything))
     return _table(schema, columns, len(everything))
 
 
