@@ -1,0 +1,49 @@
+"""The file in which a search hands its mixture to a recipe."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from corpusmill.errors import RecipeError
+from corpusmill.formats.stream import to_text
+
+FORMAT_VERSION = 1
+_EXAMPLE = 'Write it as {"weights": {"web": 0.7, "wiki": 0.3}}.'
+
+
+class WeightsFile(NamedTuple):
+    by: str | None  # the column that names the domains, if the file says
+    weights: dict[str, float]  # as written, not normalized
+
+
+def write_weights(path: Path, weights: Mapping[str, float], by: str | None = "source", **evidence: Any) -> None:
+    """`evidence` is whatever else the file should record."""
+    shares = {name: float(weight) for name, weight in weights.items()}
+    record = {"format_version": FORMAT_VERSION, "by": by, "weights": shares, **evidence}
+    try:
+        path.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise RecipeError(f"cannot write {path} ({error.strerror}). Name a file in a folder that exists.") from None
+
+
+def read_weights(path: Path) -> WeightsFile:
+    """A bare mapping of domains to weights will do, too."""
+    try:
+        record = json.loads(to_text(path.read_bytes()))
+    except OSError as error:
+        raise RecipeError(f"cannot read the weights in {path} ({error.strerror}). Check the path.") from None
+    except ValueError as error:
+        raise RecipeError(f"{path} is not JSON ({error}). {_EXAMPLE}") from None
+    if not isinstance(record, dict) or not isinstance(record.get("weights", record), dict):
+        raise RecipeError(f"{path} holds no weights. {_EXAMPLE}")
+    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise RecipeError(f"{path} has format version {record['format_version']}. Upgrade corpusmill to read it.")
+    found = WeightsFile(record.get("by"), record["weights"]) if "weights" in record else WeightsFile(None, record)
+    for name, weight in found.weights.items():
+        if type(weight) not in (int, float) or not 0 <= weight < math.inf:
+            raise RecipeError(f'{path}: the weight of "{name}" is {weight!r}, but should be a number from 0 up.')
+    if not any(found.weights.values()):
+        raise RecipeError(f"{path} has no weight above 0. {_EXAMPLE}")
+    return found

@@ -1,0 +1,198 @@
+"""Hugging Face tokenizers, by name or file, on `tokenizers` 0.x and 1.0 alike."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.errors import RecipeError
+from corpusmill.formats.stream import to_text
+from corpusmill.text.buffers import slices
+
+_FILE, _SETTINGS = "tokenizer.json", "tokenizer_config.json"
+_USUAL_ENDS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "<EOS>")
+_AT_ONCE = 1 << 18  # characters; 0.x needs some hundred bytes for each
+_WORD_END = re.compile(r"\w(?= \w)")
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Small enough to send with a task: each process reads the vocabulary once, when it first needs it."""
+
+    name: str
+    path: Path
+    sha256: str
+    vocab_size: int
+    eos_token: str
+    eos_id: int
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype("<u2" if self.vocab_size <= 1 << 16 else "<u4")
+
+    def encode(self, texts: pa.Array, *, ended: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """All ids, and the n + 1 offsets into them. `ended` puts the end-of-text token after each text."""
+        engine, end = _engine(self), np.array([self.eos_id] * ended, np.int64)
+        parts, lengths = [np.zeros(0, self.dtype)], [0]
+        for _, some in slices(texts, _AT_ONCE):
+            encoded = [
+                engine.ids(text) if len(text) <= _AT_ONCE else self._in_pieces(text) for text in some.to_pylist()
+            ]
+            ids = self._joined(encoded, end)
+            if np.count_nonzero(engine.is_special.take(ids)) > len(end) * len(encoded):
+                ids = self._joined(encoded := [engine.spelled_out(each) for each in encoded], end)
+            parts.append(ids)
+            lengths += [len(each) + len(end) for each in encoded]
+        return np.concatenate(parts), np.cumsum(lengths)
+
+    def decode(self, ids: Sequence[int] | np.ndarray) -> str:
+        """Special tokens are left out."""
+        return _engine(self).library.decode(np.asarray(ids).tolist())
+
+    def _in_pieces(self, text: str) -> np.ndarray:
+        return np.concatenate([_engine(self).ids(piece).astype(self.dtype) for piece in _pieces(text)])
+
+    def _joined(self, encoded: list[np.ndarray], end: np.ndarray) -> np.ndarray:
+        return np.concatenate([part for ids in encoded for part in (ids, end)], dtype=self.dtype, casting="unsafe")
+
+
+def load(name: str | os.PathLike[str], eos_token: str | None = None) -> Tokenizer:
+    """`name` is a hub's model, a tokenizer.json, or a folder with one."""
+    name = os.fspath(name)
+    path = _file(name, _FILE)
+    content, layout = _read(path)
+    try:
+        vocabulary = _vocabulary(layout)
+        special = [token["content"] for token in layout.get("added_tokens") or () if token["special"]]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise RecipeError(f"{path} is not a tokenizer. Name a {_FILE}, as save_pretrained writes it.") from None
+    end = eos_token or _stated_end(name, path) or next((token for token in _USUAL_ENDS if token in special), None)
+    if end not in vocabulary:
+        fault = f'has no token "{end}"' if end else "has no end-of-text token"
+        choices = f" Its special tokens are {', '.join(special[:12])}." if special else ""
+        raise RecipeError(f"{name} {fault}. Set tokenize.eos_token to the one that parts documents.{choices}")
+    size = max(vocabulary.values()) + 1
+    return Tokenizer(name, path.absolute(), hashlib.sha256(content).hexdigest(), size, end, vocabulary[end])
+
+
+class _Engine(NamedTuple):
+    library: Any
+    ids: Callable[[str], np.ndarray]
+    is_special: np.ndarray  # by id
+    spellings: Mapping[int, list[int]]
+
+    def spelled_out(self, ids: np.ndarray) -> np.ndarray:
+        """A Unigram model has the special tokens among its pieces, and picks them even when told that they are text."""
+        if not self.is_special[ids].any():
+            return ids
+        return np.array([part for id in ids.tolist() for part in self.spellings.get(id, (id,))], np.int64)
+
+
+@lru_cache(2)
+def _engine(tokenizer: Tokenizer) -> _Engine:
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # each worker has one core
+    import tokenizers
+
+    content, layout = _read(tokenizer.path if tokenizer.path.is_file() else _file(tokenizer.name, _FILE))
+    if hashlib.sha256(content).hexdigest() != tokenizer.sha256:
+        raise RecipeError(f"the tokenizer {tokenizer.name} changed during the run. Run again.")
+    layout |= {"padding": None, "truncation": None}
+    if layout["model"].get("dropout"):
+        layout["model"]["dropout"] = None
+    try:
+        library: Any = tokenizers.Tokenizer.from_str(msgspec.json.encode(layout).decode())
+        if hasattr(library, "compile"):
+            library = library.compile()
+            ids = partial(_ids_since_1, library.encode)
+        else:
+            library.encode_special_tokens = True
+            ids = partial(_ids_before_1, library.encode_batch_fast)
+    except Exception as error:
+        raise RecipeError(f"tokenizers {tokenizers.__version__} cannot load {tokenizer.name}: {error}.") from None
+    spellings = _spellings(layout, tokenizer.eos_token)
+    is_special = np.zeros(tokenizer.vocab_size, bool)
+    is_special[list(spellings)] = True
+    return _Engine(library, ids, is_special, spellings)
+
+
+def _ids_since_1(encode: Any, text: str) -> np.ndarray:
+    return np.from_dlpack(encode(text, add_special_tokens=False, encode_special_tokens=True).ids_dlpack)
+
+
+def _ids_before_1(encode_batch: Any, text: str) -> np.ndarray:
+    return np.array(encode_batch([text], add_special_tokens=False)[0].ids, np.int64)
+
+
+def _spellings(layout: dict[str, Any], eos_token: str) -> dict[int, list[int]]:
+    """The characters' ids, for each token that no text may turn into."""
+    model, vocabulary = layout["model"], _vocabulary(layout)
+    unknown = model.get("unk_id", vocabulary.get(model.get("unk_token")))
+    added = layout.get("added_tokens") or ()
+    special = {token["content"] for token in added if token["special"] and token["id"] != unknown} | {eos_token}
+    return {
+        vocabulary[token]: [
+            id for char in token if (id := vocabulary.get(char, unknown)) not in (None, vocabulary[token])
+        ]
+        for token in special
+    }
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cuts fall before a space between words, where tokenizers part a text anyway."""
+    start = 0
+    while start < len(text):
+        found = _WORD_END.search(text, start + _AT_ONCE // 2, start + _AT_ONCE)
+        end = found.end() if found else start + _AT_ONCE
+        yield text[start:end]
+        start = end
+
+
+def _vocabulary(layout: dict[str, Any]) -> dict[Any, int]:
+    pieces = layout["model"]["vocab"]
+    ids = pieces if isinstance(pieces, dict) else {piece: id for id, (piece, _) in enumerate(pieces)}
+    return ids | {token["content"]: token["id"] for token in layout.get("added_tokens") or ()}
+
+
+def _stated_end(name: str, path: Path) -> str | None:
+    with suppress(RecipeError):
+        if path.name == _FILE:
+            token = _read(_file(name, _SETTINGS))[1].get("eos_token")
+            return token.get("content") if isinstance(token, dict) else token
+    return None
+
+
+def _read(path: Path) -> tuple[bytes, dict[str, Any]]:
+    cure = "Save the tokenizer with save_pretrained, and name that folder."
+    try:
+        content = path.read_bytes()
+        return content, msgspec.json.decode(to_text(content), type=dict)
+    except OSError as error:
+        raise RecipeError(f"cannot read {path} ({error.strerror}). {cure}") from None
+    except (UnicodeError, msgspec.DecodeError) as error:
+        raise RecipeError(f"{path} is not a {_FILE} ({error}). {cure}") from None
+
+
+def _file(name: str, file: str) -> Path:
+    path = Path(name)
+    if path.is_dir():
+        return path / file
+    if path.exists() or path.suffix == ".json":
+        return path if file == _FILE else path.with_name(file)
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    try:
+        with disable_progress_bars():
+            return Path(hf_hub_download(name, file))
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise RecipeError(f'cannot get the {file} of "{name}" ({cause}). Check its name or path.') from error
