@@ -1,0 +1,80 @@
+"""Reduces text to its words, so that a list of terms can be looked for in it as plain bytes."""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.text.buffers import pack, unpack
+from corpusmill.text.chars import CONTROL, DIGIT, HANGUL, IDEOGRAPH, MARK, UNSPACED, WORD, at, class_table, decode
+from corpusmill.text.composing import composed
+from corpusmill.text.jit import kernel, stored_table
+
+# A word is a run of one sort of character.
+GAP, LETTERS, DIGITS, SYLLABLES, JAMO, UNSPACED_SCRIPT, INVISIBLE = range(7)
+_BLANK, _NEWLINE = map(ord, " \n")
+_GROWTH = 4  # "a1" takes six bytes
+_SIZE_SHIFT, _SORT_SHIFT = 32, 40  # a table entry has a character's bytes, then their number, then its sort
+
+
+def folded(texts: pa.Array) -> pa.Array:
+    """Each word in lower case and plain letters, with a blank of its own on either side. A line feed ends a text."""
+    data, offsets = unpack(composed(texts))
+    result, bounds = np.empty(_GROWTH * (len(data) + len(offsets)) + 8, np.uint8), np.zeros_like(offsets)
+    _fold(data, offsets, _table(), result, bounds)
+    return pack(result[: bounds[-1]], bounds)
+
+
+def sort_of(char: str) -> int:
+    return int(_table()[ord(char)]) >> _SORT_SHIFT
+
+
+def _entry(char: str) -> int:
+    plain = unicodedata.normalize("NFKC", char).lower()  # full-width, circled and bold letters
+    plain = plain if len(plain) == 1 else char
+    flags = int(class_table()[ord(plain)])
+    if (flags & CONTROL and char > "\x9f") or unicodedata.category(char) == "Cf" or "\ufe00" <= char <= "\ufe0f":
+        return INVISIBLE << _SORT_SHIFT
+    if not flags & WORD:
+        return GAP
+    if flags & HANGUL:
+        sort = SYLLABLES if "가" <= plain <= "힣" else JAMO
+    else:
+        sort = UNSPACED_SCRIPT if flags & (IDEOGRAPH | UNSPACED) else DIGITS if flags & (DIGIT | MARK) == DIGIT else LETTERS
+    return int.from_bytes(plain.encode(), "little") | len(plain.encode()) << _SIZE_SHIFT | sort << _SORT_SHIFT
+
+
+@cache
+def _table() -> np.ndarray:
+    def build() -> np.ndarray:
+        table = np.zeros(len(class_table()), np.int64)
+        points = np.union1d(np.flatnonzero(class_table()), np.arange(0x10000))
+        table[points] = [_entry(chr(point)) for point in points.tolist()]
+        return table
+
+    return stored_table("folding", build)
+
+
+@kernel
+def _fold(data: np.ndarray, offsets: np.ndarray, table: np.ndarray, result: np.ndarray, bounds: np.ndarray) -> None:
+    """Bytes are written whether or not they count, since a branch at each word's edge would be mispredicted."""
+    size = 0
+    for d in range(len(offsets) - 1):
+        i, end, before = offsets[d], offsets[d + 1], GAP
+        while i < end:
+            point, i = decode(data, i)
+            entry = at(table, point)
+            sort = entry >> _SORT_SHIFT
+            if sort == INVISIBLE:
+                continue
+            result[np.uint64(size)] = result[np.uint64(size + 1)] = _BLANK
+            size += (sort != before) * (int(before != GAP) + int(sort != GAP))
+            for k in range(4):
+                result[np.uint64(size + k)] = entry >> 8 * k & 0xFF
+            size += entry >> _SIZE_SHIFT & 0xFF
+            before = sort
+        result[size] = _BLANK
+        size += before != GAP
+        result[size] = _NEWLINE
+        size = bounds[d + 1] = size + 1

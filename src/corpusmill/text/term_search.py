@@ -1,0 +1,86 @@
+"""Finds many short strings at once.
+
+Aho-Corasick libraries either take 100 MB for our lists or run at a third of this speed. Here a table of openings
+passes over nearly every place, and the rest walk a table that holds a hash of each prefix of each pattern.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.text.buffers import TEXT, unpack
+from corpusmill.text.chars import at, peek
+from corpusmill.text.hashing import EMPTY, extend
+from corpusmill.text.jit import helper, kernel
+
+SHORTEST = 3  # bytes of a pattern
+_OPENING = 6  # bytes; patterns that are shorter open with their first SHORTEST
+_GATE_BITS = 18
+_PREFIX = np.dtype([("hash", "u8"), ("number", "i8")])  # 1 + the pattern that ends there; a hash of 0 is a free slot
+
+
+class Patterns:
+    def __init__(self, patterns: Sequence[str]) -> None:
+        data, offsets = unpack(pa.array(patterns, TEXT))
+        self._gates = np.zeros(1 << _GATE_BITS, np.uint8)
+        self._prefixes = np.zeros(len(data) * 5 // 4 + 1, _PREFIX)
+        _index(data, offsets, self._gates, self._prefixes)
+
+    def find(self, data: np.ndarray) -> np.ndarray:
+        """Rows of (pattern, start). Matches do not overlap: the first wins, and then the longest."""
+        found = np.empty((len(data) // SHORTEST + 1, 2), np.int64)
+        return found[: _find(data, self._gates, self._prefixes, found)]
+
+
+@helper
+def _window(data: np.ndarray, i: int, end: int) -> int:
+    window = 0
+    for k in range(_OPENING):
+        window |= peek(data, i + k, end) << 8 * k
+    return window
+
+
+@helper
+def _gate(window: int, size: int) -> Any:
+    return extend(EMPTY, window & (1 << 8 * size) - 1) >> np.uint64(64 - _GATE_BITS)
+
+
+@helper
+def _slot(prefixes: np.ndarray, state: Any) -> Any:
+    slot = (state >> np.uint64(32)) * np.uint64(len(prefixes)) >> np.uint64(32)
+    while prefixes[slot]["hash"] != 0 and prefixes[slot]["hash"] != state:
+        slot = slot + np.uint64(1) if slot + np.uint64(1) < np.uint64(len(prefixes)) else np.uint64(0)
+    return slot
+
+
+@kernel
+def _index(data: np.ndarray, offsets: np.ndarray, gates: np.ndarray, prefixes: np.ndarray) -> None:
+    for pattern in range(len(offsets) - 1):
+        start, end, state = offsets[pattern], offsets[pattern + 1], EMPTY
+        is_long = end - start >= _OPENING
+        gates[_gate(_window(data, start, end), _OPENING if is_long else SHORTEST)] |= 1 + is_long
+        for i in range(start, end):
+            state = extend(state, at(data, i))
+            prefixes[_slot(prefixes, state)]["hash"] = state
+        prefixes[_slot(prefixes, state)]["number"] = pattern + 1
+
+
+@kernel
+def _find(data: np.ndarray, gates: np.ndarray, prefixes: np.ndarray, found: np.ndarray) -> int:
+    count = taken_to = 0
+    window = _window(data, 0, len(data))
+    for i in range(len(data)):
+        if (gates[_gate(window, SHORTEST)] & 1 | gates[_gate(window, _OPENING)] & 2) and i >= taken_to:
+            state = EMPTY
+            for j in range(i, len(data)):
+                state = extend(state, at(data, j))
+                prefix = prefixes[_slot(prefixes, state)]
+                if prefix["hash"] == 0:
+                    break
+                if prefix["number"]:
+                    found[count, 0], found[count, 1], taken_to = prefix["number"] - 1, i, j + 1
+            count += taken_to > i
+        window = window >> 8 | peek(data, i + _OPENING, len(data)) << 8 * (_OPENING - 1)
+    return count
