@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from corpusmill.errors import RecipeError, require_extra
+from corpusmill.models.model_files import files_hash
 
 TORCH_MEMORY = 700 << 20
 _DATA = ("*.json", "*.txt", "*.model", "*.jinja", "*model*.safetensors", "README.md")
@@ -55,7 +55,10 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def model_hash(model: str) -> dict[str, str]:
     """A hub's folder is named after its commit; a local one is hashed."""
-    return {model: _hashed(_stamps(folder(model))) if Path(model).is_dir() else folder(model).name}
+    path = folder(model)
+    if not Path(model).is_dir():
+        return {model: path.name}
+    return {model: files_hash(sorted({file for pattern in _DATA for file in path.rglob(pattern)}))}
 
 
 def memory(model: str) -> int:
@@ -134,21 +137,6 @@ def _downloaded(model: str) -> Path:
     except Exception as error:
         cause = str(error).partition("\n")[0]
         raise RecipeError(f'cannot get the model "{model}" ({cause}). Check its name or path.') from error
-
-
-def _stamps(path: Path) -> tuple[tuple[Path, int, int], ...]:
-    files = sorted({file for pattern in _DATA for file in path.rglob(pattern)})
-    return tuple((file, file.stat().st_size, file.stat().st_ctime_ns) for file in files)
-
-
-@cache
-def _hashed(stamps: tuple[tuple[Path, int, int], ...]) -> str:
-    digest = xxhash.xxh3_128()
-    for file, *_ in stamps:
-        with file.open("rb") as opened:
-            while block := opened.read(1 << 24):
-                digest.update(block)
-    return digest.hexdigest()
 
 
 @cache

@@ -18,6 +18,7 @@ from corpusmill.text.composing import composed
 from corpusmill.text.hashing import EMPTY, extend, finish
 from corpusmill.text.jit import kernel, stored_table
 
+IN_CACHE = 1 << 18  # bytes of text whose pieces stay in the processor's cache
 WORD_START = "▁"
 _MARK = ord(WORD_START)
 _BLANK, _LINE_END, _JOINS, _SIGN, _SYLLABLE = range(5)
@@ -43,8 +44,8 @@ def hash_of(word: str) -> np.uint64:
     return words(pa.array([word], TEXT)).hashes[0]
 
 
-def spelt_pieces(texts: pa.Array) -> tuple[Pieces, np.ndarray, pa.Array]:
-    """The pieces; for each its place in the vocabulary; and the vocabulary, in the order of its hashes."""
+def spelt_pieces(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    """The bounds between texts, each piece's place in the vocabulary, and the vocabulary."""
     texts, table = composed(texts), _folding_table()
     data = unpack(texts)[0].tobytes()
     spans = np.empty((len(data) + 1, 2), np.int64)
@@ -54,7 +55,7 @@ def spelt_pieces(texts: pa.Array) -> tuple[Pieces, np.ndarray, pa.Array]:
     bare = [data[start:end].decode().translate(folded) for start, end in spans[first + 1].tolist()]
     is_bare = words(pa.array(bare, TEXT)).hashes == hashes
     spelt = [text if plain else WORD_START + text for text, plain in zip(bare, is_bare.tolist(), strict=True)]
-    return found, places, pa.array(spelt, TEXT)
+    return found.bounds, places, pa.array(spelt, TEXT)
 
 
 def _cut(texts: pa.Array, table: np.ndarray, spans: np.ndarray) -> Pieces:

@@ -1,0 +1,1 @@
+"""The hashed n-gram linear classifier."""

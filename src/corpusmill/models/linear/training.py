@@ -1,0 +1,94 @@
+"""Fits the linear model, and scores each example by a model that did not see it."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.models.linear.model import BUCKETS, LinearModel, logistic
+from corpusmill.text.features import MASS, WEIGHT, Features, descend, features, margins
+from corpusmill.text.hashing import content_hashes
+
+FOLDS = 5
+_EPOCHS, _NEWTON_STEPS = 10, 30
+_SMALLEST_SLOPE = 0.01  # examples that teach nothing must not turn the scores upside down
+
+Scaling = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+
+
+def _by_rarity(high: np.ndarray, low: np.ndarray, texts: int) -> np.ndarray:
+    """Inverse document frequency: the better with few examples of one side."""
+    return np.log((1 + texts) / (1 + high + low)) + 1
+
+
+def _by_contrast(high: np.ndarray, low: np.ndarray, texts: int) -> np.ndarray:
+    """The naive Bayes ratio (Wang and Manning 2012): usually the better with many."""
+    return np.abs(np.log((high + 1) / (high + 1).sum() / ((low + 1) / (low + 1).sum()))) + 0.2
+
+
+SCALINGS = (_by_rarity, _by_contrast)
+
+
+def fit(texts: pa.Array, labels: np.ndarray, fold_done: Callable[[], None]) -> tuple[LinearModel, np.ndarray]:
+    """The model, and the held-out scores. Labels that are all 0 or 1 give probabilities."""
+    is_binary = bool(np.isin(labels, (0, 1)).all())
+    targets = 2 * labels - 1 if is_binary else (labels - labels.mean()) / labels.std()
+    found = features(texts, BUCKETS, distinct=True)
+    folds = content_hashes(texts)[:, 1] % FOLDS  # copies share a fold
+
+    def cross_validated(scaling: Scaling) -> np.ndarray:
+        values = np.zeros(len(labels))
+        for fold in range(FOLDS):
+            table, bias = _fitted(found, targets, folds != fold, scaling, is_binary)
+            values[folds == fold] = margins(found, table)[folds == fold] + bias
+            fold_done()
+        return values
+
+    tried = {scaling: cross_validated(scaling) for scaling in SCALINGS}
+    best = max(tried, key=lambda scaling: correlation(ranks(tried[scaling]), labels))
+    slope, offset = _calibration(tried[best], labels, is_binary)
+    table, bias = _fitted(found, targets, np.ones(len(labels), bool), best, is_binary)
+    table[:, WEIGHT] *= slope
+    held_out = slope * tried[best] + offset
+    return LinearModel(table, slope * bias + offset, is_binary), logistic(held_out) if is_binary else held_out
+
+
+def _fitted(
+    found: Features, targets: np.ndarray, taught: np.ndarray, scaling: Scaling, is_binary: bool
+) -> tuple[np.ndarray, float]:
+    high, low = (
+        np.bincount(found.buckets[np.repeat(taught & side, np.diff(found.bounds))], minlength=BUCKETS)
+        for side in (targets > 0, targets <= 0)
+    )
+    table, random = np.zeros((BUCKETS, 2), np.float32), np.random.default_rng(0)
+    table[:, MASS] = scaling(high, low, taught.sum()) ** 2 * (high + low > 0)
+    visits = np.concatenate([random.permutation(np.flatnonzero(taught)) for _ in range(_EPOCHS)])
+    return table, descend(found.buckets, found.bounds, visits, targets, is_binary, np.zeros(len(targets)), table)
+
+
+def _calibration(values: np.ndarray, labels: np.ndarray, is_binary: bool) -> tuple[float, float]:
+    """The line from held-out margins to the labels, or to their log odds (Platt 1999)."""
+    design, line = np.column_stack((values - values.mean(), np.ones(len(values)))), np.zeros(2)
+    if is_binary:  # softened, or examples that are cleanly apart would give an endless slope
+        labels = np.where(labels, 1 - 1 / (labels.sum() + 2), 1 / ((1 - labels).sum() + 2))
+    for _ in range(_NEWTON_STEPS):
+        predicted = logistic(design @ line) if is_binary else design @ line
+        curvature = predicted * (1 - predicted) if is_binary else 1
+        line += np.linalg.solve(design.T * curvature @ design + 1e-6 * np.eye(2), design.T @ (labels - predicted))
+    slope = max(float(line[0]), _SMALLEST_SLOPE)
+    return slope, float(line[1] - slope * values.mean())
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 1. Equal values share their mean rank."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[places]
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
+
+
+def auc(scores: np.ndarray, positive: np.ndarray) -> float:
+    """How likely a positive example is to score above a negative one."""
+    return float((ranks(scores)[positive].mean() - (positive.sum() + 1) / 2) / (~positive).sum())

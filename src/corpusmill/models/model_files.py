@@ -1,0 +1,51 @@
+"""Hashes and writes the files of models."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import xxhash
+
+from corpusmill.errors import CorpusmillError, RecipeError
+
+
+def files_hash(files: Iterable[Path]) -> str:
+    """Of their content, which is read again only when one has changed."""
+    try:
+        stats = [(file.absolute(), file.stat()) for file in files]
+        return _hashed(tuple((file, stat.st_ino, stat.st_size, stat.st_ctime_ns) for file, stat in stats))
+    except OSError as error:
+        raise RecipeError(f"cannot read the model {error.filename} ({error.strerror}). Check its path.") from error
+
+
+@cache
+def _hashed(stamps: tuple[tuple[Path, int, int, int], ...]) -> str:
+    digest = xxhash.xxh3_128()
+    for file, *_ in stamps:
+        with file.open("rb") as opened:
+            while block := opened.read(1 << 24):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+def check_destination(path: Path, *suffixes: str) -> None:
+    """The suffix also keeps a slip of the hand from overwriting the training data."""
+    if not path.parent.is_dir() or path.is_dir() or not path.name.endswith(suffixes):
+        raise RecipeError(
+            f"cannot write the model to {path}. Name a {' or '.join(suffixes)} file in a folder that exists."
+        )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the path's place once it is whole."""
+    partial = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        raise CorpusmillError(f"cannot write the model to {path} ({error}).") from error
+    finally:
+        partial.unlink(missing_ok=True)
