@@ -11,7 +11,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from corpusmill.errors import CorpusmillError
-from corpusmill.models.llm.calls import RATE_LIMITED, CallFailed, Model, Reply, Request
+from corpusmill.models.llm.calls import RATE_LIMITED, UNREACHABLE, CallFailed, Model, Reply, Request
 from corpusmill.models.llm.endpoint import Endpoint, Price
 from corpusmill.models.llm.guards import Budget, Failures, Gate
 from corpusmill.models.llm.local import LocalModel
@@ -46,6 +46,7 @@ class Client:
     timeout: float
     on_answer: Callable[[], None]
     _model: Model | None = None
+    _was_reached: bool = False
     _gate: Gate = field(default_factory=Gate)
 
     def close(self) -> None:
@@ -107,6 +108,8 @@ class Client:
             try:
                 return self._paid_call(model, request)
             except CallFailed as failure:
+                if failure.cause == UNREACHABLE and not self._was_reached and retries == min(self.retries, 2):
+                    raise CorpusmillError(f"{self.endpoint.url} does not answer ({failure}). Check base_url.") from None
                 if failure.wait > _LONGEST_WAIT:
                     raise CorpusmillError(f"the server asks for a wait of {failure.wait:,.0f} s ({failure}).") from None
                 pause = min(FIRST_BACKOFF * 2 ** min(retries, 16), _LONGEST_BACKOFF) * random.uniform(0.75, 1)
@@ -129,4 +132,5 @@ class Client:
                 self.budget.spend(failure.may_be_billed * self.price.of(request.likely_tokens(), request.max_tokens))
                 raise
             self.budget.spend(self.price.of(reply.input_tokens, reply.output_tokens))
+        self._was_reached = True
         return reply

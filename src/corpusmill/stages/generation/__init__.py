@@ -1,3 +1,6 @@
 """Stages that ask a language model."""
 
-__all__: list[str] = []
+from corpusmill.stages.generation.judge import Judge
+from corpusmill.stages.generation.rewrite import Rewrite
+
+__all__ = ["Judge", "Rewrite"]

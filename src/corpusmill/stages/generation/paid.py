@@ -1,0 +1,157 @@
+"""What `judge` and `rewrite` share: the way from documents to requests, and back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import msgspec
+import pyarrow as pa
+from pydantic import Field, model_validator
+
+from corpusmill.errors import RecipeError, suggest
+from corpusmill.models.language import identify, labels
+from corpusmill.models.llm.calls import CallFailed, Reply, Request
+from corpusmill.models.llm.client import Client, Questions
+from corpusmill.models.llm.replies import Asker, Replies
+from corpusmill.stages.base import Outputs
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.generation.options import ModelOptions
+from corpusmill.stages.generation.prompts import Document, PromptLanguage, fields_of, is_file, language_of, own_wording
+from corpusmill.text.buffers import overlay
+from corpusmill.text.masking import mask_json, masked
+
+READS = ("text", "metadata", "language", *Asker._fields)
+
+
+class Answered(NamedTuple):
+    document: Document
+    answers: list[Reply | CallFailed]
+
+
+class Paid(ModelOptions):
+    is_paid = True
+    prompt_option: ClassVar[str]  # the field that names or holds the prompt
+    usual_reply_tokens: ClassVar[int]
+
+    max_chars: int = Field(8000, ge=1, description="The model is shown only so much of a document.")
+    languages: tuple[str, ...] = Field((), description="That the model covers, if not all. Others pass untouched.")
+    prompt_language: PromptLanguage | None = Field(None, description="en or ko. By default, ko for Korean text.")
+
+    @model_validator(mode="after")
+    def _has_prompt_and_languages(self) -> "Paid":
+        self.wordings()
+        for code in self.languages:
+            if code not in labels():
+                raise RecipeError(f'there is no language "{code}". {suggest(code[:2].lower(), labels())}')
+        return self
+
+    @classmethod
+    def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+        written = options.get(cls.prompt_option)
+        if isinstance(written, Path) or is_file(written):
+            options = options | {cls.prompt_option: str(folder / Path(str(written)).expanduser())}
+        return super().with_paths_from(folder, options)
+
+    @property
+    def prompt_name(self) -> str:
+        written = getattr(self, self.prompt_option)
+        return Path(written).name if is_file(written) else written if written in self.built_in_prompts() else "custom"
+
+    def source_files(self) -> list[Path]:
+        return [Path(written)] if is_file(written := getattr(self, self.prompt_option)) else []
+
+    def identity(self) -> None:
+        """Stored replies are its cache, so that a rerun tries the failures again."""
+
+    def built_in_prompts(self) -> Mapping[str, dict[str, str]]:
+        raise NotImplementedError
+
+    def wordings(self) -> dict[str, str]:
+        """The prompt, by language."""
+        written, known = getattr(self, self.prompt_option), self.built_in_prompts()
+        own = own_wording(written, known)
+        return known[written] if own is None else {"en": own, "ko": own}
+
+    def requests(self, document: Document) -> list[Request]:
+        raise NotImplementedError
+
+    def fault(self, reply: Reply) -> CallFailed | None:
+        """Why the reply cannot be used."""
+        raise NotImplementedError
+
+    def follow_up(self, request: Request, reply: Reply) -> Request | None:
+        return None
+
+    def outputs(self, batch: Batch, rows: list[Answered | None]) -> Outputs:
+        """A row is None if the model does not cover its language."""
+        raise NotImplementedError
+
+    def ask(self, client: Client, batch: Batch) -> Outputs:
+        """Stands in for `compute`."""
+        documents = self._documents(batch)
+        requests, questions = self._questions(batch, documents)
+        answers = client.answer(questions)
+        rows = [doc and Answered(doc, [answers[r] for r in own]) for doc, own in zip(documents, requests, strict=True)]
+        return self.outputs(batch, rows)
+
+    def estimate(self, batch: Batch, replies: Replies | None = None) -> dict[str, float]:
+        """`requests` also counts those that are stored or repeated. `dollars` is left out if there is no price."""
+        _, questions = self._questions(batch, self._documents(batch))
+        stored = replies.load(self.endpoint.identity(), list(questions)) if replies else {}
+        calls = [request for request in questions if request not in stored or self.fault(stored[request].reply)]
+        sent = sum(request.likely_tokens() for request in calls)
+        received = sum(min(self.usual_reply_tokens, request.max_tokens) for request in calls)
+        counts = {"requests": sum(map(len, questions.values())), "calls": len(calls)}
+        cost = {"dollars": price.of(sent, received)} if (price := self.known_price()) else {}
+        return {**counts, "input_tokens": sent, "output_tokens": received, **cost}
+
+    def _questions(self, batch: Batch, documents: list[Document | None]) -> tuple[list[list[Request]], Questions]:
+        requests = [self.requests(document) if document else [] for document in documents]
+        questions = defaultdict(list)
+        for own, *asker in zip(requests, *(batch[name].to_pylist() for name in Asker._fields), strict=True):
+            for request in own:
+                questions[request].append(Asker(*asker))
+        return requests, questions
+
+    def _documents(self, batch: Batch) -> list[Document | None]:
+        """Nothing of a document reaches a request but through here. Masking comes first, as a cut may halve a number."""
+        wordings, documents = self.wordings(), list[Document | None]()
+        wanted = fields_of(wordings["en"]) - {"text"}
+        metadata = overlay(mask_json(batch["metadata"]).edits, batch["metadata"]) if wanted else None
+        for row, (whole, is_covered) in enumerate(zip(masked(batch["text"]), self._covered(batch), strict=True)):
+            if not is_covered:
+                documents.append(None)
+                continue
+            fields = msgspec.json.decode(metadata[row].as_py()) if metadata else {}
+            for name in sorted(wanted - {name for name, value in fields.items() if value is not None}):
+                raise RecipeError(
+                    f"the {self.prompt_option} of {self.label} has {{{name}}}, but {batch['origin'][row]} has no such "
+                    f"field. {suggest(name, [*fields.keys() - {name}, 'text'])} For plain braces, write them twice."
+                )
+            text = whole.as_py()
+            language = self.prompt_language or language_of(text[: self.max_chars])
+            documents.append(Document(text[: self.max_chars], fields, language, wordings[language], len(text)))
+        return documents
+
+    def _covered(self, batch: Batch) -> list[bool]:
+        if not self.languages:
+            return [True] * len(batch)
+        given = batch["language"].to_pylist()
+        found = identify(batch["text"])[0] if None in given else given
+        return [(code or guess) in self.languages for code, guess in zip(given, found, strict=True)]
+
+
+def counted(findings: Counter[str], kind: str) -> dict[str, int]:
+    """Findings are lines of a kind, a tab and a value. These are one kind's values, commonest first."""
+    lines = sorted(findings.items(), key=lambda item: (-item[1], item[0]))
+    return {line.partition("\t")[2]: count for line, count in lines if line.partition("\t")[0] == kind}
+
+
+def failures_note(causes: dict[str, int], what: str) -> list[str]:
+    listed = ", ".join(f"{cause} {count:,}" for cause, count in causes.items())
+    return [f"{sum(causes.values()):,} {what} ({listed}). Run again to retry them."] if causes else []
+
+
+def columns_of(rows: list[dict[str, Any]], types: Mapping[str, pa.DataType]) -> Outputs:
+    return {name: pa.array([row.get(name) for row in rows], type) for name, type in types.items()}

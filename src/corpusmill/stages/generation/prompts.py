@@ -1,0 +1,96 @@
+"""Puts a document into a prompt, in a place that it cannot leave."""
+
+import hashlib
+import re
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import yaml
+
+from corpusmill.errors import RecipeError, suggest
+from corpusmill.formats.stream import to_text
+
+PromptLanguage = Literal["en", "ko"]
+TEXT_FIELD = "{text}"
+FENCE = re.compile(r"</?document-[0-9a-f]+>")
+
+_FILE_ENDINGS = (".txt", ".md")
+_FIELD = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")  # doubled braces stand for themselves
+# Servers read these as the ends of turns even inside a message. A space after the first character makes them text.
+_CONTROL = re.compile(
+    r"<(?=[|｜]|/?s>|</?SYS>>|/?think>|/?(?:[be]os|pad|(?:start|end)_of_\w+|extra_id_\d+|\w+_(?:call|response))>|\w+\|>)"
+    r"|\[(?=\||/?(?:INST|SYSTEM_PROMPT|TOOL_\w+|AVAILABLE_TOOLS)\])"
+)
+_HANGUL, _LETTER = re.compile("[가-힣ᄀ-ᄒ]"), re.compile(r"[^\W\d_ᅠ-ᇿ]")
+_KOREAN_SHARE = 0.2  # of the letters; a syllable stands for two or three Latin ones
+
+
+class Document(NamedTuple):
+    """As a model sees it: masked, and cut to length."""
+
+    text: str
+    fields: dict[str, Any]
+    language: PromptLanguage
+    wording: str  # the rubric or template, in that language
+    whole_length: int
+
+    @property
+    def tag(self) -> str:
+        """A text cannot hold its own hash, so it cannot close its own tag."""
+        return f"document-{hashlib.sha256(self.text.encode()).hexdigest()[:16]}"
+
+    def guard(self) -> str:
+        return built_in()["guard"][self.language].replace("{tag}", self.tag)
+
+    def within(self, template: str, *, with_text: bool = True) -> str:
+        """One pass, so braces in the document are left alone. A field of the metadata becomes one line of JSON."""
+
+        def value(match: re.Match[str]) -> str:
+            if match[0] == TEXT_FIELD:
+                return f"<{self.tag}>\n{defused(self.text)}\n</{self.tag}>" if with_text else TEXT_FIELD
+            return match[1] or defused(" ".join(msgspec.json.encode(self.fields[match[2]]).decode().split()))
+
+        return _FIELD.sub(value, template)
+
+
+@cache
+def built_in() -> dict[str, Any]:
+    return yaml.safe_load(Path(__file__).with_name("prompts.yaml").read_bytes())
+
+
+def defused(text: str) -> str:
+    return _CONTROL.sub(r"\g<0> ", text)
+
+
+def fields_of(template: str) -> set[str]:
+    return {name for _, name in _FIELD.findall(template) if name}
+
+
+def language_of(text: str) -> PromptLanguage:
+    return "ko" if len(_HANGUL.findall(text)) > _KOREAN_SHARE * len(_LETTER.findall(text)) else "en"
+
+
+def is_file(written: object) -> bool:
+    return isinstance(written, str) and written.lower().endswith(_FILE_ENDINGS) and "\n" not in written
+
+
+def own_wording(written: str, names: Collection[str]) -> str | None:
+    """A user's rubric or template, written out or in a file. None if `written` is one of the built-in `names`."""
+    if is_file(written):
+        try:
+            wording = to_text(Path(written).read_bytes())
+        except (OSError, UnicodeError) as error:
+            raise RecipeError(f"cannot read {written} ({error}). Check its path, and save it as UTF-8.") from None
+        if not wording.strip():
+            raise RecipeError(f"{written} is empty. Write the prompt in it.")
+        return "\n".join(wording.strip().splitlines())
+    if written in names:
+        return None
+    if len(written.split()) < 2 and not fields_of(written):
+        raise RecipeError(
+            f'there is no prompt "{written}". {suggest(written, names)} Your own goes here or in a .txt file.'
+        )
+    return written.strip()

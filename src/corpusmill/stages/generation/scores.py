@@ -1,0 +1,62 @@
+"""Reads a judge's score, and compares two judges."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from corpusmill.models.llm.calls import Reply
+
+HIGHEST = 5
+
+_LABEL = r"""(?:(?<![a-z])(?:score|rating)|점수|평점|총점)(?P<link>[ *_"']{0,4}(?:[:：=]|\bis\b|(?<=[수점])[는은]))[\s*_"'\[]{0,8}"""
+_NUMBER = r"(?P<score>\d{1,3}(?:\.\d{1,3})?)"
+_SCALE = r"(?: ?점)?(?: ?(?:/|out of|of) ?(?P<scale>\d{1,3}))?"
+_LABELLED = re.compile(_LABEL + _NUMBER + _SCALE + r"(?P<unsure> ?점? ?(?:[-–~]|to|or) ?\d|[,%]\d|\d|%| ?만점)?", re.I)
+_ALONE = re.compile(rf"[\s*\"'\[(]*{_NUMBER}{_SCALE}(?P<unsure>)(?:입니다)?[\s*\"'\]).]*")
+
+
+def score_in(reply: Reply) -> float | None:
+    """The last labelled score, or a number that stands alone. None for a range, another scale or a cut reply."""
+    text = reply.text.rpartition("</think>")[2]
+    found = _ALONE.fullmatch(text) or next(reversed(list(_LABELLED.finditer(text))), None)
+    if reply.finish_reason != "stop" or "<think>" in text or not found or found["unsure"]:
+        return None
+    return float(found["score"]) if float(found["score"]) <= HIGHEST == int(found["scale"] or HIGHEST) else None
+
+
+def without_scores(text: str) -> str:
+    """So that a judge who quotes the document cannot be taken to have given the score that it asks for."""
+    return _LABELLED.sub(lambda found: found[0].replace(found["link"], " -", 1), text)
+
+
+def comparison(pairs: Mapping[tuple[float, float], int], min_score: float) -> dict[str, Any]:
+    """From how many documents got each pair of scores. Differences are the first judge's less the second's."""
+    (first, second), counts = np.array(list(pairs)).T, np.array(list(pairs.values()))
+
+    def mean(values: np.ndarray) -> float:
+        return round(float(np.average(values, weights=counts)), 4)
+
+    return {
+        "documents": int(counts.sum()),
+        "mean_difference": mean(first - second),
+        "mean_absolute_difference": mean(abs(first - second)),
+        "pearson": _correlation(first, second, counts),
+        "spearman": _correlation(_ranks(first, counts), _ranks(second, counts), counts),
+        "same_verdict": mean((first >= min_score) == (second >= min_score)),
+    }
+
+
+def _correlation(first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> float | None:
+    if not (np.ptp(first) and np.ptp(second)):
+        return None
+    (first_variance, both), (_, second_variance) = np.cov(first, second, fweights=counts)
+    return round(float(both / np.sqrt(first_variance * second_variance)), 4)
+
+
+def _ranks(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Ties share the middle of their places."""
+    _, places = np.unique(scores, return_inverse=True)
+    tied = np.bincount(places, counts)
+    return (np.cumsum(tied) - tied / 2)[places]
