@@ -27,6 +27,7 @@ _LIBRARIES = {
     "re2": "google-re2",
     "sentence_transformers": "sentence-transformers",
 }
+_STORAGE = ("children", "erasing", "ingest", "shard", "store", "stored")
 
 
 @cache
@@ -64,7 +65,7 @@ def code_key(module: str) -> str:
 
 def storage_key() -> str:
     """Of the modules that lay out the cache's entries, but not of the stages that they import."""
-    return digest([_module(f"corpusmill.engine.{name}")[0] for name in ("ingest", "shard", "store", "stored")])
+    return digest([_module(f"corpusmill.engine.{name}")[0] for name in _STORAGE])
 
 
 @cache

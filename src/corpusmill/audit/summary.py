@@ -7,7 +7,6 @@ from typing import Any
 
 from corpusmill.engine.census import ShardCensus
 from corpusmill.engine.job import Outcome, Section
-from corpusmill.engine.plan import READ
 from corpusmill.formats.documents import FAULTS
 
 NEARLY_ALL = 0.9
@@ -59,7 +58,7 @@ def summarize(outcome: Outcome) -> Summary:
     shards = outcome.census.shards
     funnel = {
         source: _funnel(
-            [READ, *(step.label for step in chain.steps)],
+            chain.labels,
             [shards[ref.number] for ref in outcome.shards if ref.source == source],
         )
         for source, chain in outcome.plan.chains.items()

@@ -98,7 +98,7 @@ def _count(state: ShardState) -> dict[str, Any]:
         removed=[(removal.stage, removal.breach.reason, len(removal.breach.places)) for removal in state.removals],
         tallies=[
             (step.label, name, _tally(state, step, name, outputs, rows))
-            for step, rows, outputs in state.passages
+            for step, rows, outputs, _ in state.passages
             for name in step.stage.columns.tallies
             if outputs
         ],
@@ -114,7 +114,7 @@ def _count(state: ShardState) -> dict[str, Any]:
         "ids": _own_ids(state),
         "findings": [
             (step.label, _findings(outputs, label, state.rows if step.stage.columns.findings_of_kept else rows))
-            for step, rows, outputs in state.passages
+            for step, rows, outputs, _ in state.passages
             if outputs and (label := step.stage.columns.findings)
         ],
     }

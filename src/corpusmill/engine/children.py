@@ -4,14 +4,14 @@ In a shard of n rows, child k of row r has the row n * (k + 1) + r. That does no
 the cache can hold children's outputs like any others.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.engine.layers import Layer, values_at
+from corpusmill.engine.layers import Layer, repeat, values_at
 from corpusmill.engine.plan import Step
 from corpusmill.engine.stored import Stored, as_entry
 from corpusmill.stages.base import DOCUMENT_COLUMNS
@@ -36,10 +36,13 @@ def child_layers(step: Step, outputs: Stored, layers: Mapping[str, tuple[Layer, 
     def written(name: str, parents: np.ndarray, k: int) -> pa.Array:
         return outputs.at(f"{name}_{k}", parents).cast(TEXT)
 
-    makers = {name: partial(inherited, name) for name in (*DOCUMENT_COLUMNS, "validation")}
+    makers: dict[str, Callable[[np.ndarray, int], pa.Array]] = {
+        name: partial(inherited, name) for name in (*DOCUMENT_COLUMNS, "validation")
+    }
     makers |= {name: partial(numbered, name) for name in ("id", "origin")}
     makers |= {name: partial(written, name) for name in ("text", "metadata")}
     makers["parent"] = partial(inherited, "id")
+    makers["kind"] = lambda parents, _: repeat(pa.scalar("synthetic", TEXT), parents)
 
     def layer(name: str, rows: np.ndarray) -> pa.Array:
         generations, parents = np.divmod(rows, length)

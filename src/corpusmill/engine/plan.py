@@ -13,6 +13,7 @@ from corpusmill.keys import code_key, digest, storage_key
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.yaml_file import Place
 from corpusmill.stages.base import DOCUMENT_COLUMNS, Filter, Stage
+from corpusmill.stages.safety.erase import Erase
 from corpusmill.text.buffers import TEXT
 
 READ = "read"  # the stage of records that never became documents
@@ -42,9 +43,22 @@ class Step:
         columns = self.stage.columns
         return (
             {self.score_name(column): pa.float64() for column in columns.scores}
+            | {self.score_name(column): type for column, type in columns.decided.items()}
             | dict.fromkeys(columns.counters, pa.int64())
             | ({self.tag: TEXT} if self.tag else {})
         )
+
+    def measures(self) -> dict[str, pa.DataType]:
+        """Its columns in audit/measures."""
+        columns = self.stage.columns
+        types = {
+            **dict.fromkeys(columns.labels, TEXT),
+            **dict.fromkeys(columns.measures, pa.float64()),
+            **columns.decided,
+        }
+        if "text" in columns.edits or self.stage.cuts_text:
+            types["bytes"] = pa.int64()
+        return {f"{self.label}.{name}": type for name, type in types.items()}
 
 
 @dataclass(frozen=True)
@@ -56,6 +70,7 @@ class Chain:
     constants: dict[str, str | None]
     steps: tuple[Step, ...]
     reference: Path | None = None  # the folder of an earlier corpus, which one step compares with
+    erasers: tuple[Erase, ...] = ()  # not steps: they look at all that is about to be stored
 
     @property
     def first_pass(self) -> int:
@@ -66,7 +81,14 @@ class Chain:
     @property
     def reading_key(self) -> str:
         """All that a shard's records depend on, besides the files."""
-        return digest(self.source, self.options.model_dump(), code_key("corpusmill.formats.readers"), storage_key())
+        code = code_key("corpusmill.formats.readers"), storage_key()
+        erasing = [(eraser.models(), code_key(Erase.__module__), self.stores_raw_text) for eraser in self.erasers]
+        return digest(self.source, self.options.model_dump(), code, erasing)
+
+    @property
+    def labels(self) -> list[str]:
+        """Of all that can remove a document, in order."""
+        return [READ, *(eraser.label for eraser in self.erasers[:1]), *(step.label for step in self.steps)]
 
     @property
     def stores_raw_text(self) -> bool:
@@ -108,22 +130,23 @@ def make_plan(recipe: Recipe) -> Plan:
             if folder := getattr(step.stage, "reference", None):  # first, so that its documents are the earliest
                 sources = [name := f"against/{owner}{step.label}", *sources]
                 constants = {"source": name, "kind": "text", "language": None, "license": None}
-                chains[name] = Chain(name, ReadOptions(), constants, (step,), folder)
+                chains[name] = Chain(name, ReadOptions(), constants, (step,), folder, _erasers(shared))
             corpus_steps.append((step, sources))
     for name, source in recipe.sources.items():
         _check_order(recipe, ("sources", name, "stages"), own[name], set())
         options = ReadOptions(**{option: getattr(source, option) for option in ReadOptions.model_fields})
         constants = {"source": name, "kind": source.kind, "language": source.language, "license": source.license}
-        chains[name] = Chain(name, options, constants, (*own[name], *shared))
+        listed = [*own[name], *shared]
+        proper = tuple(step for step in listed if not isinstance(step.stage, Erase))
+        chains[name] = Chain(name, options, constants, proper, erasers=_erasers(listed))
 
     steps = [*(step for steps in own.values() for step in steps), *shared]
-    measures = {
-        f"{step.label}.{column}": type
-        for step in steps
-        for columns, type in ((step.stage.columns.labels, TEXT), (step.stage.columns.measures, pa.float64()))
-        for column in columns
-    }
+    measures = {f"{READ}.bytes": pa.int64()} | {name: type for step in steps for name, type in step.measures().items()}
     return Plan(chains, {name: type for step in steps for name, type in step.scores().items()}, measures, corpus_steps)
+
+
+def _erasers(steps: list[Step]) -> tuple[Erase, ...]:
+    return tuple(step.stage for step in steps if isinstance(step.stage, Erase))
 
 
 def _steps(stages: Iterable[Stage], taken: Iterable[str]) -> list[Step]:
@@ -150,6 +173,8 @@ def _check_order(recipe: Recipe, place: Place, steps: list[Step], made: set[str]
             if column not in available:
                 maker = next((later.label for later in steps[index + 1 :] if column in later.scores()), None)
                 cure = f"Move it after {maker}." if maker else suggest(column, available - set(WORKING_COLUMNS))
+                if not maker and step.stage.recipe_name == "select":
+                    cure += f" For a field of the record, write metadata.{column}."
                 raise recipe.error(
                     (*place, index), f'{step.label} reads "{column}", which no earlier stage makes. {cure}'
                 )

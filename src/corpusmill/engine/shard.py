@@ -17,11 +17,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.engine.children import child_layers, child_rows, family_layer
+from corpusmill.engine.erasing import ERASED, erased_outputs, erased_records
 from corpusmill.engine.layers import Layer, repeat, values_at
 from corpusmill.engine.limits import Breach, breaches
 from corpusmill.engine.plan import READ, Chain, Step
 from corpusmill.engine.store import CacheDamaged, Entry, Store, require
-from corpusmill.engine.stored import Stored, as_entry
+from corpusmill.engine.stored import Stored, as_entry, one_array
 from corpusmill.formats.documents import READ_COLUMNS
 from corpusmill.keys import digest
 from corpusmill.stages.base import Limit, Outputs
@@ -74,6 +75,14 @@ class Passage(NamedTuple):
     step: Step
     rows: np.ndarray  # that entered
     outputs: Stored | None  # None if none did
+    key: str  # of the outputs in the cache
+
+
+class TextEdit(NamedTuple):
+    stage: str
+    key: str  # of the entry in the cache
+    entry: Stored  # whose column "text" is null where nothing changed
+    rows: np.ndarray  # that reached the stage
 
 
 class ShardState:
@@ -83,9 +92,12 @@ class ShardState:
         self.seconds: Counter[str] = Counter()
         self.passages: list[Passage] = []
         self.removals: list[Removal] = []
+        self.decided: dict[str, Stored] = {}  # the edits of each verdict
+        self.text_edits: list[TextEdit] = []
         self._scanned: tuple[str, np.ndarray, Scan] | None = None
 
-        self.read = Stored(self._read_entry(documents))
+        key = f"{ref.key}/{'read' if chain.stores_raw_text else 'read-but-text'}"
+        self.read = Stored(self._read_entry(key, documents))
         self.length, unread = len(self.read.rows), self.read.column("unread")  # the length grows with children
         self.created: dict[str, np.ndarray] = {}  # rows, by step
         self.rows = np.flatnonzero(unread.is_null())
@@ -98,12 +110,16 @@ class ShardState:
             self.removals.append(
                 Removal(READ, Breach(rows, reason, detail=self.read.at("detail", rows)), dict(self.layers))
             )
+        self._remove_erased(self.read)
+        if chain.stores_raw_text:
+            self.text_edits.append(TextEdit(READ, key, self.read, self.rows))
 
-    def _read_entry(self, documents: pa.Table | None) -> Entry:
-        key = f"{self.ref.key}/{'read' if self.chain.stores_raw_text else 'read-but-text'}"
+    def _read_entry(self, key: str, documents: pa.Table | None) -> Entry:
         if documents is None:
             return require(self.store, key)
-        columns = {"row": np.arange(len(documents))} | {name: documents[name] for name in READ_COLUMNS}
+        columns = {"row": np.arange(len(documents))} | {name: one_array(documents[name]) for name in READ_COLUMNS}
+        if self.chain.erasers:
+            columns = erased_records(self.chain, columns)
         if self.store.open(key) is None:
             stored = {name: columns[name] for name in columns if name != "text" or self.chain.stores_raw_text}
             self.store.write(key, as_entry(stored))
@@ -142,7 +158,9 @@ class ShardState:
             key = digest(step.measuring_key, [self._versions.get(name) for name in step.stage.columns.reads])
             compute = pay if step.stage.is_paid else step.stage.compute
             outputs = self._outputs(step, key, compute) if len(self.rows) else None
-            self.passages.append(Passage(step, self.rows, outputs))
+            if outputs:
+                self._remove_erased(outputs)
+            self.passages.append(Passage(step, self.rows, outputs, f"{self.ref.key}/{key}"))
             if outputs:
                 self._apply(step, key, outputs)
                 if step.stage.columns.creates:
@@ -171,6 +189,8 @@ class ShardState:
         self._scanned = None
         batch = self.batch(rows, scanned)
         outputs = compute(batch)
+        if self.chain.erasers:
+            outputs = erased_outputs(self.chain, step, len(rows), outputs)
         if "text" in step.stage.columns.edits:
             outputs[_EMPTIED.measure] = matches(outputs["text"], r"^\s*$")
         self._scanned = (self._versions["text"], rows, batch.scanned) if batch.scanned else None
@@ -186,6 +206,8 @@ class ShardState:
             if name == "validation" and self.created:
                 layer = family_layer(layer(self.rows), self.rows, len(self.read.rows))
             self._lay(name, layer, key)
+        if "text" in columns.edits:
+            self.text_edits.append(TextEdit(step.label, self.passages[-1].key, outputs, self.rows))
         for name in columns.scores:
             self.layers[step.score_name(name)] = ()
             self._lay(step.score_name(name), partial(outputs.at, name), key)
@@ -223,15 +245,32 @@ class ShardState:
     def _apply_decisions(self, step: Step, decisions: Decisions) -> None:
         entry = require(self.store, decisions.key)
         removed, edits = entry["removed"], Stored(entry)
-        has = removed.column_names
+        has, tagged = removed.column_names, []
         for reason in removed["reason"].unique().to_pylist() if "reason" in has else [decisions.reason] * bool(removed):
             gone = removed.filter(pc.field("reason") == reason) if "reason" in has else removed
             found = {name: gone[name].to_numpy() for name in has if name != "reason"}
             limit = found.get("limit", None if decisions.limit is None else np.full(len(gone), decisions.limit))
             breach = Breach(found["row"], reason, found["value"], limit)
-            self._remove(Removal(step.label, breach, dict(self.layers), found.get("twin")))
-        for name in (*step.stage.columns.counters, *["text"] * decisions.edits_text) if len(edits.rows) else ():
-            self._lay(name, partial(edits.at, name), decisions.content)
+            if step.tag:
+                tagged.append(breach)
+            else:
+                self._remove(Removal(step.label, breach, dict(self.layers), found.get("twin")))
+        if tagged:
+            self._tag(step, decisions.content, tagged)
+        if len(edits.rows):
+            names = {name: name for name in (*step.stage.columns.counters, *["text"] * decisions.edits_text)}
+            for column, name in (names | {name: step.score_name(name) for name in step.stage.columns.decided}).items():
+                self._lay(name, partial(edits.at, column), decisions.content)
+            self.decided[step.label] = edits
+            if decisions.edits_text:
+                self.text_edits.append(TextEdit(step.label, decisions.key, edits, self.rows))
+
+    def _remove_erased(self, entry: Stored) -> None:
+        """With no text, so that no sample can show it."""
+        kinds, rows = entry.at(ERASED, self.rows) if self.chain.erasers else pa.nulls(0), self.rows
+        for kind in kinds.drop_null().unique().to_pylist():
+            breach = Breach(rows[matches(kinds, kind)], kind)
+            self._remove(Removal(self.chain.erasers[0].label, breach, self.layers | {"text": (), "language": ()}))
 
     def _lay(self, name: str, layer: Layer, version: str) -> None:
         self.layers[name] = (*self.layers.get(name, ()), layer)

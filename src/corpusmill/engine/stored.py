@@ -18,6 +18,10 @@ def as_entry(columns: pa.Table | Mapping[str, pa.Array | np.ndarray]) -> dict[st
     return {_NARROW: table.drop_columns(wide)} | {name: table.select([name]) for name in wide}
 
 
+def one_array(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 class Stored:
     """The entry's column "row" is sorted, and says which rows it has."""
 
@@ -30,8 +34,7 @@ class Stored:
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:
             self._columns[name] = self._entry[name][name]
-        column = self._columns[name]
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        return one_array(self._columns[name])
 
     def at(self, name: str, rows: np.ndarray) -> pa.Array:
         """Null for a row that it does not have."""

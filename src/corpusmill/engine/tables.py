@@ -90,11 +90,16 @@ def _measures(state: ShardState, schema: pa.Schema) -> pa.Table:
     columns = {name: state.column(name, everything) for name in ("id", "source", "origin")} | {
         "sample": _samples(state).take(everything)
     }
-    for step, rows, outputs in state.passages:
+    for step, rows, outputs, _ in state.passages:
         if outputs:
             places = np.searchsorted(everything, rows)
             for name in (*step.stage.columns.labels, *step.stage.columns.measures):
                 columns[f"{step.label}.{name}"] = scatter(outputs.at(name, rows), places, len(everything))
+        for name in step.stage.columns.decided if step.label in state.decided else ():
+            columns[f"{step.label}.{name}"] = state.decided[step.label].at(name, everything)
+    for stage, _, entry, rows in state.text_edits:
+        sizes = pc.binary_length(entry.at("text", rows).cast(TEXT))
+        columns[f"{stage}.bytes"] = scatter(sizes, np.searchsorted(everything, rows), len(everything))
     return _table(schema, columns, len(everything))
 
 

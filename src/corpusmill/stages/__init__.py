@@ -25,6 +25,7 @@ from corpusmill.stages.quality.code_quality import CodeQuality
 from corpusmill.stages.quality.fineweb_quality import FinewebQuality
 from corpusmill.stages.quality.gopher_quality import GopherQuality
 from corpusmill.stages.quality.gopher_repetition import GopherRepetition
+from corpusmill.stages.safety.erase import Erase
 
 _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     Extract,
@@ -43,6 +44,7 @@ _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     FinewebQuality,
     CodeQuality,
     *(getattr(package, name) for package in (learned, generation, safety) for name in package.__all__),
+    Erase,
     Decontaminate,
     ExactDedup,
     MinHash,

@@ -33,6 +33,7 @@ class Columns:
     scores: Sequence[str] = ()  # the measures that are also published, and that later stages may read
     tallies: Sequence[str] = ()  # the measures that the summary adds up
     counters: Mapping[str, int] = field(default_factory=dict)  # scores that corpus stages update, and their start
+    decided: Mapping[str, pa.DataType] = field(default_factory=dict)  # scores that come in a verdict's edits
     consults: Sequence[str] = ()  # scores that a corpus stage reads as it decides
     findings: str | None = None  # a label whose distinct lines are counted over the whole corpus, for `report`
     findings_of_kept: bool = False  # count them in the documents that finally stay, not in all that entered
@@ -74,6 +75,7 @@ class Stage(BaseModel):
     title: ClassVar[str]  # as written in a recipe
     uses: ClassVar[Columns] = Columns()
     replaces_text: ClassVar[bool] = False  # it returns every text, so the cache need not hold the raw ones
+    cuts_text: ClassVar[bool] = False  # its verdict edits texts
     is_paid: ClassVar[bool] = False  # the driver runs it, after an estimate of the whole cost
 
     name: str | None = limit(None, "Names the stage in the ledger, and prefixes its columns.", pattern=r"^\w+$")
@@ -94,6 +96,11 @@ class Stage(BaseModel):
     @property
     def sees_corpus(self) -> bool:
         """Whether it has a `decide` to run once every document has come this far."""
+        return False
+
+    @property
+    def wants_gpu(self) -> bool:
+        """Whether `compute` runs a neural model."""
         return False
 
     def compute(self, batch: Batch) -> Outputs:

@@ -30,6 +30,7 @@ class LineDedup(Scoped):
     """Remove lines or paragraphs that recur across the corpus. The first copy stays, and so does all code."""
 
     title = "line_dedup"
+    cuts_text = True
     uses = Columns(reads=("text", "kind"), counters={_COUNTER: 0}, tallies=(_COUNTER,))
 
     unit: Literal["line", "paragraph"] = Field("line", description="Blank lines part paragraphs.")

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -13,6 +12,7 @@ from pydantic import ValidationInfo, field_validator
 from corpusmill.errors import RecipeError
 from corpusmill.stages.base import Columns, limit
 from corpusmill.stages.corpus import Corpus, CorpusStage, Shard, Verdict
+from corpusmill.stages.metadata import field_values
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.hashing import content_hashes
 
@@ -76,16 +76,8 @@ class Scoped(CorpusStage):
     def _group_names(self, shard: Shard) -> pa.Array:
         if (field := self.within or "") in _GROUPING_COLUMNS:
             return shard.column(field)
-        records = map(msgspec.json.decode, shard.column("metadata").to_pylist())
-        values = (_nested(record, field.removeprefix("metadata.")) for record in records)
+        values = field_values(shard.column("metadata"), field)
         return pa.array([None if value is None else msgspec.json.encode(value) for value in values], TEXT)
-
-
-def _nested(record: Any, path: str) -> Any:
-    if not isinstance(record, dict):
-        return None
-    step, _, rest = path.partition(".")
-    return record[path] if path in record else _nested(record.get(step), rest) if rest else None
 
 
 class Deduplicator(Scoped):

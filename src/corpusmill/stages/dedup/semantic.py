@@ -33,6 +33,10 @@ class SemanticDedup(Deduplicator):
     def models(self) -> dict[str, str]:
         return model_hash(self.model)
 
+    @property
+    def wants_gpu(self) -> bool:
+        return True
+
     def compute(self, batch: Batch) -> Outputs:
         vectors = embed(batch["text"].to_pylist(), self.model).astype(np.float16)
         return {"embedding": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])}

@@ -30,6 +30,7 @@ class SubstringDedup(Scoped):
     """Cut passages that occurred before, in this document or another. The first copy stays; code is left alone."""
 
     title = "substring_dedup"
+    cuts_text = True
     uses = Columns(reads=("text", "kind"), counters={_COUNTER: 0}, tallies=(_COUNTER,))
 
     min_length: int = Field(200, ge=16, le=LONGEST_WINDOW, description="In bytes. 200 is about 50 tokens.")

@@ -84,6 +84,10 @@ class Decontaminate(Filter):
     def models(self) -> dict[str, str]:
         return {"evaluation sets": evaluation(self.against).hash} | (model_hash(self.model) if self.embeddings else {})
 
+    @property
+    def wants_gpu(self) -> bool:
+        return self.embeddings
+
     def compute(self, batch: Batch) -> Outputs:
         read, texts, leaks = evaluation(self.against), composed(batch["text"]), defaultdict(list)
         for row, leak in self._leaks(read, texts):
