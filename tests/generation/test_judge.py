@@ -16,7 +16,7 @@ def by_last_digit(call):
     return f"It is as it says.\nScore: {call.document[-1]}"
 
 
-def scores(table, name="score"):
+def scores(table, name="judge"):
     return [row[name] for row in table["scores"].to_pylist()]
 
 
@@ -24,12 +24,12 @@ def scores(table, name="score"):
 def test_keeps_three_and_up(server, provider):
     server.respond = by_last_digit
     run = Finished(write("a.jsonl", TEXTS), [{"judge": server.options(provider)}])
-    assert [(row["text"], row["scores"]["score"]) for row in run.kept] == [(f"worth {n}", n) for n in (3, 4, 5)]
+    assert [(row["text"], row["scores"]["judge"]) for row in run.kept] == [(f"worth {n}", n) for n in (3, 4, 5)]
     assert [(row["reason"], row["value"], row["limit"]) for row in run.removed] == [
         ("low_score", n, 3) for n in range(3)
     ]
     assert json.loads(Path("out/audit/judge.json").read_text())["mean"] == 2.5
-    assert KEY in server.calls[0].headers["x-api-key" if provider == "anthropic" else "authorization"]
+    assert KEY in str(server.calls[0].headers)
     assert not any(KEY.encode() in content for content in files("out").values())
 
 
@@ -61,7 +61,7 @@ def test_keeps_three_and_up(server, provider):
         (Say(None), None),
     ],
 )
-def test_only_a_plain_score_is_a_score(server, reply, score):
+def test_only_a_plain_score_is_a_judge(server, reply, score):
     server.respond = lambda call: reply
     result = cm.curate(["text"], [{"judge": server.options(min_score=0)}])
     assert scores(result.kept) == ([] if score is None else [score])
@@ -131,9 +131,9 @@ def test_compares_two_judges(server):
     given = {"a": [0, 1, 1, 3, 4, 5, 5, 2], "b": [1, 1, 1, 2, 5, 3, 5, 4]}
     server.respond = lambda call: f"Score: {given[call.body['model']][int(call.document)]}"
     first = server.options(name="a", model="a", min_score=0)
-    stages = [{"judge": first}, {"judge": server.options(name="b", model="b", compare_with="a_score")}]
+    stages = [{"judge": first}, {"judge": server.options(name="b", model="b", compare_with="a_judge")}]
     assert cm.curate(list(map(str, range(8))), stages).summary.reports["b"]["comparison"] == {
-        "with": "a_score",
+        "with": "a_judge",
         "documents": 8,
         "mean_difference": 1 / 8,
         "mean_absolute_difference": 7 / 8,

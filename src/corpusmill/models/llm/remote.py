@@ -54,7 +54,8 @@ class RemoteModel:
         except self._sdk.APIConnectionError as error:
             raise CallFailed(UNREACHABLE, self._without_key(error.__cause__ or error), may_pass=True) from None
         except self._sdk.APIStatusError as error:
-            raise self._failure(error.status_code, self._without_key(error.message), error.response.headers) from None
+            message = self._without_key(f"{error.status_code} {error.response.text}")
+            raise self._failure(error.status_code, message, error.response.headers) from None
         except (self._sdk.APIError, AttributeError, LookupError, TypeError, ValueError):
             # The clients check nothing of a response with the status 200.
             raise CallFailed("not a chat response", may_pass=True, may_be_billed=True) from None

@@ -39,7 +39,7 @@ class Judge(Paid, Filter):
             reads=(*READS, *filter(None, [self.compare_with])),
             measures=("score", "uncovered"),
             labels=("failure", "findings"),
-            scores=("score",),
+            scores=("judge",),
             tallies=("uncovered",),
             findings="findings",
         )
@@ -51,7 +51,7 @@ class Judge(Paid, Filter):
         return built_in()["rubrics"]
 
     def requests(self, document: Document) -> list[Request]:
-        fields = msgspec.json.decode(without_scores(msgspec.json.encode(document.fields).decode()))
+        fields = {name: without_scores(value) for name, value in document.fields.items()}
         shown = document._replace(text=without_scores(document.text), fields=fields)
         rubric = shown.wording if TEXT_FIELD in shown.wording else f"{shown.wording}\n\n{TEXT_FIELD}"
         prompt = f"{shown.within(rubric)}\n\n{built_in()['ask_for_score'][shown.language]}"
@@ -73,7 +73,8 @@ class Judge(Paid, Filter):
     def outputs(self, batch: Batch, rows: list[Answered | None]) -> Outputs:
         others = batch[self.compare_with].to_pylist() if self.compare_with else [None] * len(batch)
         results = list(map(self._result, rows, batch["metadata"].to_pylist(), others))
-        return columns_of(results, {"score": pa.float64(), "uncovered": pa.bool_(), "failure": TEXT, "findings": TEXT})
+        found = columns_of(results, {"score": pa.float64(), "uncovered": pa.bool_(), "failure": TEXT, "findings": TEXT})
+        return found | {"judge": found["score"]}
 
     def _result(self, row: Answered | None, metadata: str, other: object) -> dict[str, Any]:
         if row is None:

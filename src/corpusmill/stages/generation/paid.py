@@ -123,16 +123,20 @@ class Paid(ModelOptions):
             if not is_covered:
                 documents.append(None)
                 continue
-            fields = msgspec.json.decode(metadata[row].as_py()) if metadata else {}
-            for name in sorted(wanted - {name for name, value in fields.items() if value is not None}):
-                raise RecipeError(
-                    f"the {self.prompt_option} of {self.label} has {{{name}}}, but {batch['origin'][row]} has no such "
-                    f"field. {suggest(name, [*fields.keys() - {name}, 'text'])} For plain braces, write them twice."
-                )
+            fields = self._fields(wanted, metadata[row].as_py(), batch["origin"][row].as_py()) if metadata else {}
             text = whole.as_py()
             language = self.prompt_language or language_of(text[: self.max_chars])
             documents.append(Document(text[: self.max_chars], fields, language, wordings[language], len(text)))
         return documents
+
+    def _fields(self, wanted: set[str], metadata: str, origin: str) -> dict[str, str]:
+        given = {name: value for name, value in msgspec.json.decode(metadata).items() if value is not None}
+        if missing := min(wanted - given.keys(), default=None):
+            raise RecipeError(
+                f"the {self.prompt_option} of {self.label} has {{{missing}}}, but {origin} has no such field. "
+                f"{suggest(missing, [*given, 'text'])} For plain braces, write them twice."
+            )
+        return {name: " ".join(msgspec.json.encode(given[name]).decode().split())[: self.max_chars] for name in wanted}
 
     def _covered(self, batch: Batch) -> list[bool]:
         if not self.languages:

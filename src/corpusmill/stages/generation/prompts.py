@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import msgspec
 import yaml
 
 from corpusmill.errors import RecipeError, suggest
@@ -32,7 +31,7 @@ class Document(NamedTuple):
     """As a model sees it: masked, and cut to length."""
 
     text: str
-    fields: dict[str, Any]
+    fields: dict[str, str]  # of the metadata, those that the wording names, each as one line of JSON
     language: PromptLanguage
     wording: str  # the rubric or template, in that language
     whole_length: int
@@ -46,12 +45,12 @@ class Document(NamedTuple):
         return built_in()["guard"][self.language].replace("{tag}", self.tag)
 
     def within(self, template: str, *, with_text: bool = True) -> str:
-        """One pass, so braces in the document are left alone. A field of the metadata becomes one line of JSON."""
+        """One pass, so braces in the document are left alone."""
 
         def value(match: re.Match[str]) -> str:
             if match[0] == TEXT_FIELD:
                 return f"<{self.tag}>\n{defused(self.text)}\n</{self.tag}>" if with_text else TEXT_FIELD
-            return match[1] or defused(" ".join(msgspec.json.encode(self.fields[match[2]]).decode().split()))
+            return match[1] or defused(self.fields[match[2]])
 
         return _FIELD.sub(value, template)
 
