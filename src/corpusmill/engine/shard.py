@@ -106,7 +106,7 @@ class ShardState:
         for name, value in chain.constants.items():
             self._lay(name, partial(repeat, pa.scalar(value, TEXT)), digest(value))
         for reason in unread.drop_null().unique().to_pylist():
-            rows = np.flatnonzero(matches(unread, f"^{reason}$"))
+            rows = self._unread_rows(reason)
             self.removals.append(
                 Removal(READ, Breach(rows, reason, detail=self.read.at("detail", rows)), dict(self.layers))
             )
@@ -140,6 +140,12 @@ class ShardState:
 
     def column(self, name: str, numbers: np.ndarray | None = None) -> pa.Array:
         return values_at(self.layers.get(name, ()), self.rows if numbers is None else rows_of(numbers))
+
+    def unread(self, reason: str, name: str) -> pa.Array:
+        return self.read.at(name, self._unread_rows(reason))
+
+    def _unread_rows(self, reason: str) -> np.ndarray:
+        return np.flatnonzero(matches(self.read.column("unread"), f"^{reason}$"))
 
     def output(self, name: str) -> pa.Array:
         return self.passages[-1].outputs.at(name, self.rows)  # type: ignore[union-attr]

@@ -102,10 +102,17 @@ class Documents:
         self._tally.records += 1
 
     def reject(
-        self, place: object, reason: str, detail: object = None, *, id: str | None = None, url: str | None = None
+        self,
+        place: object,
+        reason: str,
+        detail: object = None,
+        *,
+        id: str | None = None,
+        url: str | None = None,
+        metadata: Any = None,
     ) -> None:
-        origin = f"{self._prefix}{place}"
-        self._rows.append((id or origin, origin, None, url, None, False, reason, detail and str(detail)))
+        origin, rest = f"{self._prefix}{place}", _encode(metadata) if metadata else None
+        self._rows.append((id or origin, origin, None, url, rest, False, reason, detail and str(detail)))
         self._tally.records += 1
         if reason in FAULTS:
             self._tally.faults += 1

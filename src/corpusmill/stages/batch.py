@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from corpusmill.text.buffers import to_mask
 from corpusmill.text.scan import Scan, scan
 
 
@@ -21,6 +24,15 @@ class Batch:
         if column not in self._columns:
             self._columns[column] = self._load(column)
         return self._columns[column]
+
+    @property
+    def is_code(self) -> np.ndarray:
+        return to_mask(pc.equal(self["kind"], "code"))
+
+    @property
+    def is_prose(self) -> np.ndarray:
+        """Neither code nor text that is full of it, or of mathematics."""
+        return ~self.scan.technical & ~self.is_code
 
     @property
     def scan(self) -> Scan:

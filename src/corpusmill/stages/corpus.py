@@ -5,7 +5,7 @@ pure function that returns named `Mail`. The engine may cut the work anywhere be
 must not depend on which keys it sees together, or in what order records arrive.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -66,6 +66,9 @@ class Shard(Protocol):
     def column(self, name: str, numbers: np.ndarray | None = None) -> pa.Array:
         """A document column or a score."""
 
+    def unread(self, reason: str, name: str) -> pa.Array:
+        """A column of the records that the reader set aside for this reason."""
+
     def output(self, name: str) -> pa.Array:
         """What this stage's `compute` returned."""
 
@@ -80,8 +83,11 @@ Step = Callable[..., Mapping[str, Mail]]
 
 
 class Corpus(Protocol):
-    def map(self, step: Step) -> Mapping[str, Shuffle]:
+    def map(self, step: Step, *, even_if_empty: bool = False) -> Mapping[str, Shuffle]:
         """Calls step(shard) for every shard."""
+
+    def each(self, step: Step, items: Sequence[Any]) -> Mapping[str, Shuffle]:
+        """Calls step(item) for every item."""
 
     def gather(self, step: Callable[[Shard], Any]) -> list[Any]:
         """A small value from every shard, in order."""

@@ -10,7 +10,7 @@ from corpusmill.text.chars import DIGIT, IDEOGRAPH, LETTER, SPACE, UPPER, WORD, 
 from corpusmill.text.jit import helper
 
 APOSTROPHE, CURLY_APOSTROPHE, COMMA, HYPHEN, DOT, ELLIPSIS = map(ord, "'’,-.…")
-EN_DASH, EM_DASH, SLASH, COLON, EQUALS, TILDE = map(ord, "–—/:=~")
+EN_DASH, SLASH, COLON, EQUALS, TILDE = map(ord, "–/:=~")
 _CASE_BIT = 0x20
 
 

@@ -69,7 +69,7 @@ class CleanLines(Filter):
         notice[notice] = matches(scan.line_texts(notice), patterns)
         gone = notice | (_stray_shapes(scan) & self.shapes)
 
-        is_prose = ~scan.technical & ~matches(batch["kind"], "^code$")
+        is_prose = batch.is_prose
         words, lost = scan.sum_lines(lines["tokens"]), scan.sum_lines(lines["tokens"] * gone) * is_prose
         edits = keep_lines(scan, ~gone, (lost > 0) & (lost < words), keep_layout=True)
         if cuts := "|".join([_DATELINE] * self.bylines + [_READ_MORE] * self.prompts):

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import edit_rows, matches, overlay, scatter, unpack
+from corpusmill.text.buffers import edit_rows, overlay, scatter, unpack
 from corpusmill.text.scan import scan
 from corpusmill.text.tidy import CP1252_EXTRAS, MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY, MAY_NOT_BE_NFC, tidy
 
@@ -44,7 +44,7 @@ class Normalize(Transform):
         edits, suspicions, signs = tidy(texts)
         wanted = MAY_BE_MOJIBAKE * self.mojibake | MAY_HAVE_ENTITY * self.entities
         to_repair = (suspicions & wanted > 0) | self.nfkc | self.quotes | self.dashes
-        code = matches(batch["kind"], "^code$")
+        code = batch.is_code
 
         touched = to_repair | edits.is_valid().to_numpy(zero_copy_only=False)
         technical = touched & ~code & (signs * _BYTES_PER_SIGN > np.diff(unpack(texts)[1]))

@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field
 
 from corpusmill.stages.base import Columns, Count, Outputs, limit
@@ -11,6 +10,7 @@ from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Verdict
 from corpusmill.stages.dedup.repeats import (
     Passages,
+    as_outputs,
     count_mail,
     cut_mail,
     frequent,
@@ -18,7 +18,6 @@ from corpusmill.stages.dedup.repeats import (
     listed_passages,
 )
 from corpusmill.stages.dedup.scopes import Scoped
-from corpusmill.text.buffers import matches
 from corpusmill.text.chars import LETTER
 from corpusmill.text.cutting import without
 from corpusmill.text.hashing import mixed
@@ -39,7 +38,7 @@ class LineDedup(Scoped):
 
     def compute(self, batch: Batch) -> Outputs:
         scan = batch.scan
-        prose = ~scan.technical & ~matches(batch["kind"], "^code$")
+        prose = batch.is_prose
         owners = scan.each_line(np.arange(1, len(batch) + 1) * prose) - 1
         numbers = np.flatnonzero((owners >= 0) & (scan.lines["tokens"] > 0))
         lines, owners, opens = scan.lines[numbers], owners[numbers], np.ones(len(numbers), bool)
@@ -53,8 +52,7 @@ class LineDedup(Scoped):
         has_letters = np.bitwise_or.reduceat(lines["classes"], firsts) & LETTER > 0  # a table's rule has none
         wanted = has_letters & ~np.logical_or.reduceat(lines["code"], firsts) & (ends - starts >= self.min_bytes)
         bounds = np.searchsorted(owners[firsts][wanted], np.arange(len(batch) + 1))
-        columns = {"keys": keys, "starts": starts, "ends": ends}
-        return {name: pa.LargeListArray.from_arrays(bounds, values[wanted]) for name, values in columns.items()}
+        return as_outputs(bounds, keys[wanted], starts[wanted], ends[wanted])
 
     def compare(self, corpus: Corpus) -> Verdict:
         cut = corpus.deliver(self._cut, frequent(corpus, corpus.map(self._count)["counts"], self.min_count))

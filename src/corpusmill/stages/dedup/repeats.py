@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from corpusmill.stages.base import Outputs
 from corpusmill.stages.corpus import (
     ROW_BITS,
     Corpus,
@@ -25,6 +26,7 @@ from corpusmill.stages.corpus import (
 from corpusmill.text.buffers import TEXT, each_bytes
 
 Cut = Callable[[bytes, list[list[int]]], bytes]
+_LISTS = ("keys", "starts", "ends")
 
 
 class Passages(NamedTuple):
@@ -92,8 +94,13 @@ def cut_mail(shard: Shard, passages: Passages, cut: Cut, counter: str) -> dict[s
     }
 
 
+def as_outputs(bounds: np.ndarray, *columns: np.ndarray) -> Outputs:
+    """Keys, starts and ends as a list of each for each document."""
+    return {name: pa.LargeListArray.from_arrays(bounds, values) for name, values in zip(_LISTS, columns, strict=True)}
+
+
 def listed_passages(shard: Shard, groups: np.ndarray) -> Passages:
-    """From a stage's outputs `keys`, `starts` and `ends`, which hold a list for each document."""
+    """From what a stage returned through `as_outputs`."""
     owners = shard.output("keys").value_parent_indices().to_numpy()
-    keys, starts, ends = (shard.output(name).flatten().to_numpy() for name in ("keys", "starts", "ends"))
+    keys, starts, ends = (shard.output(name).flatten().to_numpy() for name in _LISTS)
     return Passages(keys ^ groups[owners], shard.numbers[owners], starts, ends)

@@ -4,7 +4,6 @@ Sparse anchors first show where a repeat is possible. Only there is every window
 """
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field
 
 from corpusmill.stages.base import Columns, Outputs, limit
@@ -12,6 +11,7 @@ from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Verdict, look_up, to_documents
 from corpusmill.stages.dedup.repeats import (
     Passages,
+    as_outputs,
     count_mail,
     cut_mail,
     frequent,
@@ -19,7 +19,7 @@ from corpusmill.stages.dedup.repeats import (
     listed_passages,
 )
 from corpusmill.stages.dedup.scopes import Scoped
-from corpusmill.text.buffers import matches, unpack
+from corpusmill.text.buffers import unpack
 from corpusmill.text.cutting import Edge, shrunk, without
 from corpusmill.text.windows import LONGEST_WINDOW, anchors, windows
 
@@ -37,11 +37,7 @@ class SubstringDedup(Scoped):
     edges: Edge = limit("word", "A cut shrinks until it starts and ends at the edge of a word, or of a sentence.")
 
     def compute(self, batch: Batch) -> Outputs:
-        bounds, *columns = anchors(batch["text"], self.min_length, ~matches(batch["kind"], "^code$"))
-        names = ("keys", "starts", "ends")
-        return {
-            name: pa.LargeListArray.from_arrays(bounds, values) for name, values in zip(names, columns, strict=True)
-        }
+        return as_outputs(*anchors(batch["text"], self.min_length, ~batch.is_code))
 
     def compare(self, corpus: Corpus) -> Verdict:
         sent = corpus.deliver(self._count_windows, frequent(corpus, corpus.map(self._count_anchors)["counts"], 2))

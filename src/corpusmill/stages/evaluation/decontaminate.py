@@ -55,7 +55,7 @@ class Decontaminate(Filter):
     @classmethod
     def _can_be_checked(cls, against: tuple[Benchmark, ...]) -> tuple[Benchmark, ...]:
         read = evaluation(against)
-        checked = {read.items[number].benchmark for *_, numbers in read.passages for number in numbers}
+        checked = {read.items[number].benchmark for number in read.checked}
         for name in {item.benchmark for item in read.items} - checked:
             raise RecipeError(f"every item of {name} is too short to look for. Name a longer field as its question.")
         return against
@@ -110,7 +110,7 @@ class Decontaminate(Filter):
 
     def report(self, findings: Counter[str]) -> dict[str, Any]:
         read, report = evaluation(self.against), dict[str, Any]()
-        checked = {number for *_, numbers in read.passages for number in numbers}
+        checked = read.checked
         for number, item in enumerate(read.items):
             state = "leaked" if _named(item) in findings else "clean" if number in checked else "too_short"
             report.setdefault(item.benchmark, {"leaked": [], "too_short": [], "clean": []})[state].append(item.id)

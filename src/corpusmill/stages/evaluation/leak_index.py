@@ -33,11 +33,16 @@ class Evaluation:
                     owners[role, text].append(number)
         found = self._checkable(owners)
         # A question that is too short alone may be long enough with its answer or choices after it.
-        covered, joined = {number for *_, numbers in found for number in numbers}, defaultdict(list)
+        covered, joined = _owners(found), defaultdict(list)
         for number, item in enumerate(self.items):
             for answer in item.answer if number not in covered and item.question else ():
                 joined["question", f"{item.question[0]}\n{answer}"].append(number)
         return found + self._checkable(joined)
+
+    @property
+    def checked(self) -> set[int]:
+        """The items that have some part to look for."""
+        return _owners(self.passages)
 
     @staticmethod
     def _checkable(owners: dict[tuple[str, str], list[int]]) -> list[tuple[str, bool, list[int]]]:
@@ -56,6 +61,10 @@ class Evaluation:
     def index(self) -> PassageIndex:
         texts = pa.array([text for text, *_ in self.passages], TEXT)
         return PassageIndex(texts, np.array([whole for _, whole, _ in self.passages], bool))
+
+
+def _owners(passages: list[tuple[str, bool, list[int]]]) -> set[int]:
+    return {number for *_, numbers in passages for number in numbers}
 
 
 def evaluation(benchmarks: tuple[Benchmark, ...]) -> Evaluation:

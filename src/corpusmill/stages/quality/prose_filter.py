@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.models.language import identify
 from corpusmill.stages.base import Filter, Limit, Outputs, limit
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import TEXT, matches, overlay, scatter
+from corpusmill.stages.languages import languages_of
+from corpusmill.text.buffers import TEXT
 
 LANGUAGES = ("en", "ko", "ja", "zh")
 PROFILES = (*LANGUAGES, "other", "technical")  # and "code", for sources of that kind, which no rule touches
@@ -76,12 +76,7 @@ def _fitted() -> dict[str, dict[str, dict[str, float]]]:
 
 
 def _profiles(batch: Batch) -> pa.Array:
-    languages = batch["language"]
-    if languages.null_count:  # no `language` stage came first
-        rows = np.flatnonzero(languages.is_null())
-        found = pa.array(identify(batch["text"].take(rows))[0].tolist(), TEXT)
-        languages = overlay(scatter(found, rows, len(batch)), languages)
-    index = pc.index_in(languages, pa.array(LANGUAGES, TEXT)).fill_null(PROFILES.index("other")).to_numpy()
+    index = pc.index_in(languages_of(batch), pa.array(LANGUAGES, TEXT)).fill_null(PROFILES.index("other")).to_numpy()
     index = np.where(batch.scan.technical, PROFILES.index("technical"), index)
-    index = np.where(matches(batch["kind"], "^code$"), len(PROFILES), index)
+    index = np.where(batch.is_code, len(PROFILES), index)
     return pa.array((*PROFILES, "code"), TEXT).take(index)
