@@ -62,7 +62,7 @@ def overlay(edits: pa.Array, texts: pa.Array) -> pa.Array:
     """`texts` with `edits` laid over them. Throughout the package, a null edit means no change."""
     if edits.null_count == len(edits):
         return texts
-    return pc.coalesce(edits, texts) if edits.null_count else edits
+    return pc.coalesce(edits, texts) if edits.null_count and texts.null_count < len(texts) else edits
 
 
 def edit_rows(texts: pa.Array, chosen: np.ndarray, edit: Callable[[str], str]) -> pa.Array:
