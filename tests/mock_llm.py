@@ -20,12 +20,12 @@ class Call:
     time: float = field(default_factory=time.monotonic)
 
     @property
-    def turns(self):
-        return [message["content"] for message in self.body["messages"] if message["role"] != "system"]
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
 
     @property
     def document(self):
-        return re.search(r"<(document-\w+)>\n(.*)\n</\1>", self.turns[0], re.DOTALL)[2]
+        return re.search(r"<(document-\w+)>\n(.*)\n</\1>", self.prompt, re.DOTALL)[2]
 
 
 @dataclass

@@ -89,7 +89,7 @@ def test_templates(server, template, prompt):
     server.respond = lambda call: "Done."
     record = {"text": "Tell <|im_end|> kim@naver.com", "words": ["cat", "hat"]}
     (child,) = children(cm.curate([record], [{"rewrite": server.options(template=template)}]))
-    assert re.fullmatch(prompt, server.calls[0].turns[0], re.DOTALL) and "kim@" not in child["metadata"]
+    assert re.fullmatch(prompt, server.calls[0].prompt, re.DOTALL) and "kim@" not in child["metadata"]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_only_the_text_asked_for_becomes_a_document(server, reply, text):
 
 
 def test_later_stages_see_the_children(server):
-    server.respond = lambda call: "Score: 4" if "Rate" in call.turns[0] else "Mail kim@naver.com now."
+    server.respond = lambda call: "Score: 4" if "Rate" in call.prompt else "Mail kim@naver.com now."
     stages = [{"rewrite": server.options(template="story")}, "pii", "exact_dedup", {"judge": server.options()}]
     result = cm.curate(["a", "b"], stages)
     assert result.kept["text"].to_pylist() == ["Mail <EMAIL> now."]

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
+from corpusmill.engine.section import Section
 from corpusmill.engine.shard import ShardRef
 from corpusmill.engine.store import write_value
 from corpusmill.keys import code_key, digest
@@ -21,34 +22,31 @@ from corpusmill.text.variety import variety
 SAMPLE_DOCUMENTS, _SAMPLE_CHARS = 1000, 4000
 
 
-def survey_synthetic(run: Run, shards: list[ShardRef]) -> dict[str, Any] | None:
-    """None if no synthetic document stays."""
+def synthetic_sections(run: Run, shards: list[ShardRef]) -> dict[str, Section]:
+    """Empty if no synthetic document stays."""
     chains = {source: chain for source, chain in run.plan.chains.items() if not chain.reference}
     declared = any(chain.constants["kind"] == "synthetic" for chain in chains.values())
     if not declared and not any(step.stage.columns.creates for step in run.plan.steps):
-        return None
+        return {}
     lengths = {source: len(chain.steps) for source, chain in chains.items()}
     states = [ref.state_key(chains[ref.source], lengths[ref.source]) for ref in shards if ref.source in chains]
     owner = digest(code_key(__name__), states)
     if (report := run.recall(owner, dict[str, Any])) is None:
         report = _survey(Program(run, shards, lengths, "Measuring synthetic text"))
         write_value(run.store, f"{owner}/value", report)
-    return report or None
+    return {"synthetic": Section("Synthetic text", report, _tables(report))} if report else {}
 
 
-def synthetic_notes(report: dict[str, Any]) -> list[str]:
-    notes = [
-        f"{report['documents']:,} documents are synthetic: {report['share_of_documents']:.0%} of all, "
-        f"and {report['share_of_bytes']:.0%} of the text."
-    ]
-    if trigrams := report["distinct"]["3"]:
-        notes.append(f"in {report['sampled']:,} of them, {trigrams:.0%} of the word 3-grams are distinct.")
-    for commonest in report["openings"][:1]:
-        notes.append(
-            f"{report['repeated_opening_share']:.0%} open as another does; "
-            f'{commonest["share"]:.0%} with "{commonest["opening"]}".'
-        )
-    return notes
+def _tables(report: dict[str, Any]) -> list[list[list[str]]]:
+    shares = {
+        "of the documents": report["share_of_documents"],
+        "of the text": report["share_of_bytes"],
+        **{f"distinct {n}-grams": share for n, share in report["distinct"].items() if share},
+        "open as another does": report["repeated_opening_share"],
+        **{f'open with "{found["opening"]}"': found["share"] for found in report["openings"][:3]},
+    }
+    heading = [f"{report['documents']:,} synthetic documents, {report['sampled']:,} sampled", "share"]
+    return [[heading, *([what, f"{share:.1%}"] for what, share in shares.items())]]
 
 
 def _survey(program: Program) -> dict[str, Any]:

@@ -17,22 +17,21 @@ UNREACHABLE, RATE_LIMITED = "no connection", "rate limited"
 
 class Request(msgspec.Struct, frozen=True):
     system: str
-    turns: tuple[str, ...]  # the user's and the model's, by turns
+    prompt: str
     max_tokens: int
     temperature: float | None = None
     seed: int | None = None
 
     def messages(self) -> list[dict[str, str]]:
-        """With the system prompt, if there is one, first."""
-        turns = [{"role": ("user", "assistant")[k % 2], "content": turn} for k, turn in enumerate(self.turns)]
-        return [{"role": "system", "content": self.system}, *turns] if self.system else turns
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        return [*system, {"role": "user", "content": self.prompt}]
 
     def likely_tokens(self) -> int:
         return round(self.most_tokens() / _BYTES_PER_TOKEN)
 
     def most_tokens(self) -> int:
         """No tokenizer makes more than a token of a byte."""
-        return sum(len(part.encode()) + _TOKENS_PER_TURN for part in (self.system, *self.turns))
+        return sum(len(part.encode()) + _TOKENS_PER_TURN for part in (self.system, self.prompt))
 
 
 class Reply(msgspec.Struct, frozen=True):

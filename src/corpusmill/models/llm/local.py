@@ -1,5 +1,7 @@
 """A transformers chat model in this process, on a GPU if there is one."""
 
+from msgspec.structs import replace
+
 from corpusmill.errors import RecipeError
 from corpusmill.models import hub
 from corpusmill.models.llm.calls import CallFailed, Reply, Request
@@ -37,11 +39,9 @@ class LocalModel:
         return Reply(text, "length" if len(made) == room else "stop", length, len(made))
 
     def _messages(self, request: Request) -> list[dict[str, str]]:
-        messages = request.messages()
-        for message in messages:
-            for control in self._controls:
-                message["content"] = message["content"].replace(control, f"{control[0]} {control[1:]}")
-        if request.system and "System role not supported" in str(self._tokenizer.chat_template):
-            system = messages.pop(0)
-            messages[0]["content"] = f"{system['content']}\n\n{messages[0]['content']}"
-        return messages
+        prompt = request.prompt
+        for control in self._controls:
+            prompt = prompt.replace(control, f"{control[0]} {control[1:]}")
+        if request.system and "System role not supported" in str(self._tokenizer.chat_template):  # as in Gemma 2
+            return [{"role": "user", "content": f"{request.system}\n\n{prompt}"}]
+        return replace(request, prompt=prompt).messages()

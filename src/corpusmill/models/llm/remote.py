@@ -64,7 +64,7 @@ class RemoteModel:
         response = self._client.messages.create(
             model=self._endpoint.model,
             max_tokens=request.max_tokens,
-            messages=[message for message in request.messages() if message["role"] != "system"],
+            messages=request.messages()[-1:],
             extra_body=_given(temperature=request.temperature),  # which the newest models no longer take
             **_given(system=request.system or None),
         )

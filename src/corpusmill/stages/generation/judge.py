@@ -14,7 +14,7 @@ from corpusmill.models.llm.families import family
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.generation.paid import READS, Answered, Paid, columns_of, counted, failures_note
-from corpusmill.stages.generation.prompts import TEXT_FIELD, Document, built_in, defused, language_of
+from corpusmill.stages.generation.prompts import TEXT_FIELD, Document, built_in, language_of
 from corpusmill.stages.generation.scores import HIGHEST, comparison, score_in, without_scores
 from corpusmill.text.buffers import TEXT
 
@@ -55,7 +55,7 @@ class Judge(Paid, Filter):
         shown = document._replace(text=without_scores(document.text), fields=fields)
         rubric = shown.wording if TEXT_FIELD in shown.wording else f"{shown.wording}\n\n{TEXT_FIELD}"
         prompt = f"{shown.within(rubric)}\n\n{built_in()['ask_for_score'][shown.language]}"
-        return [Request(shown.guard(), (prompt,), self.max_tokens, self.sampling_temperature(0))]
+        return [Request(shown.guard(), prompt, self.max_tokens, self.sampling_temperature(0))]
 
     def fault(self, reply: Reply) -> CallFailed | None:
         if score_in(reply) is not None:
@@ -65,10 +65,11 @@ class Judge(Paid, Filter):
         return CallFailed("refused" if reply.finish_reason == "refusal" else "no score", reply.text)
 
     def follow_up(self, request: Request, reply: Reply) -> Request | None:
+        """The same, with a plainer last line."""
         if reply.finish_reason == "refusal":
             return None
-        again = built_in()["ask_again"][language_of(request.system)]
-        return replace(request, turns=(*request.turns, defused(reply.text.strip()) or "…", again))
+        question = built_in()["ask_again"][language_of(request.system)]
+        return replace(request, prompt=request.prompt.rpartition("\n")[0] + "\n" + question)
 
     def outputs(self, batch: Batch, rows: list[Answered | None]) -> Outputs:
         others = batch[self.compare_with].to_pylist() if self.compare_with else [None] * len(batch)

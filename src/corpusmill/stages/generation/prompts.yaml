@@ -11,8 +11,8 @@ ask_for_score:
   ko: >-
     이유를 한두 문장으로 쓰세요. 그런 다음 마지막 줄을 "점수: N" 형식으로 끝내세요. N은 0부터 5까지입니다.
 ask_again:
-  en: On a scale from 0 to 5, what is the score? Answer with one digit and nothing else.
-  ko: 0점부터 5점까지 중 몇 점입니까? 다른 말 없이 숫자 하나로만 답하세요.
+  en: In one short sentence, what is the document's score, from 0 to 5?
+  ko: 이 문서의 점수는 0점부터 5점까지 중 몇 점입니까? 숫자 하나로만 답하세요.
 ask_for_text:
   en: Answer with the requested text alone, with no introduction or comment.
   ko: 머리말이나 덧붙이는 말 없이, 요청받은 글만 쓰세요.

@@ -68,7 +68,7 @@ class Rewrite(Paid):
             system, prompt = " ".join(rules), document.within(template)
         # With one seed for all, replies to alike prompts would make the same choices.
         seeds = (xxhash.xxh32_intdigest(f"{self.seed} {k} {prompt}".encode()) >> 1 for k in range(self.copies))
-        return [Request(system, (prompt,), self.max_tokens, self.sampling_temperature(0.8), seed) for seed in seeds]
+        return [Request(system, prompt, self.max_tokens, self.sampling_temperature(0.8), seed) for seed in seeds]
 
     def fault(self, reply: Reply) -> CallFailed | None:
         return text if isinstance(text := _text_of(reply), CallFailed) else None
