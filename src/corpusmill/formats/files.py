@@ -1,23 +1,29 @@
 """Turns the paths of a recipe into a sorted list of files."""
 
-import glob
 import os
 import posixpath
-import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 from functools import cache, cached_property, partial
-from itertools import takewhile
+from itertools import compress, pairwise, takewhile
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import fsspec
 import xxhash
 
-from corpusmill.errors import RecipeError
+from corpusmill.errors import CorpusmillError, RecipeError
+from corpusmill.formats import remote
+from corpusmill.formats.listing import Info, listing
+from corpusmill.formats.remote import StorageError, is_remote
+from corpusmill.formats.remote import without_credentials as without_credentials
 
-_CHANGE_MARKS = ("mtime", "created", "ino", "ETag", "etag", "LastModified", "generation", "blob_id", "Last-Modified")
+_CONTENT_MARKS = ("ETag", "etag", "generation", "blob_id")  # listings and look-ups agree on these, but not on times
+_TIME_MARKS = ("mtime", "created", "ino", "LastModified", "Last-Modified")
 _COARSEST_CLOCK = 2  # seconds, on FAT; a file this fresh could change again and keep its times
+_LOCAL = fsspec.filesystem("file")
 
 
 class InputFile(NamedTuple):
@@ -32,8 +38,7 @@ class InputFile(NamedTuple):
     def open(self) -> IO[bytes]:
         if self.url.startswith("file://"):  # fsspec takes longer to parse a URL than a small file takes to read
             return open(self.url.removeprefix("file://"), "rb")
-        filesystem, path = fsspec.url_to_fs(self.url)
-        return filesystem.open(path, "rb")
+        return remote.open_remote(self.url, self.size)
 
 
 class Companions:
@@ -49,23 +54,19 @@ class Companions:
         return {}
 
 
-def without_credentials(url: str) -> str:
-    return re.sub(r"(?<=://)[^/@]*@", "", url).partition("?")[0] if "://" in url else url
-
-
 def find_files(
-    paths: Sequence[str], base: Path, exclude: Sequence[Path] = (), *, follow_links: bool = True
+    paths: Sequence[str], base: Path, exclude: Sequence[Path | str] = (), *, follow_links: bool = True
 ) -> list[InputFile]:
     """Every file under the paths, once each. Hidden files and those inside `exclude` count only if named outright."""
-    excluded = tuple(f"{folder.absolute().as_posix()}/" for folder in exclude)
+    excluded = tuple(
+        f"{folder.absolute().as_posix() if isinstance(folder, Path) else folder.partition('://')[2]}/"
+        for folder in exclude
+    )
     roots: list[str] = []
-    found: dict[str, tuple[str, dict[str, Any], bool, str | None]] = {}
-    for written in paths:
-        try:
-            filesystem, root, listed, named = _list(written, base, follow_links)
-        except (OSError, ValueError, ImportError) as error:
-            cause = str(error).replace(written, without_credentials(written))
-            raise RecipeError(f'cannot list "{without_credentials(written)}": {cause}') from error
+    found: dict[str, tuple[str, Info, bool, str | None]] = {}
+    each = remote.side_by_side if len(paths) > 1 and any(map(is_remote, paths)) else map
+    listings = each(partial(listing, base=base, follow_links=follow_links), paths)
+    for written, (filesystem, root, listed, named) in zip(paths, listings, strict=True):
         spelt_hidden = "/." in f"/{written}".replace("/../", "/").replace("/./", "/").partition("*")[2]
         files = {
             path: info
@@ -74,13 +75,12 @@ def find_files(
             and (named or not (path.startswith(excluded) or ("/." in path[len(root) :] and not spelt_hidden)))
         }
         if not files:
-            raise RecipeError(
-                f'no file matches "{without_credentials(written)}". Relative paths start at {base.absolute()}.'
-            )
+            hint = "" if is_remote(written) else f" Relative paths start at {base.absolute()}."
+            raise RecipeError(f'no file matches "{without_credentials(written)}".{hint}')
         roots.append(root)
         is_linked = cache(partial(_is_behind_a_link, root=root))
         for path, info in files.items():
-            url = written if named and "://" in written else filesystem.unstrip_protocol(path)
+            url = written if named and is_remote(written) else filesystem.unstrip_protocol(path)
             skip = None
             if (
                 url.startswith("file://")
@@ -99,43 +99,17 @@ def find_files(
             )
     folders = zip(*(without_credentials(root).rstrip("/").split("/") for root in roots), strict=False)
     common = "/".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, folders))
-    return sorted(
+    ordered = sorted(
         (
             InputFile(url, printable(path[len(common) :].lstrip("/")), info["size"] or 0, _stamp(info), named, skip)
             for url, (path, info, named, skip) in found.items()
         ),
         key=lambda file: file.name,
     )
-
-
-def _list(written: str, base: Path, follow_links: bool) -> tuple[Any, str, dict[str, dict[str, Any]], bool]:
-    """The file system, the folder that names start from, what the path holds, and whether it is one file."""
-    local = "://" not in written
-    filesystem, path = fsspec.url_to_fs(os.path.abspath(base / os.path.expanduser(written)) if local else written)
-    if filesystem.isfile(path):
-        return filesystem, posixpath.dirname(path), {path: filesystem.info(path)}, True
-    root, pattern = path, ""
-    while glob.has_magic(root) and not filesystem.isdir(root):  # a real folder may have brackets in its name
-        root, last = posixpath.split(root)
-        pattern = f"/{last}{pattern}"
-    matched = filesystem.glob(glob.escape(root) + pattern, detail=True) if pattern else {root: {"type": "directory"}}
-
-    def is_folder(path: str, info: dict[str, Any]) -> bool:
-        return follow_links and filesystem.isdir(path) if info.get("islink") else info["type"] == "directory"
-
-    folders = [folder for folder, info in matched.items() if is_folder(folder, info)]
-    listed, visited = dict(matched), set()
-    while folders:
-        folder = folders.pop()
-        listed[folder] = {"type": "directory"}
-        if (real := os.path.realpath(folder) if local else folder) in visited or not filesystem.isdir(folder):
-            continue
-        visited.add(real)
-        for info in filesystem.ls(folder, detail=True):
-            if not posixpath.basename(info["name"]).startswith("."):
-                listed[info["name"]] = info
-                folders += [info["name"]] if is_folder(info["name"], info) else []
-    return filesystem, root, listed, False
+    for first, second in pairwise(ordered):
+        if first.name == second.name and is_remote(first.url):
+            raise RecipeError(f'two URLs have the one name "{first.name}". Give each a source of its own.')
+    return ordered
 
 
 def _is_behind_a_link(path: str, root: str) -> bool:
@@ -147,8 +121,46 @@ def printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def _stamp(info: dict[str, Any]) -> str | None:
-    marks = [info[mark] for mark in _CHANGE_MARKS if mark in info]
+def _stamp(info: Info) -> str | None:
+    marks = [info[mark] for mark in _CONTENT_MARKS if info.get(mark)][:1]
+    times = (info[mark] for mark in _TIME_MARKS if mark in info)
+    marks = marks or [each.timestamp() if isinstance(each, datetime) else each for each in times]
     changed = info.get("mtime")
     fresh = isinstance(changed, float) and changed % 1 == 0 and abs(time.time() - changed) < _COARSEST_CLOCK
     return repr((info["size"], marks)) if marks and not fresh else None
+
+
+def refuse_changed(files: Sequence[InputFile]) -> None:
+    """Raises if one is no longer as it was when it was listed."""
+    watched = [file for file in files if not file.skip]
+    far = [file for file in watched if is_remote(file.url)]
+    for filesystem in {remote.locate(file.url)[0] for file in far}:
+        filesystem.invalidate_cache()
+    changed = (remote.side_by_side if len(far) > 1 else map)(_has_changed, watched)
+    if file := next(compress(watched, changed), None):
+        raise CorpusmillError(f"{file.name} changed during the run. Run again once nothing is writing to it.")
+
+
+@contextmanager
+def refusing_changes(files: Sequence[InputFile]) -> Iterator[None]:
+    """Around the reading of files."""
+    try:
+        yield
+    except StorageError:
+        refuse_changed(files)  # the likelier cause, if so
+        raise
+    refuse_changed(files)
+
+
+def _has_changed(file: InputFile) -> bool:
+    try:
+        if is_remote(file.url):
+            filesystem, path = remote.locate(file.url)
+            info = remote.retried(file.url, lambda: filesystem.info(path))
+        elif (info := _LOCAL.info(file.url))["islink"]:
+            info = _LOCAL.info(os.path.realpath(info["name"]))
+    except FileNotFoundError:
+        return True
+    except PermissionError:
+        return False  # the reader reports it
+    return (info["size"] or 0) != file.size or (file.stamp is not None and _stamp(info) != file.stamp)

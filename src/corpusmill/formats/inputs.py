@@ -12,6 +12,7 @@ from corpusmill.formats import code, papers
 from corpusmill.formats.chunks import Chunk
 from corpusmill.formats.documents import Documents, ReadOptions
 from corpusmill.formats.files import InputFile, find_files
+from corpusmill.formats.path_lists import expanded
 from corpusmill.formats.readers import EXTENSIONS, HAVE_FIELDS, format_of, parse, split
 from corpusmill.formats.stream import Stream
 
@@ -21,11 +22,11 @@ _LIKELY_TEXT_FIELDS = {"text", "content", "raw_content", "body", "document", "fo
 
 
 def input_files(
-    paths: Sequence[str], base: Path, options: ReadOptions, exclude: Sequence[Path] = ()
+    paths: Sequence[str], base: Path, options: ReadOptions, exclude: Sequence[Path | str] = ()
 ) -> list[InputFile]:
     """Raises if the files have no known format, or their first records lack the text field."""
     # Trees of code and papers come from strangers, and a link in one could point at anything on this machine.
-    files = find_files(paths, base, exclude, follow_links=options.format not in _COMPANIONS)
+    files = find_files(list(expanded(paths, base)), base, exclude, follow_links=options.format not in _COMPANIONS)
     formats = [format_of(file, options) for file in files]
     unknown = [file for file, format in zip(files, formats, strict=True) if format is None]
     if wrong := unknown if len(unknown) == len(files) else [file for file in unknown if file.named]:

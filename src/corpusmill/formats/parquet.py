@@ -19,7 +19,7 @@ def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
         try:
             file = pq.ParquetFile(raw, buffer_size=BLOCK, pre_buffer=False, page_checksum_verification=True)
         except (pa.ArrowException, OSError) as error:
-            return stream.note_damage(f"it is not a whole Parquet file ({error})")
+            return stream.note_damage(f"it is not a whole Parquet file ({_of_the_content(error)})")
         for chunk in split_batches(stream.file.name, _batches(stream, file)):
             stream.progress = stream.file.size * chunk.first // file.metadata.num_rows
             yield chunk
@@ -34,8 +34,14 @@ def _batches(stream: Stream, file: pq.ParquetFile) -> Iterator[pa.RecordBatch | 
                 file.reader.set_batch_size(_rows_in(BLOCK, batch, most=4 * len(batch)))
                 yield batch
         except (pa.ArrowException, OSError) as error:
-            stream.note_damage(f"{unread} rows of row group {group + 1} are lost ({error})")
+            stream.note_damage(f"{unread} rows of row group {group + 1} are lost ({_of_the_content(error)})")
             yield unread
+
+
+def _of_the_content(error: Exception) -> Exception:
+    if getattr(error, "errno", None):
+        raise error  # the disk failed, and the file may be whole
+    return error
 
 
 def _rows_in(size: int, batch: pa.RecordBatch, *, most: int) -> int:

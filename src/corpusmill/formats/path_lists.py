@@ -1,0 +1,52 @@
+"""Lists of files, such as Common Crawl's warc.paths.gz."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from corpusmill.errors import RecipeError
+from corpusmill.formats.files import InputFile, find_files
+from corpusmill.formats.remote import is_remote, without_credentials
+from corpusmill.formats.stream import Stream, to_text
+
+COMMON_CRAWL = "https://data.commoncrawl.org/"
+_CRAWLS = "crawl-data/"
+_NAME = re.compile(r"\.paths(\.gz)?$", re.IGNORECASE)
+
+
+def expanded(paths: Sequence[str], base: Path) -> Iterator[str]:
+    """The paths, with each list replaced by what it names."""
+    for path in paths:
+        if _NAME.search(without_credentials(path)):
+            yield from (url for file in find_files([path], base) for url in _named_in(file))
+        else:
+            yield path
+
+
+def _named_in(file: InputFile) -> list[str]:
+    with closing(Stream(file)) as stream:
+        content = b"".join(stream.blocks())
+    try:
+        lines = [line.strip() for line in to_text(content).splitlines() if line.strip()]
+    except UnicodeError:
+        lines = []
+    if stream.damage or not lines:
+        raise RecipeError(f"{file.name} should list a file on each line, but {stream.damage or 'has none'}.")
+    if is_remote(file.url) and (stray := next((line for line in lines if "://" in line), None)):
+        # Else a server could have this machine read its own disk, or any address, into the corpus.
+        raise RecipeError(f"{file.name} names {without_credentials(stray)}. To trust it, download the list first.")
+    root = _root(file.url.partition("?")[0] if is_remote(file.url) else file.url, lines[0])
+    return [
+        line if "://" in line or (os.path.isabs(line) and not is_remote(file.url)) else root + line for line in lines
+    ]
+
+
+def _root(url: str, first: str) -> str:
+    """Common Crawl's paths start above crawl-data/, on its servers and in mirrors. Others start beside their list."""
+    folder = url.removeprefix("file://").rpartition("/")[0] + "/"
+    if not first.startswith(_CRAWLS):
+        return folder
+    root = folder.rpartition(_CRAWLS)[0] or folder
+    return root if is_remote(url) or os.path.exists(root + first) else COMMON_CRAWL
