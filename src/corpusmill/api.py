@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from corpusmill.audit.records import records
 from corpusmill.audit.summary import Summary, summarize
+from corpusmill.engine.asking import check_paid
 from corpusmill.engine.job import find_inputs, mending_the_cache, run_files, run_in_memory
 from corpusmill.engine.output import Output
 from corpusmill.engine.plan import make_plan
@@ -19,6 +20,7 @@ from corpusmill.engine.session import session
 from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats import in_memory
+from corpusmill.formats.files import refuse_changed
 from corpusmill.mixing.job import check_tokens, with_tokens
 from corpusmill.recipe.load import check, load, with_settings
 from corpusmill.recipe.model import Recipe
@@ -37,11 +39,13 @@ def run(
     engine: str = "local",
     settings: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
+    isolated: bool = False,
 ) -> Summary:
     """Run a recipe, a recipe file, or a preset on `inputs`.
 
     Raises `RecipeError` before any work if something is wrong. Damaged files do not raise: they are in
-    `Summary.damaged`, and their whole records are in the corpus.
+    `Summary.damaged`, and their whole records are in the corpus. One worker works in the calling process; with
+    `isolated` it is a child process, so that a document that crashes a native library cannot end the caller.
     """
     started = time.monotonic()
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
@@ -52,19 +56,24 @@ def run(
         raise RecipeError("there is no output folder. Give one with -o, or as `output` in the recipe.")
     out = Output(os.fspath(recipe.output or ""), recipe.folder) if output is None else Output(os.fspath(output), Path())
     plan = make_plan(recipe)
+    check_paid(plan)
     check_tokens(recipe, plan)
     out.check()
     files = find_inputs(recipe, plan, out)
 
     def attempt(run: Run) -> Summary:
         outcome = with_tokens(run, out.store, recipe, run_files(run, out.store, files, recipe.document_format))
+        refuse_changed([file for listed in files.values() for file in listed])
+        outcome.outputs = out.named(outcome.outputs)
         summary = replace(summarize(outcome), output=out.folder, seconds=time.monotonic() - started)
         texts = records(run, recipe, outcome, summary, run.engine.workers)
         out.publish({path: file.key for path, file in outcome.outputs.items()}, texts)
         return summary
 
     progress = progress or Progress()
-    with session(plan, out, files, engine=engine, workers=workers, memory=memory, progress=progress) as state:
+    with session(
+        plan, out, files, engine=engine, workers=workers, memory=memory, progress=progress, isolated=isolated
+    ) as state:
         return mending_the_cache(state, out.store, attempt)
 
 
@@ -91,6 +100,7 @@ def curate(docs: Any, stages: str | Sequence[Any] = (), *, seed: int = 0, **sour
         source_options, stages = {"preset": stages} | source_options, read_preset(stages).get("stages", [])
     written = {"sources": {"docs": {"path": "-", **source_options}}, "stages": stages, "seed": seed}
     plan = make_plan(check(written, Places("curate", {}), Path()))
+    check_paid(plan)
     outcome, found = run_in_memory(plan, in_memory.read(docs, "docs", plan.chains["docs"].options))
     kept = pa.concat_tables([found["train"], found["validation"]])
     return Curated(kept, found["removed"], found["validation"], found["measures"], summarize(outcome))

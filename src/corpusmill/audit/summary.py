@@ -1,12 +1,14 @@
 """The funnel of a run, and what in it deserves a second look."""
 
-from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from corpusmill.engine.census import ShardCensus
-from corpusmill.engine.job import Outcome, Section
+from corpusmill.engine.census import Census
+from corpusmill.engine.crashes import CRASHED
+from corpusmill.engine.job import Outcome
+from corpusmill.engine.section import Section
 from corpusmill.formats.documents import FAULTS
 
 NEARLY_ALL = 0.9
@@ -44,7 +46,7 @@ class Summary:
     reports: dict[str, Any]  # by stage, such as the leaked and clean items of each benchmark
     notes: list[str]  # the reports in a few lines
     sections: dict[str, Section]  # such as the token budget
-    output: Path | None = None
+    output: Path | str | None = None  # a folder, or a URL
     seconds: float = field(default=0, compare=False)
 
     def counts(self) -> dict[str, Any]:
@@ -55,18 +57,14 @@ class Summary:
 
 
 def summarize(outcome: Outcome) -> Summary:
-    shards = outcome.census.shards
-    funnel = {
-        source: _funnel(
-            chain.labels,
-            [shards[ref.number] for ref in outcome.shards if ref.source == source],
-        )
-        for source, chain in outcome.plan.chains.items()
-        if not chain.reference
-    }
-    read, kept = sum(shard.read for shard in shards), sum(shard.train + shard.validation for shard in shards)
-    languages = _total([shard.kept_languages for shard in shards])
-    created = sum(sum(shard.created.values()) for shard in shards)
+    census, chains = outcome.census, outcome.plan.chains
+    funnel = {source: _funnel(census, source, chain.labels) for source, chain in chains.items() if not chain.reference}
+    documents, languages = census.count("documents"), dict(census.count("kept_languages"))
+    read, kept, created = (
+        documents["read"],
+        documents["train"] + documents["validation"],
+        census.count("flow")["created"],
+    )
     findings = outcome.findings()
     reports = {label: stage.report(found) for label, stage, found in findings}
     return Summary(
@@ -74,8 +72,8 @@ def summarize(outcome: Outcome) -> Summary:
         created=created,
         kept=kept,
         removed=read + created - kept,
-        validation=sum(shard.validation for shard in shards),
-        text_bytes=sum(shard.text_bytes for shard in shards),
+        validation=documents["validation"],
+        text_bytes=documents["text_bytes"],
         languages=languages,
         funnel=funnel,
         damaged={f"{file.source}/{file.name}": file.damage for file in outcome.inputs if file.damage},
@@ -86,19 +84,12 @@ def summarize(outcome: Outcome) -> Summary:
     )
 
 
-def _total(counts: list[dict[str, int]]) -> dict[str, int]:
-    total: Counter[str] = Counter()
-    for count in counts:
-        total.update(count)
-    return {name: count for name, count in sorted(total.items(), key=lambda item: (-item[1], item[0])) if count}
-
-
-def _funnel(labels: list[str], shards: list[ShardCensus]) -> list[StageCount]:
-    funnel, entered = [], sum(shard.read for shard in shards)
+def _funnel(census: Census, source: str, labels: list[str]) -> list[StageCount]:
+    funnel, entered = [], census.count("documents", source=source)["read"]
     for label in labels:
-        reasons = _total([{reason: n} for shard in shards for stage, reason, n in shard.removed if stage == label])
-        found = _total([{name: n} for shard in shards for stage, name, n in shard.tallies if stage == label])
-        removed, created = sum(reasons.values()), sum(shard.created.get(label, 0) for shard in shards)
+        count = partial(census.count, source=source, stage=label)
+        reasons, found, created = dict(count("removed")), dict(count("tallies")), count("flow")["created"]
+        removed = sum(reasons.values())
         funnel.append(StageCount(label, entered, entered + created - removed, removed, reasons, found, created))
         entered = funnel[-1].kept
     return funnel
@@ -117,12 +108,14 @@ def _warnings(outcome: Outcome, funnel: dict[str, list[StageCount]], kept_langua
             warnings.append(
                 f"{source} has {unreadable:,} unreadable records. The ledger has each, under the stage read."
             )
-    for language, lost in _total([shard.lost_languages for shard in census.shards]).items():
+    for language, lost in census.count("lost_languages").items():
         total = lost + kept_languages.get(language, 0)
         if lost >= max(NEARLY_ALL * total, FEWEST_TO_CALL_OUT) and language != "und":
             warnings.append(f"The rules removed {lost:,} of {total:,} documents in the language {language}.")
-    errors = {stage: message for shard in reversed(census.shards) for stage, message in shard.errors.items()}
-    warnings += [f"{stage} failed on some documents, first with {message}" for stage, message in errors.items()]
+    errors = sorted(census.errors.items())
+    warnings += [f"{stage} failed on some documents, first with {message}" for stage, message in errors]
+    if crashed := census.count("removed")[CRASHED]:
+        warnings.append(f"{crashed:,} documents crashed a library. The ledger has each, with the reason {CRASHED}.")
     if census.repeated_ids:
         warnings.append(
             f"{census.repeated_ids:,} records repeat an earlier id, first {census.first_repeated_id}. "

@@ -14,11 +14,13 @@ DAMAGED, INTERRUPTED = 3, 130
 def run(
     recipe: Annotated[str, typer.Argument(help="A recipe file, or a preset such as web.")],
     inputs: Annotated[list[str] | None, typer.Argument(help="For a preset: files, folders, globs or URLs.")] = None,
-    output: Annotated[str | None, typer.Option("--output", "-o", help="The output folder.")] = None,
+    output: Annotated[str | None, typer.Option("--output", "-o", help="The output folder, or an s3:// URL.")] = None,
     workers: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
     memory: Annotated[str | None, typer.Option(help="Such as 4GB. The workers shrink to fit.")] = None,
     settings: Annotated[list[str] | None, typer.Option("--set", help="Such as minhash.threshold=0.8.")] = None,
-    engine: Annotated[str, typer.Option(help="Where tasks run.")] = "local",
+    engine: Annotated[
+        str, typer.Option(help="local, or ray: the cluster at RAY_ADDRESS, else one started here.")
+    ] = "local",
     allow_damaged: Annotated[bool, typer.Option("--allow-damaged", help="Exit 0 despite damaged files.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
@@ -38,6 +40,7 @@ def run(
                 engine=engine,
                 settings=changes,
                 progress=bars,
+                isolated=True,
             )
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)

@@ -1,10 +1,10 @@
 """The last look at all shards together: counts, repeated ids, and the names of the twins that stayed."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from corpusmill.engine.decide import by_row
 from corpusmill.engine.layers import values_at
 from corpusmill.engine.plan import Step
-from corpusmill.engine.program import Program
+from corpusmill.engine.program import Program, Results, Total
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.shuffle import MAIL
@@ -24,45 +24,50 @@ from corpusmill.stages.dedup.exact import later_copies
 from corpusmill.text.buffers import to_mask
 from corpusmill.text.hashing import content_hashes
 
-
-@dataclass
-class ShardCensus:
-    read: int
-    train: int
-    validation: int
-    text_bytes: int
-    entered: dict[str, int]
-    removed: list[tuple[str, str, int]]  # stage, reason, documents
-    tallies: list[tuple[str, str, int]]  # stage, measure, sum
-    kept_languages: dict[str, int]
-    lost_languages: dict[str, int]  # to rules; not as copies, nor because the recipe asks for others
-    errors: dict[str, str]  # the first of each stage
-    created: dict[str, int]
+Kind = Literal[
+    "documents",  # read, train, validation and text_bytes
+    "flow",  # of a stage: entered and created
+    "removed",  # by reason
+    "tallies",  # by measure
+    "kept_languages",
+    "lost_languages",  # to rules; not as copies, nor because the recipe asks for others
+]
 
 
 @dataclass
 class Census:
-    shards: list[ShardCensus]
-    twin_names: dict[int, tuple[str, str]] = field(default_factory=dict)  # by shard: a key, and a hash of its content
-    findings: dict[str, dict[str, int]] = field(default_factory=dict)  # by stage
+    """Of each shard it holds only a few numbers, since there may be a million."""
+
+    owner: str
+    counts: list[tuple[Kind, str, str, str, int]]  # with the source, the stage if any, and a name
+    records: list[int]  # by shard
+    text_bytes: list[int]  # by shard, of what stays
+    findings: dict[str, dict[str, int]]  # by stage
+    errors: dict[str, str]  # the first of each stage
+    twin_names: dict[int, str] = field(default_factory=dict)  # by shard: a hash of the names in `twins_key`
     repeated_ids: int = 0
     first_repeated_id: str | None = None
 
+    def count(self, kind: Kind, *, source: str | None = None, stage: str | None = None) -> Counter[str]:
+        """By name, largest first. Over all sources and stages, unless one is given."""
+        total: Counter[str] = Counter()
+        for own_kind, own_source, own_stage, name, count in self.counts:
+            if own_kind == kind and source in (None, own_source) and stage in (None, own_stage) and count:
+                total[name] += count
+        return Counter(dict(sorted(total.items(), key=lambda item: (-item[1], item[0]))))
+
+    def twins_key(self, shard: int) -> str | None:
+        return f"{self.owner}/{shard}" if shard in self.twin_names else None
+
 
 def take_census(run: Run, shards: list[ShardRef]) -> Census:
-    lengths = {source: len(own.steps) for source, own in run.plan.chains.items()}
-    states = [(ref.state_key(run.plan.chains[ref.source], lengths[ref.source]), ref.decisions) for ref in shards]
-    owner = digest(code_key(__name__), states)
+    program = Program(run, shards, {source: len(own.steps) for source, own in run.plan.chains.items()}, "Counting")
+    verdicts = sorted({each.key.partition("/")[0] for ref in shards for each in ref.decisions.values()})
+    owner = digest(code_key(__name__), program.state_key(), verdicts)  # states leave out who the twins are
     if census := run.recall(owner, Census):
         return census
-    program = Program(run, shards, lengths, "Counting")
     counted = program.map(_count, even_if_empty=True)
-    census = Census([shard for _, shard in sorted(counted.small["census"], key=lambda found: found[0])])
-
-    findings = defaultdict[str, Counter[str]](Counter)
-    for stage, lines in chain.from_iterable(counted.small["findings"]):
-        findings[stage].update(lines)
-    census.findings = {stage: dict(sorted(lines.items())) for stage, lines in findings.items()}
+    census = _added_up(owner, counted, len(shards))
 
     questions, names = counted["questions"], []
     while questions:
@@ -81,43 +86,54 @@ def take_census(run: Run, shards: list[ShardRef]) -> Census:
     return census
 
 
+def _added_up(owner: str, counted: Results, shards: int) -> Census:
+    census = Census(
+        owner, sorted((*key, n) for key, n in counted.totals["counts"].items()), [0] * shards, [0] * shards, {}, {}
+    )
+    for number, records, text_bytes in counted.small.pop("sizes", []):
+        census.records[number], census.text_bytes[number] = records, text_bytes
+    for (stage, line), count in sorted(counted.totals["findings"].items()):
+        census.findings.setdefault(stage, {})[line] = count
+    for _, errors in sorted(counted.small["errors"], key=lambda found: found[0]):
+        census.errors = errors | census.errors
+    return census
+
+
 def _count(state: ShardState) -> dict[str, Any]:
     if state.is_reference:
-        return {"census": (state.ref.number, ShardCensus(0, 0, 0, 0, {}, [], [], {}, {}, {}, {}))}
-    lost: Counter[str] = Counter()
-    for removal in state.removals:
-        if removal.twins is None and removal.breach.reason != "other_language":
-            lost.update(_counts(values_at(removal.layers["language"], removal.breach.places)))
-    validation = int(state.in_validation().sum())
-    census = ShardCensus(
-        read=len(state.read.rows),
-        train=len(state.rows) - validation,
-        validation=validation,
-        text_bytes=pc.sum(pc.binary_length(state.column("text"))).as_py() if len(state.rows) else 0,
-        entered={passage.step.label: len(passage.rows) for passage in state.passages},
-        removed=[(removal.stage, removal.breach.reason, len(removal.breach.places)) for removal in state.removals],
-        tallies=[
-            (step.label, name, _tally(state, step, name, outputs, rows))
-            for step, rows, outputs, _ in state.passages
-            for name in step.stage.columns.tallies
-            if outputs
-        ],
-        kept_languages=_counts(state.column("language")),
-        lost_languages=dict(lost),
-        errors={r.stage: str(r.breach.detail[0]) for r in state.removals if r.breach.reason == "error"},  # type: ignore[index]
-        created={label: len(rows) for label, rows in state.created.items()},
-    )
-    copies, twins = _copies(state)
+        return {}
+    text_bytes = pc.sum(pc.binary_length(state.column("text"))).as_py() if len(state.rows) else 0
+    counts, findings, (copies, twins) = Total(), Total(), _copies(state)
+    for kind, stage, named in _counted(state, text_bytes):
+        counts.update({(kind, state.ref.source, stage, name): count for name, count in named.items()})
+    for step, rows, outputs, _ in state.passages:
+        if outputs and (label := step.stage.columns.findings):
+            found = _findings(outputs, label, state.rows if step.stage.columns.findings_of_kept else rows)
+            findings.update({(step.label, line): count for line, count in found.items()})
+    errors = {r.stage: str(r.breach.detail[0]) for r in state.removals if r.breach.reason == "error"}  # type: ignore[index]
     return {
-        "census": (state.ref.number, census),
+        "counts": counts,
+        "findings": findings,
+        "sizes": (state.ref.number, len(state.read.rows), text_bytes),
         "questions": to_documents(twins, asker=copies),
         "ids": _own_ids(state),
-        "findings": [
-            (step.label, _findings(outputs, label, state.rows if step.stage.columns.findings_of_kept else rows))
-            for step, rows, outputs, _ in state.passages
-            if outputs and (label := step.stage.columns.findings)
-        ],
-    }
+    } | ({"errors": (state.ref.number, errors)} if errors else {})
+
+
+def _counted(state: ShardState, text_bytes: int) -> Iterator[tuple[Kind, str, dict[str, int]]]:
+    held_out = int(state.in_validation().sum())
+    splits = {"train": len(state.rows) - held_out, "validation": held_out}
+    yield "documents", "", {"read": len(state.read.rows), "text_bytes": text_bytes, **splits}
+    yield "kept_languages", "", _counts(state.column("language"))
+    for step, rows, outputs, _ in state.passages:
+        yield "flow", step.label, {"entered": len(rows), "created": len(state.created.get(step.label, ()))}
+        if outputs:
+            tallies = {name: _tally(state, step, name, outputs, rows) for name in step.stage.columns.tallies}
+            yield "tallies", step.label, tallies
+    for removal in state.removals:
+        yield "removed", removal.stage, {removal.breach.reason: len(removal.breach.places)}
+        if removal.twins is None and removal.breach.reason != "other_language":
+            yield "lost_languages", "", _counts(values_at(removal.layers["language"], removal.breach.places))
 
 
 def _findings(outputs: Stored, label: str, rows: np.ndarray) -> Counter[str]:
@@ -172,7 +188,7 @@ def _name_or_pass_on(state: ShardState, questions: Records) -> dict[str, Mail]:
 def _store_names(owner: str, state: ShardState, names: Records) -> dict[str, Any]:
     table, key = by_row(names), f"{owner}/{state.ref.number}"
     state.store.write(key, as_entry(table))
-    return {"stored": (state.ref.number, (key, digest(table.to_pydict())))}
+    return {"stored": (state.ref.number, digest(table.to_pydict()))}
 
 
 def _describe_repeats(state: ShardState, repeats: Records) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Runs the corpus stages, and stores each one's verdict shard by shard."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import xxhash
@@ -20,46 +20,49 @@ from corpusmill.text.buffers import TEXT
 from corpusmill.text.hashing import content_hashes
 
 
-def decide(run: Run, shards: list[ShardRef]) -> list[ShardRef]:
+def decide(run: Run, shards: list[ShardRef]) -> None:
+    """Adds the decisions to the list in place: with a million shards, a second list would be felt."""
     for step, sources in run.plan.corpus_steps:
         if step.stage.is_paid:
             ask(run, shards, step, sources)
             continue
-        decided = _decisions(run, shards, step, sources)
-        shards = [ref.deciding(step.label, decided[ref.number]) if ref.number in decided else ref for ref in shards]
-    return shards
+        verdicts = _verdicts(run, shards, step, sources)
+        while verdicts.shards:
+            number, content, edits_text = verdicts.shards.pop()
+            decisions = Decisions(f"{verdicts.owner}/{number}", content, verdicts.reason, verdicts.limit, edits_text)
+            shards[number] = shards[number].deciding(step.label, decisions)
 
 
-def _decisions(run: Run, shards: list[ShardRef], step: Step, sources: list[str]) -> dict[int, Decisions]:
-    chains = run.plan.chains
-    lengths = {source: chains[source].length_through(step) for source in sources}
-    seen = [
-        (ref.number, ref.state_key(chains[ref.source], lengths[ref.source])) for ref in shards if ref.source in lengths
-    ]
-    owner = digest(code_key(__name__), seen)
-    if (decided := run.recall(owner, dict[int, Decisions])) is not None:
-        return decided
-    stage: Any = step.stage
+class _Verdicts(NamedTuple):
+    owner: str
+    reason: str
+    limit: float | None
+    shards: list[tuple[int, str, bool]]  # its number, a hash of what was decided, and whether its text is edited
+
+
+def _verdicts(run: Run, shards: list[ShardRef], step: Step, sources: list[str]) -> _Verdicts:
+    lengths = {source: run.plan.chains[source].length_through(step) for source in sources}
     program = Program(run, shards, lengths, step.label)
+    owner = digest(code_key(__name__), program.state_key())
+    if (verdicts := run.recall(owner, _Verdicts)) is not None:
+        return verdicts
+    stage: Any = step.stage
     verdict = stage.decide(program)
-    store = partial(_store, owner, verdict.reason, verdict.limit)
-    decided = dict(program.deliver(store, verdict.removed, verdict.edits or program.merge()).small["decisions"])
-    write_value(run.store, f"{owner}/value", decided)
+    stored = program.deliver(partial(_store, owner), verdict.removed, verdict.edits or program.merge())
+    verdicts = _Verdicts(owner, verdict.reason, verdict.limit, stored.small["decisions"])
+    write_value(run.store, f"{owner}/value", verdicts)
     run.store.delete(MAIL)
-    return decided
+    return verdicts
 
 
-def _store(
-    owner: str, reason: str, limit: float | None, state: ShardState, removed: Records, edits: Records
-) -> dict[str, Any]:
+def _store(owner: str, state: ShardState, removed: Records, edits: Records) -> dict[str, Any]:
     if state.is_reference:
         return {}
     key, gone, edited = f"{owner}/{state.ref.number}", by_row(removed), by_row(edits)
     state.store.write(key, {"removed": gone, **as_entry(edited)})
     # A twin's number changes whenever a file is added before it, so it is left out of the hash.
     content = [(name, _hash(table[name])) for table in (gone, edited) for name in table.column_names if name != "twin"]
-    decisions = Decisions(key, digest(content), reason, limit, "text" in edited.column_names)
-    return {"decisions": (state.ref.number, decisions)}
+    return {"decisions": (state.ref.number, digest(content), "text" in edited.column_names)}
 
 
 def _hash(column: pa.ChunkedArray) -> str:

@@ -1,38 +1,41 @@
 """Reads files into shards, and takes each through its first pass while it is in memory.
 
-One task runs through a file and cuts it into shards. It leaves shards on disk for other workers while they keep up,
-and does the work itself when they do not. So one large file of any format uses every core, and the spool stays small.
+One task runs through a file and cuts it into shards. If other workers would be idle, it leaves shards in the store for
+them while they keep up, and does the work itself when they do not. So one large file of any format uses every core,
+and the spool stays small.
 """
 
-import pickle
 import time
-from collections import Counter
+import uuid
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from itertools import accumulate
 from typing import NamedTuple
 
 import xxhash
 
+from corpusmill.engine.crashes import without_crashing_files
 from corpusmill.engine.plan import READ, Chain
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
-from corpusmill.engine.store import DiskStore, write_value
-from corpusmill.engine.tasks import Spawn
+from corpusmill.engine.store import CacheDamaged, DiskStore, read_value, write_value
+from corpusmill.engine.tasks import Early, Spawn
 from corpusmill.formats import readers
 from corpusmill.formats.chunks import CHUNK_BYTES, Chunk
 from corpusmill.formats.documents import Tally
-from corpusmill.formats.files import InputFile
+from corpusmill.formats.files import InputFile, refusing_changes
 from corpusmill.formats.stream import Stream
 from corpusmill.keys import digest
 
 TINY_FILE = CHUNK_BYTES // 16
 _FILES_PER_GROUP = 512  # on average
+_SPOOLED_PER_WORKER = 3
 
 
-@dataclass
+@dataclass(slots=True)
 class FileReport:
     source: str
     name: str
@@ -41,7 +44,7 @@ class FileReport:
     damage: str | None
 
 
-@dataclass
+@dataclass(slots=True)
 class _Index:
     """What came of reading a group of files."""
 
@@ -66,13 +69,16 @@ def ingest(run: Run, store: DiskStore, files: dict[str, list[InputFile]]) -> tup
     keys = [_group_key(chain, group) for chain, group in groups]
     indexes: dict[int, _Index] = {k: index for k, key in enumerate(keys) if key and (index := run.recall(key, _Index))}
     unread = [k for k in range(len(groups)) if k not in indexes]
+    sizes = [sum(file.size for file in groups[k][1]) for k in unread]
     if unread:
-        run.progress.start("Reading", sum(file.size for k in unread for file in groups[k][1]), in_bytes=True)
-    backlog = 2 * (run.engine.workers - 1)
+        run.progress.start("Reading", sum(sizes), in_bytes=True)
     tallies: dict[int, dict[int, dict[str, Tally]]] = {k: {} for k in unread}
-    for result in run.engine.run(partial(_read_group, store, *groups[k], k, backlog) for k in unread):
+    backlogs = zip(unread, _backlogs(sizes, run.engine.workers), strict=True)
+    for result in run.engine.run(partial(_read_group, store, *groups[k], k, backlog) for k, backlog in backlogs):
         if isinstance(result, int):
             run.progress.advance(result)
+            continue
+        if result.group not in tallies:  # spooled by a task that was then lost
             continue
         if isinstance(result, _Done):
             indexes[result.group] = result.found
@@ -90,6 +96,15 @@ def ingest(run: Run, store: DiskStore, files: dict[str, list[InputFile]]) -> tup
     run.live.update(key for key, _ in shards)
     refs = [ShardRef(key, source, number) for number, (key, source) in enumerate(shards)]
     return refs, [file for k in range(len(groups)) for file in indexes[k].files]
+
+
+def _backlogs(sizes: list[int], workers: int) -> list[int]:
+    """How many shards each group may have in the spool: none, while later groups will keep the other workers busy."""
+    after = reversed(list(accumulate(reversed(sizes), initial=0))[:-1])
+    return [
+        _SPOOLED_PER_WORKER * (workers - 1) * (rest < 2 * size * (workers - 1))
+        for size, rest in zip(sizes, after, strict=True)
+    ]
 
 
 def _groups(files: list[InputFile]) -> Iterator[list[InputFile]]:
@@ -122,24 +137,28 @@ def _group_key(chain: Chain, files: list[InputFile]) -> str | None:
 
 
 def _read_group(store: DiskStore, chain: Chain, files: list[InputFile], group: int, backlog: int) -> Iterator[object]:
-    index, spooled, reading_key = _Index(), list[Path](), chain.reading_key
-    for chunks, progress in _shards(chain, files, index.files):
-        if chunks:
-            hashes = [
-                (chunk.file, chunk.format, chunk.first, xxhash.xxh3_128_digest(chunk.payload)) for chunk in chunks
-            ]
-            ref, number = ShardRef(digest(reading_key, hashes), chain.source), len(index.shards)
-            index.shards.append(ref.key)
-            spooled = [path for path in spooled if path.exists()]
-            if len(spooled) < backlog:
-                with store.writing(f"spool/{ref.key}") as path, path.open("wb") as file:
-                    pickle.dump(chunks, file, pickle.HIGHEST_PROTOCOL)
-                spooled.append(store.folder / "spool" / ref.key)
-                yield Spawn(partial(_from_spool, store, chain, ref, spooled[-1], group, number, progress))
-                continue
-            yield _Shard(group, number, *_first_pass(store, chain, ref, chunks))
-        yield progress
+    index, spooled, reading_key = _Index(), deque[str](), chain.reading_key
+    with refusing_changes(files):
+        for chunks, progress in _shards(chain, files, index.files):
+            if chunks:
+                hashes = [(each.file, each.format, each.first, xxhash.xxh3_128_digest(each.payload)) for each in chunks]
+                ref, number = ShardRef(digest(reading_key, hashes), chain.source), len(index.shards)
+                index.shards.append(ref.key)
+                is_last = len(index.files) == len(files)
+                if not is_last and _has_room(store, spooled, backlog):
+                    spooled.append(f"spool/{uuid.uuid4().hex}")
+                    write_value(store, spooled[-1], chunks)
+                    yield Spawn(partial(_from_spool, store, chain, ref, spooled[-1], group, number, progress))
+                    continue
+                yield _Shard(group, number, *_first_pass(store, chain, ref, chunks))
+            yield Early(progress)
     yield _Done(group, index)
+
+
+def _has_room(store: DiskStore, spooled: deque[str], backlog: int) -> bool:
+    if spooled and len(spooled) == backlog and store.open(spooled[0]) is None:
+        spooled.popleft()
+    return len(spooled) < backlog
 
 
 def _shards(chain: Chain, files: list[InputFile], reports: list[FileReport]) -> Iterator[tuple[list[Chunk], int]]:
@@ -160,20 +179,19 @@ def _shards(chain: Chain, files: list[InputFile], reports: list[FileReport]) -> 
 
 
 def _from_spool(
-    store: DiskStore, chain: Chain, ref: ShardRef, path: Path, group: int, number: int, progress: int
+    store: DiskStore, chain: Chain, ref: ShardRef, key: str, group: int, number: int, progress: int
 ) -> Iterator[object]:
-    with path.open("rb") as file:
-        chunks = pickle.load(file)
-    path.unlink()
-    yield _Shard(group, number, *_first_pass(store, chain, ref, chunks))
-    yield progress
+    if (chunks := read_value(store, key, list[Chunk])) is None:
+        raise CacheDamaged(key)
+    yield from (_Shard(group, number, *_first_pass(store, chain, ref, chunks)), progress)
+    store.remove(key)  # only now, since this task may be run again
 
 
 def _first_pass(
     store: DiskStore, chain: Chain, ref: ShardRef, chunks: list[Chunk]
 ) -> tuple[dict[str, Tally], Counter[str]]:
     started = time.process_time()
-    documents = readers.parse(chunks, chain.source, chain.options)
+    documents = readers.parse(without_crashing_files(chunks, chain.options), chain.source, chain.options)
     chunks.clear()
     state = ShardState(store, chain, ref, documents.table())
     state.seconds[READ] += time.process_time() - started  # type: ignore[assignment]

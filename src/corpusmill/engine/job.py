@@ -5,20 +5,23 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import pyarrow as pa
 
 from corpusmill.engine import tables
 from corpusmill.engine.census import Census, take_census
+from corpusmill.engine.crashes import CRASHED
 from corpusmill.engine.decide import decide
 from corpusmill.engine.ingest import FileReport, ingest
-from corpusmill.engine.output import OWN_FOLDERS, Output
+from corpusmill.engine.output import Output
 from corpusmill.engine.parts import Written, write_parts
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.run_state import Run
+from corpusmill.engine.section import Section
 from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.store import CacheDamaged, DiskStore, MemoryStore
+from corpusmill.engine.synthetic import synthetic_sections
 from corpusmill.engine.tasks import Inline, Progress
 from corpusmill.errors import CorpusmillError, RecipeError
 from corpusmill.formats.files import InputFile, find_files
@@ -30,14 +33,6 @@ from corpusmill.stages.base import Stage
 log = logging.getLogger("corpusmill")
 
 Result = TypeVar("Result")
-
-
-class Section(NamedTuple):
-    """Figures that a run adds to its manifest, card and closing summary."""
-
-    title: str
-    record: dict[str, Any]  # for the manifest
-    tables: list[list[list[str]]]  # for people; the first row of each has the headings
 
 
 @dataclass
@@ -58,13 +53,11 @@ class Outcome:
 
 def find_inputs(recipe: Recipe, plan: Plan, output: Output) -> dict[str, list[InputFile]]:
     files = _reference_files(plan)
-    replaced = (output.folder / "corpus").resolve()
-    if any(chain.reference and chain.reference.resolve().parent == replaced for chain in plan.chains.values()):
+    if any(chain.reference and output.replaces(chain.reference) for chain in plan.chains.values()):
         raise RecipeError(f"`against` names {output.folder}, which this run would replace. Choose another output.")
     for name, source in recipe.sources.items():
         try:
-            own = [output.folder / folder for folder in OWN_FOLDERS]
-            files[name] = input_files(source.path, recipe.folder, plan.chains[name].options, own)
+            files[name] = input_files(source.path, recipe.folder, plan.chains[name].options, output.own_folders)
         except RecipeError as error:
             raise recipe.error(("sources", name, "path"), str(error)) from None
     return files
@@ -79,7 +72,7 @@ def mending_the_cache(run: Run, store: DiskStore, attempt: Callable[[Run], Resul
         return attempt(run)
     except CacheDamaged:
         log.warning("Part of the cache is damaged or gone. Rebuilding that part.")
-        store.delete_damaged()
+        store.delete_damaged(run.engine)
     try:
         return attempt(replace(run, trusts_cache=False))
     except CacheDamaged as damaged:
@@ -88,9 +81,10 @@ def mending_the_cache(run: Run, store: DiskStore, attempt: Callable[[Run], Resul
 
 def run_files(run: Run, store: DiskStore, files: dict[str, list[InputFile]], format: str) -> Outcome:
     shards, inputs = ingest(run, store, files)
-    shards = decide(run, shards)
-    census = _checked(take_census(run, shards))
-    return Outcome(run.plan, shards, census, inputs, write_parts(run, store, shards, census, format), run.seconds)
+    decide(run, shards)
+    census = _checked(run.plan, take_census(run, shards))
+    outputs = write_parts(run, store, shards, census, format)
+    return Outcome(run.plan, shards, census, inputs, outputs, run.seconds, synthetic_sections(run, shards))
 
 
 def run_in_memory(plan: Plan, batches: Iterable[pa.Table]) -> tuple[Outcome, dict[str, pa.Table]]:
@@ -100,37 +94,26 @@ def run_in_memory(plan: Plan, batches: Iterable[pa.Table]) -> tuple[Outcome, dic
         for batch in read_tables(references[source], source, chain.options) if chain.reference else batches:
             shards.append(ShardRef(str(len(shards)), source, len(shards)))
             ShardState(run.store, chain, shards[-1], batch).advance(chain.first_pass)
-    shards = decide(run, shards)
-    census = _checked(take_census(run, shards))
+    decide(run, shards)
+    census = _checked(run.plan, take_census(run, shards))
     parts = [
-        tables.finished(run.store, plan, ref, census.twin_names.get(ref.number, (None,))[0])
+        tables.finished(run.store, plan, ref, census.twins_key(ref.number))
         for ref in shards
         if ref.source not in references
     ]
     found = {name: pa.concat_tables(part[name] for part in parts) for name in parts[0]}
-    return Outcome(plan, shards, census, [], {}, run.seconds), found
+    return Outcome(plan, shards, census, [], {}, run.seconds, synthetic_sections(run, shards)), found
 
 
-def _checked(census: Census) -> Census:
-    """A user's stage that fails on most documents is broken; publishing what is left would hide that."""
-    for stage, (failed, entered, message) in _failures(census).items():
-        if 2 * failed > entered > 1:
-            raise CorpusmillError(f"{stage} failed on {failed} of {entered} documents, first with {message}")
-    return census
-
-
-def _failures(census: Census) -> dict[str, tuple[int, int, str]]:
-    messages = {stage: message for shard in reversed(census.shards) for stage, message in shard.errors.items()}
-    return {
-        stage: (
-            sum(
-                n
-                for shard in census.shards
-                for label, reason, n in shard.removed
-                if (label, reason) == (stage, "error")
-            ),
-            sum(shard.entered.get(stage, 0) for shard in census.shards),
-            message,
+def _checked(plan: Plan, census: Census) -> Census:
+    """A stage that fails on most documents is broken; publishing what is left would hide that."""
+    for stage in dict.fromkeys(step.label for step in plan.steps):
+        removed = census.count("removed", stage=stage)
+        failed, entered = (
+            removed["error"] + removed[CRASHED],
+            census.count("flow", stage=stage)["entered"] + removed[CRASHED],
         )
-        for stage, message in messages.items()
-    }
+        if 2 * failed > entered > 1:
+            cause = census.errors.get(stage, "a crash")
+            raise CorpusmillError(f"{stage} failed on {failed} of {entered} documents, first with {cause}")
+    return census

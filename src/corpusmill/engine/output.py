@@ -1,102 +1,66 @@
-"""The output folder: who may write to it, and how a new corpus replaces the old."""
+"""The output of a run, in a folder or on S3: which files there are a run's to replace."""
 
 import json
-import os
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path, PurePosixPath
 
-from filelock import FileLock, Timeout
+from corpusmill.engine.bucket import Bucket
+from corpusmill.engine.folder import RECORDS, Folder, would_replace
+from corpusmill.engine.parts import Written
+from corpusmill.errors import RecipeError
+from corpusmill.formats.remote import without_credentials
 
-from corpusmill.engine.store import DiskStore
-from corpusmill.errors import CorpusmillError, RecipeError
-
-# Each folder's record of the files that a run wrote there.
-RECORDS = {"audit": "run.json", "corpus": "manifest.json"}
-OWN_FOLDERS = (*RECORDS, "state", "work")
-_TAG = "CACHEDIR.TAG"  # marks work/ as ours, and tells backup tools to skip it
-_TAG_TEXT = "Signature: 8a477f597d28d172789f06886806bc55\n# corpusmill's cache. It holds unmasked text.\n"
+_OWN_FOLDERS = (*RECORDS, "state", "work")
 _RESERVED = ("README.md", "manifest.json", "run.json", "data/*/part-*", "removed/part-*", "measures/part-*")
 
 
 class Output:
     def __init__(self, written: str, base: Path) -> None:
         """A relative path starts at `base`."""
-        if ":/" in written[2:]:
-            raise RecipeError("the output must be a local folder. Write it there, and upload its corpus/.")
-        folder = base / Path(written).expanduser()
-        self.folder, self._work = folder.absolute(), folder.absolute() / "work"
-        self.store = DiskStore(self._work / "cache")
-        self.state = str(self.folder / "state")
+        self._place: Bucket | Folder
+        if written.startswith("s3://"):
+            self._place = Bucket(written.rstrip("/"))
+        elif ":/" in written[2:]:
+            raise RecipeError(f"the output {without_credentials(written)} is neither a folder nor an s3:// URL.")
+        else:
+            self._place = Folder((base / Path(written).expanduser()).absolute())
+        self.folder, self.store, self.state = self._place.root, self._place.store, f"{self._place.root}/state"
+        self.own_folders = [
+            self.folder / name if isinstance(self.folder, Path) else f"{self.folder}/{name}" for name in _OWN_FOLDERS
+        ]
+
+    def replaces(self, folder: Path) -> bool:
+        """Whether publishing would replace a folder of documents."""
+        return isinstance(self.folder, Path) and folder.resolve().parent == (self.folder / "corpus").resolve()
 
     def check(self) -> None:
         """Raises if a run would replace something that no run wrote."""
-        cure = "Move it, or choose another output folder."
-        for path in (self.folder, self._work, *(self.folder / name for name in RECORDS)):
-            if path.exists() and not path.is_dir():
-                raise RecipeError(f"{path} is a file, where the output needs a folder. {cure}")
-        if self._work.is_dir() and any(self._work.iterdir()) and not (self._work / _TAG).exists():
-            raise RecipeError(f"{self._work} was not made by corpusmill, which keeps its cache there. {cure}")
-        for name in RECORDS:
-            for path in self._foreign(name):
-                if any(path.match(pattern) and len(path.parts) == pattern.count("/") + 1 for pattern in _RESERVED):
-                    raise RecipeError(
-                        f"{self.folder / name / path} was not written by a run, which would replace it. {cure}"
-                    )
+        self._place.check()
+        for path in self._sorted_out()[1]:
+            inner = PurePosixPath(path.partition("/")[2])
+            if any(inner.match(pattern) and len(inner.parts) == pattern.count("/") + 1 for pattern in _RESERVED):
+                raise would_replace(self.folder, path)
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._work.mkdir(mode=0o700, exist_ok=True)
-            self._work.chmod(0o700)
-            (self._work / _TAG).write_text(_TAG_TEXT)
-            with FileLock(self._work / "lock", blocking=False):
-                self._finish_swap()
-                self.store.folder.mkdir(exist_ok=True)
-                yield
-        except Timeout:
-            raise CorpusmillError(f"another run is writing to {self.folder}. Wait for it, or choose another.") from None
+    def locked(self) -> AbstractContextManager[None]:
+        return self._place.locked()
+
+    def named(self, files: dict[str, Written]) -> dict[str, Written]:
+        """The files by the paths that they will be published under."""
+        return self._place.named(files)
 
     def publish(self, linked: Mapping[str, str], texts: Mapping[str, str]) -> None:
-        """Build the folders beside the old ones and swap them in. `linked` maps paths to keys in the cache."""
-        building = self._work / "building"
-        shutil.rmtree(building, ignore_errors=True)
-        for path, key in linked.items():
-            _link(self.store.folder / key, building / path)
-        for path, text in texts.items():
-            (building / path).write_text(text, encoding="utf-8", newline="\n")
-        for name in RECORDS:
-            for foreign in self._foreign(name):
-                _link(self.folder / name / foreign, building / name / foreign)
-        building.rename(self._work / "ready")
-        self._finish_swap()
+        """`linked` maps paths to keys in the cache."""
+        self._place.publish(linked, texts, *self._sorted_out())
 
-    def _finish_swap(self) -> None:
-        """Also completes a swap that a crash cut short, since `ready` holds the only copy of users' own files."""
-        ready = self._work / "ready"
-        for name in RECORDS:
-            if (ready / name).is_dir():
-                if (self.folder / name).exists():
-                    (self.folder / name).rename(ready / f"old-{name}")
-                (ready / name).rename(self.folder / name)
-        shutil.rmtree(ready, ignore_errors=True)
-
-    def _foreign(self, name: str) -> list[Path]:
-        folder = self.folder / name
-        try:
-            record = json.loads((folder / RECORDS[name]).read_bytes())
-            ours = {RECORDS[name], *(file["path"] for file in record["outputs"])} if record["corpusmill"] else set()
-        except (OSError, ValueError, KeyError, TypeError):
-            ours = set()
-        found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-        return [path for path in found if path.as_posix() not in ours]
-
-
-def _link(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(source, target, follow_symlinks=False)
-    except (OSError, NotImplementedError):  # some file systems have no hard links
-        shutil.copy2(source, target, follow_symlinks=False)
+    def _sorted_out(self) -> tuple[list[str], list[str]]:
+        """The files under audit/ and corpus/ that runs wrote, and the others."""
+        ours, found = self._place.unrecorded(), [path for name in RECORDS for path in self._place.files(name)]
+        for name, record_name in RECORDS.items():
+            try:
+                record = json.loads(self._place.read(f"{name}/{record_name}") or b"")
+                listed = [record_name, *(file["path"] for file in record["outputs"])] if record["corpusmill"] else []
+            except (ValueError, KeyError, TypeError):
+                listed = []
+            ours.update(f"{name}/{path}" for path in listed)
+        return [path for path in found if path in ours], [path for path in found if path not in ours]

@@ -22,11 +22,12 @@ FOLDERS = {
 }
 SMALLEST_PART, LARGEST_PART, FEWEST_PARTS = 16 << 20, 512 << 20, 16  # bytes of text; parts of a large corpus
 _BYTES_PER_RECORD = 200  # what a record weighs besides its text
+_CHECKED_IN_DRIVER = 1 << 30  # bytes
 
 Members = list[tuple[ShardRef, str | None]]  # each with the key of its twins' names
 
 
-@dataclass
+@dataclass(slots=True)
 class Written:
     table: str
     key: str
@@ -39,15 +40,15 @@ def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Cens
     """The files by their path in the output folder."""
     plan, parts, tasks = run.plan, dict[int, list[Written]](), []
     for number, refs in enumerate(_groups([ref for ref in shards if not plan.chains[ref.source].reference], census)):
-        names = [census.twin_names.get(ref.number, (None, None)) for ref in refs]
+        names = [census.twin_names.get(ref.number) for ref in refs]
         states = [ref.state_key(plan.chains[ref.source], len(plan.chains[ref.source].steps)) for ref in refs]
-        owner = digest(code_key(__name__), format, plan.scores, plan.measures, states, [n[1] for n in names])
-        written = run.recall(owner, list[Written])
-        if written is not None and all(store.describe(file.key) == (file.size, file.sha256) for file in written):
-            parts[number] = written
-        else:
-            members = [(ref, key) for ref, (key, _) in zip(refs, names, strict=True)]
-            tasks.append(partial(_write_part, store, plan, format, owner, number, members))
+        owner = digest(code_key(__name__), format, plan.scores, plan.measures, states, names)
+        parts[number] = run.recall(owner, list[Written])
+        members = [(ref, census.twins_key(ref.number)) for ref in refs]
+        tasks.append(partial(_write_part, store, plan, format, owner, number, members, parts[number]))
+    # Checking a file on disk means reading it. For a little data, that is quicker here than starting workers.
+    if sum(file.size for written in parts.values() for file in written or ()) < _CHECKED_IN_DRIVER:
+        tasks = [task for task, written in zip(tasks, parts.values(), strict=True) if not are_intact(store, written)]
     if tasks:
         run.progress.start("Writing", len(tasks))
     for number, written in run.engine.run(tasks):
@@ -62,8 +63,12 @@ def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Cens
     return files
 
 
+def are_intact(store: DiskStore, files: list[Written] | None) -> bool:
+    return files is not None and all(store.describe(file.key) == (file.size, file.sha256) for file in files)
+
+
 def _groups(shards: list[ShardRef], census: Census) -> Iterator[list[ShardRef]]:
-    weights = [shard.text_bytes + _BYTES_PER_RECORD * shard.read for shard in census.shards]
+    weights = [size + _BYTES_PER_RECORD * count for size, count in zip(census.text_bytes, census.records, strict=True)]
     target = min(max(1 << (sum(weights) // FEWEST_PARTS // 2).bit_length(), SMALLEST_PART), LARGEST_PART)
     group, weight = [], 0
     for ref in shards:
@@ -76,8 +81,11 @@ def _groups(shards: list[ShardRef], census: Census) -> Iterator[list[ShardRef]]:
 
 
 def _write_part(
-    store: DiskStore, plan: Plan, format: str, owner: str, number: int, members: Members
+    store: DiskStore, plan: Plan, format: str, owner: str, number: int, members: Members, earlier: list[Written] | None
 ) -> Iterator[tuple[int, list[Written]]]:
+    if earlier and are_intact(store, earlier):
+        yield number, earlier
+        return
     schemas = tables.schemas(plan)
     keys = {name: f"{owner}/{name}.{format if name in ('train', 'validation') else 'parquet'}" for name in schemas}
     rows = dict.fromkeys(schemas, 0)

@@ -4,103 +4,72 @@ They are started afresh, not forked or spawned by `multiprocessing`. So a caller
 have threads, and a worker whose driver is killed sees its input close, and exits.
 """
 
-import logging
 import os
 import pickle
-import queue
+import signal
 import subprocess
 import sys
 import threading
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Any
 
-import cloudpickle
-
-from corpusmill.engine.tasks import Spawn, Task
+from corpusmill.engine.scheduler import TRIES, Attempt, Scheduler, WorkerDied
 from corpusmill.errors import CorpusmillError
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _START = "import sys; sys.path[:] = sys.argv[1:]; from corpusmill.engine.worker import serve; serve()"
 
-Worker = subprocess.Popen[bytes]
 
-
-class Pool:
-    def __init__(self, workers: int) -> None:
+class Pool(Scheduler):
+    def __init__(self, workers: int, tries: int = TRIES) -> None:
+        super().__init__(tries)
         self.workers = workers
-        self._started: list[Worker] = []
-        self._messages: queue.SimpleQueue[tuple[Worker, str, Any]] = queue.SimpleQueue()
-        self._said: set[str] = set()
+        self._started: list[Any] = []
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[Any]:
-        waiting, spawned, busy = iter(tasks), deque[Task](), set[Worker]()
-        try:
-            while True:
-                while len(busy) < self.workers and (task := spawned.popleft() if spawned else next(waiting, None)):
-                    self._start()
-                    busy.add(worker := next(worker for worker in self._started if worker not in busy))
-                    self._send(worker, task)
-                if not busy:
-                    return
-                worker, kind, content = self._messages.get()
-                if kind == "done":
-                    busy.remove(worker)
-                elif kind == "log":
-                    self._say_once(*content)
-                elif kind == "failed":
-                    raise content
-                elif isinstance(content, Spawn):
-                    spawned.append(content.task)
-                else:
-                    yield content
-        finally:
-            if busy:
-                self.close()
+    def submit(self, attempt: Attempt, running: Iterable[Hashable]) -> Hashable:
+        self._started = [worker for worker in self._started if worker.returncode is None or worker in running]
+        self._started += [self._start() for _ in range(self.workers - len(self._started))]
+        worker = next(worker for worker in self._started if worker not in running)
+        with suppress(BrokenPipeError, ValueError):  # its listener reports its death
+            pickle.dump(attempt, worker.stdin)
+            worker.stdin.flush()
+        return worker
+
+    def abandon(self, running: Iterable[Hashable]) -> None:
+        self.close()
 
     def close(self) -> None:
         for worker in self._started:
             worker.kill()
+        for worker in self._started:
             worker.wait()
-            with suppress(OSError):
-                worker.stdin.close()  # type: ignore[union-attr]
-        self._started, self._messages = [], queue.SimpleQueue()
+        self._started = []
 
-    def _start(self) -> None:
-        while len(self._started) < self.workers:
-            worker = subprocess.Popen(
-                [sys.executable, "-B", "-c", _START, *sys.path],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=_ONE_THREAD | dict(os.environ),
-                start_new_session=True,  # Ctrl-C reaches only the driver
-            )
-            threading.Thread(target=_listen, args=(worker, self._messages), daemon=True).start()
-            self._started.append(worker)
+    def _start(self) -> subprocess.Popen[bytes]:
+        worker = subprocess.Popen(
+            [sys.executable, "-B", "-c", _START, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_ONE_THREAD | dict(os.environ),
+            start_new_session=True,  # Ctrl-C reaches only the driver
+        )
+        threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
+        return worker
 
-    def _send(self, worker: Any, task: Task) -> None:
+    def _listen(self, worker: Any) -> None:
         try:
-            pickled = cloudpickle.dumps(task)
-        except (TypeError, pickle.PicklingError) as error:
-            cure = "Define it in a module of its own, or run with one worker."
-            raise CorpusmillError(f"a stage of yours cannot be sent to the workers ({error}). {cure}") from error
-        with suppress(BrokenPipeError):  # its listener reports its death
-            pickle.dump(pickled, worker.stdin)
-            worker.stdin.flush()
-
-    def _say_once(self, level: int, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            logging.getLogger("corpusmill").log(level, "%s", message)
-
-
-def _listen(worker: Any, messages: queue.SimpleQueue[Any]) -> None:
-    with worker.stdout:
-        try:
-            while True:
-                messages.put((worker, *pickle.load(worker.stdout)))
+            with worker.stdout:
+                while True:
+                    self.messages.put((worker, *pickle.load(worker.stdout)))
+        except (EOFError, pickle.UnpicklingError):  # the latter if it died in mid-message
+            worker.kill()
+            self.messages.put((worker, "died", _death(worker.wait())))
         except Exception as error:
-            cause = f"died with status {worker.wait()}" if isinstance(error, EOFError) else f"sent nonsense ({error})"
-            cure = "Run again to resume; if memory ran out, lower --memory or --workers."
-            messages.put((worker, "failed", CorpusmillError(f"a worker {cause}. {cure}")))
+            self.messages.put((worker, "failed", CorpusmillError(f"a worker's reply cannot be read ({error}).")))
+        with suppress(OSError):
+            worker.stdin.close()
+
+
+def _death(status: int) -> WorkerDied:
+    return WorkerDied(f"died ({signal.strsignal(-status)})" if status < 0 else f"died with status {status}", status)

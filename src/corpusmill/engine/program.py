@@ -1,12 +1,15 @@
 """Runs the map, reduce and deliver steps of a program over a set of shards."""
 
+import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import xxhash
 
 from corpusmill.engine import shuffle
 from corpusmill.engine.plan import Chain
@@ -14,9 +17,16 @@ from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.shuffle import Level, MailFile, Piece, Shuffle
 from corpusmill.engine.store import Store
+from corpusmill.engine.tasks import Early, Task, in_runs
 from corpusmill.stages.corpus import ROW_BITS, Mail, Records
 
 Step = Callable[..., Mapping[str, Any]]  # whatever is not Mail is a small value for the driver
+Returns = Iterable[tuple[Mapping[str, Any], Counter[str]]]  # of several calls of a step, each with its seconds
+_SLICES_PER_WORKER = 4
+
+
+class Total(Counter[Any]):
+    """A small value that the driver adds up as it comes, and does not keep."""
 
 
 @dataclass(frozen=True)
@@ -31,15 +41,31 @@ class _Setting:
     def open(self, ref: ShardRef) -> ShardState:
         return ShardState(self.store, self.chains[ref.source], ref).advance(self.lengths[ref.source])
 
-    def posted(self, returned: Mapping[str, Any], seconds: Counter[str]) -> tuple[dict[str, Any], Counter[str]]:
-        results = {}
-        for name, value in returned.items():
-            if not isinstance(value, Mail):
-                results[name] = value
-            elif len(value.records):
-                level = Level.first(value.to_shards, self.shard_count)
-                results[name] = Shuffle((shuffle.post(self.store, value.records, level),), value.to_shards)
-        return results, seconds
+    def posted(self, returns: Returns) -> Iterator[Any]:
+        """A task's results. The mail of its calls shares files, and is posted once there is enough of it."""
+        held, seconds, calls, told = defaultdict[str, list[Mail]](list), Counter[str](), 0, time.monotonic()
+        for returned, spent in returns:
+            seconds.update(spent)
+            for name, value in returned.items():
+                if not isinstance(value, Mail):
+                    yield name, value
+                elif len(value.records):
+                    held[name].append(value)
+                    if sum(mail.records.nbytes for mail in held[name]) >= shuffle.PARTITION_BYTES // 2:
+                        yield name, self._post(held.pop(name))
+            calls += 1
+            if time.monotonic() > told + 1:
+                yield Early(calls)
+                calls, told = 0, time.monotonic()
+        yield from ((name, self._post(mails)) for name, mails in held.items())
+        yield from (seconds, calls)
+
+    def _post(self, mails: list[Mail]) -> Shuffle:
+        records, level = (
+            pa.concat_tables(mail.records for mail in mails),
+            Level.first(mails[0].to_shards, self.shard_count),
+        )
+        return Shuffle((shuffle.post(self.store, records, level),), mails[0].to_shards)
 
 
 @dataclass
@@ -48,6 +74,13 @@ class Results(Mapping[str, Shuffle]):
 
     mail: dict[str, list[Shuffle]] = field(default_factory=lambda: defaultdict(list))
     small: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    totals: dict[str, Counter[Any]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def add(self, name: str, value: Any) -> None:
+        if isinstance(value, Total):
+            self.totals[name].update(value)
+        else:
+            (self.mail if isinstance(value, Shuffle) else self.small)[name].append(value)
 
     def __getitem__(self, name: str) -> Shuffle:
         return _merged(self.mail.get(name, []))
@@ -66,24 +99,40 @@ class Program:
         self._run, self._shards, self._phase = run, shards, phase
         self._setting = _Setting(run.store, run.plan.chains, lengths, len(shards))
 
+    def state_key(self) -> str:
+        """A hash of everything about its shards."""
+        chains, lengths, hashed = self._setting.chains, self._setting.lengths, xxhash.xxh3_128()
+        for ref in self._shards:
+            if ref.source in lengths:
+                hashed.update(f"{ref.number} {ref.state_key(chains[ref.source], lengths[ref.source])}".encode())
+        return hashed.hexdigest()
+
     def map(self, step: Step, *, even_if_empty: bool = False) -> Results:
         refs = [ref for ref in self._shards if ref.source in self._setting.lengths]
-        return self._gather([partial(_map, self._setting, step, ref, even_if_empty) for ref in refs])
+        runs = in_runs(refs, self._run.engine.workers)
+        return self._gather((partial(_map, self._setting, step, some, even_if_empty) for some in runs), len(refs))
 
     def gather(self, step: Callable[[Any], Any]) -> list[Any]:
         found = self.map(partial(_numbered, step)).small["value"]
         return [value for _, value in sorted(found, key=lambda pair: pair[0])]
 
+    def each(self, step: Step, items: Sequence[Any]) -> Results:
+        return self._gather((partial(_each, self._setting, step, item) for item in items), len(items))
+
     def reduce(self, step: Step, *shuffles: Any) -> Results:
         found = self._partitions(shuffles, shuffle.PARTITION_BYTES)
-        return self._gather([partial(_reduce, self._setting, step, pieces) for pieces in found])
+        return self._gather((partial(_reduce, self._setting, step, pieces) for pieces in found), len(found))
 
     def deliver(self, step: Step, *shuffles: Any) -> Results:
-        # Opening a shard costs more than its mail does, so with several workers each bucket is a task.
-        found = self._partitions(shuffles, shuffle.PARTITION_BYTES if self._run.engine.workers == 1 else 0)
-        return self._gather(
-            [partial(_deliver, self._setting, step, pieces, self._shards[pieces[0].shards()]) for pieces in found]
-        )
+        # Opening a shard costs more than its mail does, so with several workers each bucket is a task, or several.
+        workers, slices = self._run.engine.workers, []
+        found = self._partitions(shuffles, shuffle.PARTITION_BYTES if workers == 1 else 0)
+        for pieces in found:
+            refs = self._shards[pieces[0].shards()]
+            length = -(-len(refs) // max(1, _SLICES_PER_WORKER * (workers - 1) // len(found)))
+            slices += [(pieces, refs[start : start + length]) for start in range(0, len(refs), length)]
+        tasks = (partial(_deliver, self._setting, step, *each) for each in slices)
+        return self._gather(tasks, sum(len(refs) for _, refs in slices))
 
     def merge(self, *shuffles: Any) -> Shuffle:
         return _merged(shuffles)
@@ -92,18 +141,17 @@ class Program:
         level = Level.first(any(sent.to_shards for sent in shuffles), len(self._shards))
         return shuffle.partitions(self._run.store, self._run.engine, [sent.files for sent in shuffles], level, budget)
 
-    def _gather(self, tasks: list[Any]) -> Results:
+    def _gather(self, tasks: Iterable[Task], calls: int) -> Results:
         results, progress = Results(), self._run.progress
-        if tasks:
-            progress.start(self._phase, len(tasks))
+        if calls:
+            progress.start(self._phase, calls)
         for result in self._run.engine.run(tasks):
-            if result is None:
-                progress.advance(1)
-                continue
-            returned, seconds = result
-            self._run.seconds.update(seconds)
-            for name, value in returned.items():
-                (results.mail if isinstance(value, Shuffle) else results.small)[name].append(value)
+            if isinstance(result, int):
+                progress.advance(result)
+            elif isinstance(result, Counter):
+                self._run.seconds.update(result)
+            else:
+                results.add(*result)
         return results
 
 
@@ -116,25 +164,35 @@ def _numbered(step: Callable[[Any], Any], state: ShardState) -> dict[str, Any]:
     return {"value": (state.ref.number, step(state))}
 
 
-def _map(setting: _Setting, step: Step, ref: ShardRef, even_if_empty: bool) -> Iterator[Any]:
-    state = setting.open(ref)
-    yield setting.posted(step(state) if len(state.rows) or even_if_empty else {}, state.seconds)
-    yield None
+def _map(setting: _Setting, step: Step, refs: list[ShardRef], even_if_empty: bool) -> Iterator[Any]:
+    def call(ref: ShardRef) -> tuple[Mapping[str, Any], Counter[str]]:
+        state = setting.open(ref)
+        return step(state) if len(state.rows) or even_if_empty else {}, state.seconds
+
+    return setting.posted(map(call, refs))
+
+
+def _each(setting: _Setting, step: Step, item: Any) -> Iterator[Any]:
+    return setting.posted([(step(item), Counter())])
 
 
 def _reduce(setting: _Setting, step: Step, pieces: list[Piece]) -> Iterator[Any]:
-    yield setting.posted(step(*(Records(piece.read(setting.store)) for piece in pieces)), Counter())
-    yield None
+    return setting.posted([(step(*(Records(piece.read(setting.store)) for piece in pieces)), Counter())])
 
 
 def _deliver(setting: _Setting, step: Step, pieces: list[Piece], refs: list[ShardRef]) -> Iterator[Any]:
     tables = [piece.read(setting.store) for piece in pieces]
     shards = [Records(table)["key"] >> ROW_BITS for table in tables]
-    for number in np.unique(np.concatenate(shards)).tolist():
+    have_mail = set(np.unique(np.concatenate(shards)).tolist())
+
+    def call(ref: ShardRef) -> tuple[Mapping[str, Any], Counter[str]]:
+        if ref.number not in have_mail:
+            return {}, Counter()
         mail = [
-            Records(None if table is None else table.filter(owners == number))
+            Records(None if table is None else table.filter(owners == ref.number))
             for table, owners in zip(tables, shards, strict=True)
         ]
-        state = setting.open(refs[number - refs[0].number])
-        yield setting.posted(step(state, *mail), state.seconds)
-    yield None
+        state = setting.open(ref)
+        return step(state, *mail), state.seconds
+
+    return setting.posted(map(call, refs))

@@ -9,7 +9,7 @@ import psutil
 from corpusmill.errors import RecipeError
 
 DRIVER_MEMORY, WORKER_MEMORY = 300 << 20, 600 << 20
-_WORTH_A_POOL = 4 << 20  # bytes of input; less is done before the workers have started
+WORTH_A_POOL = 4 << 20  # bytes of input; less is done before the workers have started
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([MGT])(I?)B?", re.IGNORECASE)
 
 
@@ -21,16 +21,24 @@ def parse_size(written: str | int) -> int:
     return int(float(size[1]) * (1024 if size[3] else 1000) ** ("MGT".index(size[2].upper()) + 2))
 
 
-def count_workers(workers: int | None, memory: str | int | None, input_bytes: int, for_models: int) -> int:
-    """One worker means that the driver does the work itself."""
+def count_workers(
+    workers: int | None, memory: str | int | None, input_bytes: int, for_models: int, beside: int = 0
+) -> int:
+    """A single worker may be the driver itself. `beside` is the memory of other processes."""
     if workers is not None and workers < 1:
         raise RecipeError(f"--workers is {workers}, but should be at least 1.")
     each = WORKER_MEMORY + for_models
     limit = _available_memory() if memory is None else parse_size(memory)
-    if memory is not None and limit < each:
-        raise RecipeError(f"--memory {memory} is too little. One worker needs {(each >> 20) + bool(for_models)}MiB.")
-    wanted = workers or (_cores() if input_bytes >= _WORTH_A_POOL else 1)
-    return max(1, min(wanted, (limit - DRIVER_MEMORY) // each))
+    if memory is not None and limit < each + beside:
+        raise RecipeError(
+            f"--memory {memory} is too little. One worker needs {(each + beside >> 20) + bool(for_models)}MiB."
+        )
+    wanted = workers or (_cores() if input_bytes >= WORTH_A_POOL else 1)
+    return max(1, min(wanted, (limit - DRIVER_MEMORY - beside) // each))
+
+
+def has_room_for_a_child(memory: str | int | None, for_models: int) -> bool:
+    return memory is None or parse_size(memory) >= DRIVER_MEMORY + WORKER_MEMORY + for_models
 
 
 def _cores() -> int:

@@ -1,16 +1,24 @@
-"""Holds the output folder and the workers for the length of a run."""
+"""Holds the output and the workers for the length of a run."""
 
+import errno
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
+from corpusmill.engine import ray_start
 from corpusmill.engine.output import Output
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.pool import Pool
-from corpusmill.engine.resources import count_workers
+from corpusmill.engine.ray_worker import Site
+from corpusmill.engine.resources import WORKER_MEMORY, WORTH_A_POOL, count_workers, has_room_for_a_child
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.tasks import Inline, Progress
-from corpusmill.errors import CorpusmillError, RecipeError
+from corpusmill.engine.tasks import Engine, Inline, Progress
+from corpusmill.errors import CorpusmillError, RecipeError, require_extra, suggest
 from corpusmill.formats.files import InputFile
+from corpusmill.stages.user import UserStage
+
+ENGINES = ("local", "ray")
+_FULL, _FORBIDDEN = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG), (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 @contextmanager
@@ -23,16 +31,57 @@ def session(
     workers: int | None,
     memory: str | int | None,
     progress: Progress,
+    isolated: bool = False,
 ) -> Iterator[Run]:
-    if engine != "local":
-        raise RecipeError(f'there is no engine "{engine}". Use --engine local.')
-    size = sum(file.size for listed in files.values() for file in listed)
+    """With `isolated`, even a single worker is a child process wherever a crash is at all likely."""
+    if engine not in ENGINES:
+        raise RecipeError(f'there is no engine "{engine}". {suggest(engine, ENGINES)}')
+    inputs = [file for listed in files.values() for file in listed]
+    size = sum(file.size for file in inputs)
     for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in plan.chains.values())
-    workers = count_workers(workers, memory, size, for_models)
+    if engine == "ray":
+        require_extra("ray", "ray")
+        fitting = count_workers(workers, memory, WORTH_A_POOL, for_models, beside=ray_start.RAY_MEMORY)
+    else:
+        fitting = count_workers(workers, memory, size, for_models)
     try:
-        with out.locked(), closing(Pool(workers)) if workers > 1 else nullcontext(Inline()) as pool:
-            run = Run(plan, out.store, pool, progress, out.state)
+        with out.locked(), ExitStack() as stack:
+            chosen: Engine = Inline()
+            if engine == "ray":
+                chosen = _ray(stack, plan, out, workers, fitting, for_models)
+            elif fitting > 1 or (isolated and _may_crash(plan, inputs) and has_room_for_a_child(memory, for_models)):
+                chosen = stack.enter_context(closing(Pool(fitting)))
+            run = Run(plan, out.store, chosen, progress, out.state)
             yield run
             out.store.keep_only(run.live)
     except OSError as error:
-        raise CorpusmillError(f"{error}. Mend that and run again; finished work is kept.") from error
+        raise CorpusmillError(f"{_explained(error, out)} Finished work is kept.") from error
+
+
+def _may_crash(plan: Plan, inputs: list[InputFile]) -> bool:
+    return (
+        sum(file.size for file in inputs) >= WORTH_A_POOL
+        or any(isinstance(step.stage, UserStage) for step in plan.steps)
+        or any(file.name.lower().endswith(".pdf") for file in inputs)
+    )
+
+
+def _ray(stack: ExitStack, plan: Plan, out: Output, most: int | None, fitting: int, for_models: int) -> Engine:
+    joins = ray_start.has_cluster()
+    modules = {"corpusmill.engine.job", *(type(step.stage).__module__ for step in plan.steps)}
+    site = Site.here(modules, out.store.folder if isinstance(out.folder, Path) else None, keeps_home=not joins)
+    stack.enter_context(ray_start.joined() if joins else ray_start.started(fitting))
+    from corpusmill.engine.ray_engine import RayEngine
+
+    needs = {"most": most, "memory": WORKER_MEMORY + for_models} if joins else {"most": None, "memory": None}
+    wants_gpus = any(step.stage.wants_gpu for step in plan.steps)
+    return stack.enter_context(closing(RayEngine(site, wants_gpus=wants_gpus, **needs)))
+
+
+def _explained(error: OSError, out: Output) -> str:
+    if error.errno in _FULL:
+        where = error.filename or (out.folder if isinstance(out.folder, Path) else "the temporary folder")
+        return f"the disk is full, at {where} ({error.strerror}). Make room and run again."
+    if error.errno in _FORBIDDEN and str(error.filename).startswith(str(out.folder)):
+        return f"cannot write to {error.filename} ({error.strerror}). Allow that, or choose another output."
+    return f"{error}. Mend that and run again."

@@ -2,10 +2,11 @@
 
 A task writes one file for each kind of mail, in FAN_OUT buckets by the key's leading bits. Small buckets are read
 together as one partition. One that is too large is first cut again by the next bits, in as many levels as it takes.
+Many small files are merged beforehand. So files and reads grow with the bytes, never as shards times partitions.
 """
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -21,6 +22,7 @@ MAIL = "mail"  # the owner of every shuffle's files
 BITS = 6
 FAN_OUT = 1 << BITS
 PARTITION_BYTES = 16 << 20
+_MOST_FILES = 256  # that one task reads
 _ONE_BUCKET_BYTES = 1 << 16  # below this, a file is not worth cutting up
 
 
@@ -67,9 +69,12 @@ class Piece(NamedTuple):
     start: int
     stop: int
 
+    def keys(self) -> range:
+        return range(self.level.within(self.start).base, self.level.within(self.stop).base)
+
     def shards(self) -> slice:
         """Those that its mail may be for."""
-        return slice(*(self.level.within(bucket).base >> ROW_BITS for bucket in (self.start, self.stop)))
+        return slice(self.keys().start >> ROW_BITS, self.keys().stop >> ROW_BITS)
 
     def read(self, store: Store) -> pa.Table | None:
         tables = []
@@ -87,37 +92,64 @@ def post(store: Store, records: pa.Table, level: Level) -> MailFile:
     key = f"{MAIL}/{uuid.uuid4().hex}"
     buckets = level.buckets(records)
     counts = np.bincount(buckets, minlength=FAN_OUT)
-    if whole := records.nbytes < _ONE_BUCKET_BYTES:
+    if records.nbytes < _ONE_BUCKET_BYTES:
         store.write(key, {"whole": records})
-    else:
-        ordered, starts = records.take(np.argsort(buckets, kind="stable")), np.cumsum(counts) - counts
-        store.write(key, {str(k): ordered.slice(starts[k], counts[k]) for k in np.flatnonzero(counts)})
-    return MailFile(key, counts * -(-records.nbytes // len(records)), whole)
+        return MailFile(key, counts * -(-records.nbytes // len(records)), whole=True)
+    ordered, starts = records.take(np.argsort(buckets, kind="stable")), np.cumsum(counts) - counts
+    parts = {str(k): ordered.slice(starts[k], counts[k]) for k in np.flatnonzero(counts)}
+    store.write(key, parts)
+    return MailFile(key, np.array([parts[str(k)].nbytes if counts[k] else 0 for k in range(FAN_OUT)]), whole=False)
 
 
 def partitions(
-    store: Store, engine: Engine, inputs: Sequence[Sequence[MailFile]], level: Level, budget: int
+    store: Store,
+    engine: Engine,
+    inputs: Sequence[Sequence[MailFile]],
+    level: Level,
+    budget: int,
+    largest: int | None = None,
 ) -> list[list[Piece]]:
-    """For each range of keys, a piece of every input. Only a single key's mail can exceed the budget."""
+    """For each range of keys in order, a piece of every input.
+
+    Neighbouring buckets are joined up to `budget` bytes. Only a single key's mail can exceed `largest`.
+    """
+    largest = largest or PARTITION_BYTES
+    found, waiting = [], {level: [_fewer(store, engine, list(files), level) for files in inputs]}
+    while waiting:  # a level at a time, so that all its tasks run side by side
+        too_large = []
+        for level, mail in waiting.items():
+            for start, stop, size in _ranges(mail, budget):
+                if size > largest and stop == start + 1 and level.low > level.floor:
+                    too_large.append((level, start, mail))
+                elif size:
+                    found.append([_piece(files, level, start, stop) for files in mail])
+        waiting = {level.within(bucket): [[] for _ in inputs] for level, bucket, _ in too_large}
+        for k, finer, file in engine.run(
+            partial(_post_again, store, k, _piece(group, level, bucket, bucket + 1), level.within(bucket))
+            for level, bucket, mail in too_large
+            for k, files in enumerate(mail)
+            for group in _groups((file, file.sizes[bucket]) for file in files)
+        ):
+            waiting[finer][k].append(file)
+    return sorted(found, key=lambda pieces: pieces[0].keys().start)
+
+
+def _ranges(inputs: Sequence[Sequence[MailFile]], budget: int) -> Iterator[tuple[int, int, int]]:
+    """Runs of buckets, each with its bytes."""
     sizes = sum((file.sizes for files in inputs for file in files), np.zeros(FAN_OUT, np.int64))
-    found, start = [], 0
+    start = 0
     while start < FAN_OUT:
         stop = start + max(1, int(np.searchsorted(np.cumsum(sizes[start:]), budget, side="right")))
-        size = sizes[start:stop].sum()
-        if size > PARTITION_BYTES and level.low > level.floor:
-            tasks = [
-                partial(_cut_again, store, k, _piece(group, level, start, stop))
-                for k, files in enumerate(inputs)
-                for group in _groups(files, start)
-            ]
-            finer: list[list[MailFile]] = [[] for _ in inputs]
-            for k, file in engine.run(tasks):
-                finer[k].append(file)
-            found += partitions(store, engine, finer, level.within(start), budget)
-        elif size:
-            found.append([_piece(files, level, start, stop) for files in inputs])
+        yield start, stop, int(sizes[start:stop].sum())
         start = stop
-    return found
+
+
+def _fewer(store: Store, engine: Engine, files: list[MailFile], level: Level) -> list[MailFile]:
+    while len(small := [file for file in files if file.sizes.sum() < PARTITION_BYTES // 4]) > _MOST_FILES:
+        groups = _groups((file, file.sizes.sum()) for file in small)
+        merged = engine.run(partial(_post_again, store, 0, _piece(group, level, 0, FAN_OUT), level) for group in groups)
+        files = [file for file in files if file.sizes.sum() >= PARTITION_BYTES // 4] + [file for *_, file in merged]
+    return files
 
 
 def _piece(files: Sequence[MailFile], level: Level, start: int, stop: int) -> Piece:
@@ -127,18 +159,18 @@ def _piece(files: Sequence[MailFile], level: Level, start: int, stop: int) -> Pi
     )
 
 
-def _groups(files: Sequence[MailFile], bucket: int) -> Iterator[list[MailFile]]:
-    group, size = [], 0
-    for file in files:
-        if file.sizes[bucket]:
+def _groups(sized: Iterable[tuple[MailFile, int]]) -> Iterator[list[MailFile]]:
+    group, total = [], 0
+    for file, size in sized:
+        if size:
             group.append(file)
-            size += file.sizes[bucket]
-        if size >= PARTITION_BYTES:
+            total += size
+        if total >= PARTITION_BYTES or len(group) == _MOST_FILES:
             yield group
-            group, size = [], 0
+            group, total = [], 0
     if group:
         yield group
 
 
-def _cut_again(store: Store, input: int, piece: Piece) -> Iterator[tuple[int, MailFile]]:
-    yield input, post(store, piece.read(store), piece.level.within(piece.start))
+def _post_again(store: Store, input: int, piece: Piece, level: Level) -> Iterator[tuple[int, Level, MailFile]]:
+    yield input, level, post(store, piece.read(store), level)

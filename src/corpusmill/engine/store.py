@@ -3,8 +3,9 @@
 import os
 import shutil
 import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,9 +13,10 @@ import msgspec
 import pyarrow as pa
 import xxhash
 
+from corpusmill.engine.tasks import Engine, in_runs
 from corpusmill.keys import file_sha256
 
-_NUMBER = 8  # bytes
+_NUMBER, _USUAL_INDEX, _LARGEST_INDEX = 8, 1 << 12, 1 << 26  # bytes
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
@@ -43,12 +45,17 @@ def require(store: Store, key: str) -> Entry:
 
 
 def write_value(store: Store, key: str, value: Any) -> None:
-    store.write(key, {"value": pa.table({"value": pa.array([msgspec.msgpack.encode(value)], pa.large_binary())})})
+    store.write(key, {"value": pa.table({"value": _uncopied(msgspec.msgpack.encode(value))})})
+
+
+def _uncopied(content: bytes) -> pa.Array:
+    offsets = pa.array([0, len(content)], pa.int64()).buffers()[1]
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(content)])
 
 
 def read_value(store: Store, key: str, type: Any) -> Any:
     entry = store.open(key)
-    return entry and msgspec.msgpack.decode(entry["value"]["value"][0].as_py(), type=type)
+    return entry and msgspec.msgpack.decode(entry["value"]["value"][0].as_buffer(), type=type)
 
 
 class MemoryStore:
@@ -66,18 +73,23 @@ class MemoryStore:
 
 
 class DiskStore:
+    """Finished files, whose keys have an extension, are kept beside the entries, and checked by their SHA-256."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:
         """A path to write to, which becomes the key's once the block ends."""
-        path = self.folder / key
+        path, unfinished = self.folder / key, self.folder / "partial" / uuid.uuid4().hex
         path.parent.mkdir(exist_ok=True)
-        partial = self.folder / "partial" / uuid.uuid4().hex
-        partial.parent.mkdir(exist_ok=True)
-        yield partial
-        os.replace(partial, path)
+        unfinished.parent.mkdir(exist_ok=True)
+        try:
+            yield unfinished
+            os.replace(unfinished, path)
+        except BaseException:
+            unfinished.unlink(missing_ok=True)  # the disk may be full
+            raise
 
     @contextmanager
     def reading(self, key: str) -> Iterator[Path]:
@@ -102,11 +114,18 @@ class DiskStore:
             encoded = msgspec.msgpack.encode(index)
             file.write(encoded + xxhash.xxh3_64_digest(encoded) + len(encoded).to_bytes(_NUMBER))
 
-    def open(self, key: str) -> "_FileEntry | None":
+    def open(self, key: str) -> "FileEntry | None":
         try:
-            return _FileEntry(self.folder / key)
+            return self._entry(key)
         except FileNotFoundError:
             return None
+
+    def _entry(self, key: str) -> "FileEntry":
+        path = self.folder / key
+        return FileEntry(str(path), partial(_last_bytes, path), partial(_bytes_at, path))
+
+    def remove(self, key: str) -> None:
+        (self.folder / key).unlink(missing_ok=True)
 
     def delete(self, owner: str) -> None:
         shutil.rmtree(self.folder / owner, ignore_errors=True)
@@ -115,14 +134,23 @@ class DiskStore:
         for owner in set(os.listdir(self.folder)).difference(owners):
             self.delete(owner)
 
-    def delete_damaged(self) -> None:
-        for path in self.folder.glob("*/*"):
-            if not path.suffix:  # finished files have one, and are checked by their SHA-256
-                with suppress(CacheDamaged):
-                    entry = _FileEntry(path)
-                    if all(entry[part] is not None for part in entry.index):
-                        continue
-                path.unlink()
+    def delete_damaged(self, engine: Engine) -> None:
+        for _ in engine.run(partial(self._check, owners) for owners in in_runs(self._owners(), engine.workers)):
+            pass
+
+    def _owners(self) -> list[str]:
+        return os.listdir(self.folder)
+
+    def _names(self, owner: str) -> list[str]:
+        return os.listdir(self.folder / owner)
+
+    def _check(self, owners: list[str]) -> list[None]:
+        for key in (f"{owner}/{name}" for owner in owners for name in self._names(owner) if "." not in name):
+            with suppress(CacheDamaged):
+                if (entry := self.open(key)) and all(entry[part] is not None for part in entry.index):
+                    continue
+            self.remove(key)
+        return []
 
 
 class _Checked:
@@ -138,25 +166,37 @@ class _Checked:
         self._file.write(data)
 
 
-class _FileEntry:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with path.open("rb", buffering=0) as file:
-            end = file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * _NUMBER))
-            checksum, length = file.read(_NUMBER), int.from_bytes(file.read(_NUMBER))
-            encoded = file.read(end - file.seek(max(0, end - length)))
-        if xxhash.xxh3_64_digest(encoded) != checksum:
-            raise CacheDamaged(path)
-        self.index = msgspec.msgpack.decode(encoded)
+def _last_bytes(path: Path, length: int) -> bytes:
+    with path.open("rb", buffering=0) as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - length))
+        return file.readall()
+
+
+def _bytes_at(path: Path, start: int, length: int) -> pa.Buffer:
+    with pa.OSFile(os.fsencode(path)) as file:
+        file.seek(start)
+        return file.read_buffer(length)
+
+
+class FileEntry:
+    """Its parts come first, then their index, then the index's checksum and length."""
+
+    def __init__(self, name: str, last_bytes: Callable[[int], bytes], bytes_at: Callable[[int, int], Any]) -> None:
+        self._name, self._bytes_at, tail = name, bytes_at, last_bytes(_USUAL_INDEX)
+        checksum, length = tail[-2 * _NUMBER : -_NUMBER], int.from_bytes(tail[-_NUMBER:]) + 2 * _NUMBER
+        if len(tail) < length < _LARGEST_INDEX:
+            tail = last_bytes(length)
+        if xxhash.xxh3_64_digest(encoded := tail[-length : -2 * _NUMBER]) != checksum:
+            raise CacheDamaged(name)
+        self.index: dict[str, list[int]] = msgspec.msgpack.decode(encoded)
+        self.size = sum(size for _, size, _ in self.index.values()) + length
 
     def __getitem__(self, part: str) -> pa.Table:
         try:
             start, length, checksum = self.index[part]
-            with pa.OSFile(os.fsencode(self._path)) as file:
-                file.seek(start)
-                content = file.read_buffer(length)
+            content = self._bytes_at(start, length)
         except (KeyError, FileNotFoundError):
-            raise CacheDamaged(self._path) from None
+            raise CacheDamaged(self._name) from None
         if xxhash.xxh3_64_intdigest(content) != checksum:
-            raise CacheDamaged(self._path)
+            raise CacheDamaged(self._name)
         return pa.ipc.open_stream(content, options=_ONE_THREAD).read_all()

@@ -1,22 +1,30 @@
 """What an engine does: it runs pure tasks, and knows nothing of stages."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-Task = Callable[[], Iterable[Any]]  # yields its results as it has them
+Item = TypeVar("Item")
+Task = Callable[[], Iterable[Any]]  # yields small results; it may be cut short and run again
+_TASKS_PER_WORKER, _LONGEST_RUN = 16, 64
 
 
 class Spawn(NamedTuple):
-    """Yielded by a task to have another run."""
+    """Yielded by a task to have another run at once. That stands even if the task is then run again."""
 
     task: Task
+
+
+class Early(NamedTuple):
+    """A result that does not wait for its task to end, and so may come twice."""
+
+    value: Any
 
 
 class Engine(Protocol):
     workers: int
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Any]:
-        """All that the tasks yield, in no set order."""
+        """All that the tasks yield, once each and in no set order."""
 
 
 class Inline:
@@ -30,7 +38,13 @@ class Inline:
                 if isinstance(result, Spawn):
                     yield from self.run([result.task])
                 else:
-                    yield result
+                    yield result.value if isinstance(result, Early) else result
+
+
+def in_runs(items: list[Item], workers: int) -> Iterator[list[Item]]:
+    """Cuts light work into tasks: enough that the workers end together, and few enough to cost nothing."""
+    length = min(max(len(items) // (_TASKS_PER_WORKER * workers), 1), _LONGEST_RUN)
+    return (items[start : start + length] for start in range(0, len(items), length))
 
 
 class Progress:

@@ -1,0 +1,27 @@
+"""Sends a stage's batches to a cluster's GPUs, so that the task around it holds only a core."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import pyarrow as pa
+
+from corpusmill.stages.base import Outputs, Stage
+from corpusmill.stages.batch import Batch
+
+call: Callable[[Callable[[], Outputs]], Outputs] | None = None  # the Ray engine sets it in its workers
+
+
+def placed(stage: Stage) -> Callable[[Batch], Outputs]:
+    """The stage's `compute`, wherever it should run."""
+    if (remote := call) is None or not stage.wants_gpu:
+        return stage.compute
+    return lambda batch: remote(partial(portable(stage, batch), range(len(batch))))
+
+
+def portable(stage: Stage, batch: Batch) -> Callable[[Sequence[int]], Outputs]:
+    """Computes some places of the batch, in any process."""
+    return partial(_compute, stage, {name: batch[name] for name in stage.columns.reads})
+
+
+def _compute(stage: Stage, columns: dict[str, pa.Array], places: Sequence[int]) -> Outputs:
+    return stage.compute(Batch(len(places), lambda name: columns[name].take(list(places))))
