@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from datetime import date
 from pathlib import Path
 
@@ -117,3 +118,57 @@ def test_later_stages_see_the_children(server):
     result = cm.curate(["a", "b"], stages)
     assert result.kept["text"].to_pylist() == ["Mail <EMAIL> now."]
     assert result.summary.reports["judge"]["own_family"] == {"family": "mock", "documents": 1}
+
+
+def test_two_generations_are_accounted_for_whatever_the_workers(server):
+    def respond(call):
+        name = call.document.split()[0] + f"-{call.body['seed'] % 1000}"
+        return "Same text." if name.startswith("p0") else " ".join(f"{name}w{k}" for k in range(20)) + "."
+
+    server.respond = respond
+    for k in range(2):
+        write(f"in/{k}.jsonl", [f"p{n} of file {k} " + "x" * 30_000 * (n == 9) for n in range(10)])
+    stages = [
+        {"rewrite": server.options(copies=2)},
+        "exact_dedup",
+        {"rewrite": server.options(template="qa", keep_parents=False)},
+        {"holdout": {"share": 0.3}},
+    ]
+    recipe = cm.Recipe(sources={"s": "in"}, stages=stages)
+    summary = cm.run(recipe, output="one", workers=1)
+    shutil.copytree("one/state", "two/state")
+    server.calls.clear()
+    cm.run(recipe, output="two", workers=2)
+    assert files("one/corpus") == files("two/corpus") and not server.calls
+
+    train, validation = (rows(f"one/corpus/data/{split}") for split in ("train", "validation"))
+    everything = train + validation + rows("one/audit/removed")
+    ids = {row["id"] for row in everything}
+    assert len(ids) == len(everything) == len(rows("one/audit/measures")) == 20 + 40 + 57
+    assert {row["parent"] for row in train + validation} <= ids and summary.kept == len(train + validation)
+    families = [{row["origin"].partition("/rewrite")[0] for row in split} for split in (train, validation)]
+    assert all(families) and not families[0] & families[1]
+
+
+def test_the_audit_shows_the_synthetic_share_and_its_variety(server):
+    stories = {"a": "Once upon a time, cats.", "b": "once upon a time dogs", "c": "Owls hoot.", "d": "Owls hoot."}
+    server.respond = lambda call: stories[call.document]
+    summary = cm.curate(list(stories), [{"rewrite": server.options()}, "exact_dedup"]).summary
+    assert summary.sections["synthetic"].record == {
+        "documents": 3,
+        "share_of_documents": round(3 / 7, 4),
+        "share_of_bytes": round(54 / 58, 4),
+        "sampled": 3,
+        "distinct": {"1": round(8 / 12, 4), "2": round(6 / 9, 4), "3": round(4 / 6, 4), "4": 3 / 4},
+        "repeated_opening_share": round(2 / 3, 4),
+        "openings": [{"opening": "once upon a time", "share": round(2 / 3, 4)}],
+    }
+
+
+def test_a_large_synthetic_source_is_measured_on_a_sample(small_shards):
+    texts = [f"옛날 옛적에 어느 마을에 {n}" if n % 2 else f"{n} 마리 토끼" for n in range(1500)]
+    recipe = cm.Recipe(sources={"s": {"path": write("a.jsonl", texts), "kind": "synthetic"}})
+    cm.run(recipe, output="out", workers=1)
+    found = json.loads(Path("out/corpus/manifest.json").read_text())["synthetic"]
+    assert (found["documents"], found["sampled"], found["share_of_bytes"]) == (1500, 1000, 1)
+    assert found["openings"] == [{"opening": "옛날 옛적에 어느 마을에", "share": pytest.approx(0.5, abs=0.04)}]
