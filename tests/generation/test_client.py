@@ -72,9 +72,21 @@ def test_a_killed_run_repeats_no_finished_call(server):
 
 
 def test_concurrency_is_bounded_and_used(server, small_shards):
-    server.respond = lambda call: time.sleep(0.03) or "Score: 4"
+    server.respond = lambda call: time.sleep(0.05) or "Score: 4"
     judged(server, concurrency=3)
     assert server.busiest == 3
+
+
+def test_a_slow_call_holds_no_other_shard_back_and_is_shared(server, small_shards):
+    def respond(call):
+        if call.document == "slow":
+            eventually(lambda: TEXTS[20] in server.documents())
+        return "Score: 4"
+
+    server.respond = respond
+    judged(server, ["slow", *TEXTS[:10], "slow", *TEXTS[10:]])
+    assert server.documents() == ["slow", *TEXTS]
+    assert sorted(len(json.loads(path.read_bytes())["askers"]) for path in stored()) == [1] * 40 + [2]
 
 
 @both_providers
@@ -133,6 +145,13 @@ def test_many_failures_stop_the_run_early(server):
         judged(server, texts, concurrency=2)
     assert len(server.calls) < 100 and not Path("out/corpus").exists()
     assert judged(server, TEXTS[:12], max_failed=1).reasons == ["unscored"] * 12
+
+
+def test_a_server_that_goes_down_midway_stops_the_run(server):
+    texts = [f"text {n}" for n in range(300)]
+    server.respond = lambda call: "Score: 4" if len(server.calls) <= 100 else Raw(503)
+    with pytest.raises(CorpusmillError, match=r"10 of 110 requests failed.*server error"):
+        judged(server, texts, concurrency=1, retries=1)
 
 
 def test_a_rerun_of_only_the_failures_does_not_stop(server):

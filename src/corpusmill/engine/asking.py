@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,8 @@ from corpusmill.models.llm.replies import Replies
 from corpusmill.stages.generation.paid import Paid
 
 log = logging.getLogger("corpusmill")
+
+_SHARDS_AT_ONCE = 4  # so that the last, slow calls of one do not leave the other threads idle
 
 
 def check_paid(plan: Plan) -> None:
@@ -53,15 +55,21 @@ def ask(run: Run, shards: list[ShardRef], step: Step, sources: list[str]) -> Non
         on_answer=partial(run.progress.advance, 1),
     )
     run.progress.start(step.label, estimate["calls"])
+
+    def answer(ref: ShardRef) -> None:
+        state = ShardState(run.store, run.plan.chains[ref.source], ref)
+        state.advance(lengths[ref.source], pay=partial(stage.ask, client))
+
+    threads = ThreadPoolExecutor(_SHARDS_AT_ONCE)
     try:
-        with closing(client):
-            for ref in shards:
-                if ref.source in lengths:
-                    state = ShardState(run.store, run.plan.chains[ref.source], ref)
-                    run.seconds.update(state.advance(lengths[ref.source], pay=partial(stage.ask, client)).seconds)
+        for done in as_completed([threads.submit(answer, ref) for ref in shards if ref.source in lengths]):
+            done.result()
     except CorpusmillError as error:
         raise type(error)(f"{step.label} stopped: {error} Finished replies are kept.") from None
     finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        client.close()
+        threads.shutdown()
         if budget.spent:
             log.info("%s: spent %s.", step.label, in_dollars(budget.spent))
 

@@ -2,9 +2,10 @@
 
 import logging
 import random
+import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed, wait
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -45,62 +46,69 @@ class Client:
     retries: int
     timeout: float
     on_answer: Callable[[], None]
-    _model: Model | None = None
-    _was_reached: bool = False
-    _gate: Gate = field(default_factory=Gate)
+
+    def __post_init__(self) -> None:
+        self._pool = ThreadPoolExecutor(1 if self.endpoint.provider == "transformers" else self.concurrency)
+        self._identity, self._gate, self._submitting = self.endpoint.identity(), Gate(), threading.Lock()
+        self._under_way: dict[Request, Future[Reply]] = {}
+        self._model: Model | None = None
+        self._was_reached = False
 
     def close(self) -> None:
+        """Starts no more calls, and waits until those under way are stored."""
+        self._gate.shut()
+        with self._submitting:
+            self._pool.shutdown()  # those that wait find the gate shut
         if self._model:
             self._model.close()
 
     def answer(self, questions: Questions) -> dict[Request, Reply | CallFailed]:
-        """Raises CorpusmillError at the cap or after many failures, once the calls under way are stored."""
-        identity, answers = self.endpoint.identity(), dict[Request, Reply | CallFailed]()
-        for request, stored in self.replies.load(identity, list(questions)).items():
-            if not self.reader.fault(stored.reply):
-                answers[request] = stored.reply
-                self.failures.note_success(len(questions[request]))
-                if not stored.askers.issuperset(questions[request]):
-                    self.replies.save(identity, request, replace(stored, askers=stored.askers | {*questions[request]}))
-        if not (unanswered := [request for request in questions if request not in answers]):
-            return answers
-        model = self._model = self._model or self._connect()
-
-        def fetch(request: Request) -> Reply:
-            reply = self._usable_reply(model, request)
-            self.replies.save(identity, request, StoredReply(reply, frozenset(questions[request])))
-            return reply
-
-        with ThreadPoolExecutor(1 if isinstance(model, LocalModel) else self.concurrency) as pool:
+        """Threads may call this at once. Raises CorpusmillError at the cap or after many failures."""
+        with self._submitting:
+            # A call is done once its reply is stored, so this comes before the look in the store.
+            self._under_way = {request: call for request, call in self._under_way.items() if not call.done()}
+            shared = {request: call for request in questions if (call := self._under_way.get(request))}
+            answers = self._stored({request: questions[request] for request in questions if request not in shared})
+            fresh = [request for request in questions if request not in shared and request not in answers]
+            calls = {self._start(request, questions[request]): request for request in fresh}
+        for call in as_completed(calls):
+            request = calls[call]
             try:
-                waiting = {pool.submit(fetch, request): request for request in unanswered}
-                for done in as_completed(waiting):
-                    request = waiting[done]
-                    try:
-                        answers[request] = done.result()
-                        self.failures.note_success(len(questions[request]))
-                    except CallFailed as failure:
-                        answers[request] = failure
-                        self.failures.note_failure(len(questions[request]), failure)
-                    self.on_answer()
-            except BaseException:
-                self._gate.shut()
-                pool.shutdown(cancel_futures=True)
-                raise
+                answers[request] = call.result()
+                self.failures.note_success(len(questions[request]))
+            except CallFailed as failure:
+                answers[request] = failure
+                self.failures.note_failure(len(questions[request]), failure)
+            self.on_answer()
+        wait(shared.values())
+        return answers | self.answer({request: questions[request] for request in shared}) if shared else answers
+
+    def _stored(self, questions: Questions) -> dict[Request, Reply | CallFailed]:
+        answers: dict[Request, Reply | CallFailed] = {}
+        for request, stored in self.replies.load(self._identity, list(questions)).items():
+            if not self.reader.fault(stored.reply):
+                answers[request], askers = stored.reply, stored.askers.union(questions[request])
+                self.failures.note_success(len(questions[request]))
+                if askers != stored.askers:
+                    self.replies.save(self._identity, request, replace(stored, askers=askers))
         return answers
 
-    def _connect(self) -> Model:
-        if self.endpoint.provider == "transformers":
-            return LocalModel(self.endpoint.model)
-        return RemoteModel(self.endpoint, self.timeout)
+    def _start(self, request: Request, askers: list[Asker]) -> Future[Reply]:
+        if self._model is None:
+            is_local = self.endpoint.provider == "transformers"
+            self._model = LocalModel(self.endpoint.model) if is_local else RemoteModel(self.endpoint, self.timeout)
+        call = self._under_way[request] = self._pool.submit(self._fetch, self._model, request, askers)
+        return call
 
-    def _usable_reply(self, model: Model, request: Request) -> Reply:
+    def _fetch(self, model: Model, request: Request, askers: list[Asker]) -> Reply:
         reply = self._reply(model, request)
         if self.reader.fault(reply) and (again := self.reader.follow_up(request, reply)):
             reply = self._reply(model, again)
         if fault := self.reader.fault(reply):
             raise fault
-        return replace(reply, date=datetime.now(UTC).date().isoformat())
+        reply = replace(reply, date=datetime.now(UTC).date().isoformat())
+        self.replies.save(self._identity, request, StoredReply(reply, frozenset(askers)))
+        return reply
 
     def _reply(self, model: Model, request: Request) -> Reply:
         retries, pause = 0, 0.0

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from corpusmill.errors import CorpusmillError
-from corpusmill.models.llm.calls import RATE_LIMITED, UNREACHABLE, CallFailed
+from corpusmill.models.llm.calls import CallFailed
 
 _FEW = 10  # failures, which say little about the calls to come
 
@@ -67,27 +67,30 @@ class Failures:
     """Stops a run in which so many requests fail that what is left would mislead."""
 
     def __init__(self, total: int, tolerated_share: float) -> None:
-        self._total, self._share = total, tolerated_share
+        self._total, self._share, self._lock = total, tolerated_share, threading.Lock()
         self._ended = self._failed = self._unserved_in_a_row = 0
 
     def note_success(self, requests: int) -> None:
-        self._ended += requests
-        self._unserved_in_a_row = 0
+        with self._lock:
+            self._ended += requests
+            self._unserved_in_a_row = 0
 
     def note_failure(self, requests: int, failure: CallFailed) -> None:
-        self._ended += requests
-        self._failed += requests
-        self._unserved_in_a_row = self._unserved_in_a_row + 1 if failure.cause in (UNREACHABLE, RATE_LIMITED) else 0
-        failed, most = self._failed, max(self._share, 0.5)
-        if self._unserved_in_a_row >= _FEW or self._unserved_in_a_row == self._total:
-            cure = "Check the server and base_url." if failure.cause == UNREACHABLE else "Lower concurrency."
-        elif failed > most * self._total > most or (
-            failed >= _FEW and failed > min(self._share * self._total, most * self._ended)
-        ):
-            cure = "Mend that, or raise max_failed to go on without them."
-        else:
-            return
-        raise CorpusmillError(f"{failed:,} of {self._ended:,} requests failed, the last with [{failure}]. {cure}")
+        with self._lock:
+            self._ended += requests
+            self._failed += requests
+            self._unserved_in_a_row = self._unserved_in_a_row + 1 if failure.may_pass else 0
+            if self._are_too_many():
+                raise CorpusmillError(
+                    f"{self._failed:,} of {self._ended:,} requests failed, the last with [{failure}]. "
+                    "Mend that, or raise max_failed to go on without them."
+                )
+
+    def _are_too_many(self) -> bool:
+        most = max(self._share, 0.5)
+        is_down = self._unserved_in_a_row >= _FEW and self._share < 1
+        bound = min(self._share * self._total, most * self._ended) if self._failed >= _FEW else most * self._total
+        return is_down or (self._failed > bound and self._total > 1)
 
 
 def in_dollars(amount: float) -> str:

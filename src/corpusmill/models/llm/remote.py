@@ -18,6 +18,7 @@ _CURES = {
     404: "Check model and base_url, which for an OpenAI-compatible server usually ends in /v1.",
     405: "Check base_url and provider.",
 }
+_SECONDS_TO_CONNECT = 10
 _OUT_OF_CREDIT = ("insufficient_quota", "credit balance is too low")
 _FINISH_REASONS = dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "length")
 _FINISH_REASONS |= dict.fromkeys(("refusal", "content_filter"), "refusal")
@@ -30,7 +31,7 @@ class RemoteModel:
         self._client = (self._sdk.Anthropic if endpoint.provider == "anthropic" else self._sdk.OpenAI)(
             base_url=endpoint.url,
             api_key=self._key or "none",
-            timeout=timeout,
+            timeout=self._sdk.Timeout(timeout, connect=min(timeout, _SECONDS_TO_CONNECT)),
             # Its own retries would hold back one thread only, and hide their cost from the cap.
             max_retries=0,
             http_client=self._sdk.DefaultHttpxClient(follow_redirects=False),
@@ -49,9 +50,9 @@ class RemoteModel:
                 int(input_tokens or request.likely_tokens()),
                 int(output_tokens or request.max_tokens),
             )
-        except self._sdk.APITimeoutError:
-            raise CallFailed("timed out", may_pass=True, may_be_billed=True) from None
         except self._sdk.APIConnectionError as error:
+            if isinstance(error, self._sdk.APITimeoutError) and type(error.__cause__).__name__ != "ConnectTimeout":
+                raise CallFailed("timed out", may_pass=True, may_be_billed=True) from None
             raise CallFailed(UNREACHABLE, self._without_key(error.__cause__ or error), may_pass=True) from None
         except self._sdk.APIStatusError as error:
             message = self._without_key(f"{error.status_code} {error.response.text}")

@@ -87,7 +87,7 @@ class Judge(Paid, Filter):
         if isinstance(other, int | float) and abs(other) < float("inf"):
             findings.append(f"pair\t{score:g} {other:.3g}")  # few digits, so that there are few distinct lines
         writers = {family(name) or name for field in _WRITER_FIELDS if isinstance(name := fields.get(field), str)}
-        if (own := family(self.model) or self.model) in writers:
+        if (own := family(self.model_name) or self.model_name) in writers:
             findings.append(f"family\t{own}")
         return {"uncovered": False, "score": score, "findings": "\n".join(findings)}
 
@@ -97,7 +97,7 @@ class Judge(Paid, Filter):
         pairs: Any = {tuple(map(float, pair.split())): count for pair, count in counted(findings, "pair").items()}
         own = [{"family": name, "documents": count} for name, count in counted(findings, "family").items()]
         return {
-            "model": self.model,
+            "model": self.model_name,
             "rubric": self.prompt_name,
             "scored": scored,
             "mean": round(total / scored, 4) if scored else None,
@@ -110,7 +110,9 @@ class Judge(Paid, Filter):
     def notes(self, report: dict[str, Any]) -> list[str]:
         notes = failures_note(report["unscored"], "documents are unscored")
         if report["scored"]:
-            notes.insert(0, f"{self.model} scored {report['scored']:,} documents, {report['mean']:.2f} on average.")
+            notes.insert(
+                0, f"{self.model_name} scored {report['scored']:,} documents, {report['mean']:.2f} on average."
+            )
         if own := report["own_family"]:
             notes.append(
                 f"the judge's own family ({own['family']}) wrote {own['documents']:,} of them. "

@@ -21,7 +21,7 @@ class ModelOptions(Stage):
     api_key_env: str | None = limit(None, "The variable with the key, if not ANTHROPIC_API_KEY or OPENAI_API_KEY.")
     concurrency: int = limit(8, "Calls at once, over the whole run.", ge=1, le=1000)
     retries: int = limit(6, "After a rate limit, a time-out or a server's error.", ge=0)
-    timeout: float = limit(120, "Seconds to wait for a reply.", gt=0, le=86400)
+    timeout: float = limit(300, "Seconds to wait for a reply.", gt=0, le=86400)
     max_dollars: float = limit(10, "The most that this stage spends in one run. 0 shows the estimate and stops.", ge=0)
     price: Price | None = limit(None, "Dollars for a million tokens, as {input: 1, output: 5}. By default, looked up.")
     max_failed: float = limit(0.2, "The run stops if more than this share of the requests fail.", ge=0, le=1)
@@ -73,6 +73,11 @@ class ModelOptions(Stage):
     @property
     def endpoint(self) -> Endpoint:
         return Endpoint(self.provider or "openai", self.model, self.base_url, self.api_key_env)
+
+    @property
+    def model_name(self) -> str:
+        """For the corpus and the audit, where a path of this machine does not belong."""
+        return Path(self.model).name if self.provider == "transformers" and Path(self.model).is_dir() else self.model
 
     def known_price(self) -> Price | None:
         return self.price or self.endpoint.list_price()

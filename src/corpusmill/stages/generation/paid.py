@@ -95,16 +95,16 @@ class Paid(ModelOptions):
         rows = [doc and Answered(doc, [answers[r] for r in own]) for doc, own in zip(documents, requests, strict=True)]
         return self.outputs(batch, rows)
 
-    def estimate(self, batch: Batch, replies: Replies | None = None) -> dict[str, float]:
-        """`requests` also counts those that are stored or repeated. `dollars` is left out if there is no price."""
+    def estimate(self, batch: Batch, replies: Replies | None = None) -> dict[str, Any]:
+        """`requests` also counts those that are stored or repeated. `dollars` is None if there is no price."""
         _, questions = self._questions(batch, self._documents(batch))
         stored = replies.load(self.endpoint.identity(), list(questions)) if replies else {}
         calls = [request for request in questions if request not in stored or self.fault(stored[request].reply)]
         sent = sum(request.likely_tokens() for request in calls)
         received = sum(min(self.usual_reply_tokens, request.max_tokens) for request in calls)
         counts = {"requests": sum(map(len, questions.values())), "calls": len(calls)}
-        cost = {"dollars": price.of(sent, received)} if (price := self.known_price()) else {}
-        return {**counts, "input_tokens": sent, "output_tokens": received, **cost}
+        dollars = price.of(sent, received) if (price := self.known_price()) else None
+        return {**counts, "input_tokens": sent, "output_tokens": received, "dollars": dollars}
 
     def _questions(self, batch: Batch, documents: list[Document | None]) -> tuple[list[list[Request]], Questions]:
         requests = [self.requests(document) if document else [] for document in documents]
@@ -115,7 +115,7 @@ class Paid(ModelOptions):
         return requests, questions
 
     def _documents(self, batch: Batch) -> list[Document | None]:
-        """Nothing of a document reaches a request but through here. Masking comes first, as a cut may halve a number."""
+        """Nothing of a document reaches a request but through here. It masks first, as a cut may halve a number."""
         wordings, documents = self.wordings(), list[Document | None]()
         wanted = fields_of(wordings["en"]) - {"text"}
         metadata = overlay(mask_json(batch["metadata"]).edits, batch["metadata"]) if wanted else None

@@ -95,11 +95,11 @@ class Rewrite(Paid):
         }
 
     def _metadata(self, document: Document, reply: Reply) -> bytes:
-        """A parent's text is left out of the prompt, which would otherwise publish it whatever becomes of the parent."""
+        """A parent's text is left out of the prompt, or it would be published whatever becomes of the parent."""
         prompt = document.within(_with_a_field(document.wording), with_text=False)
         if self.template in _FROM_SEEDS:
             prompt = prompt.replace(TEXT_FIELD, document.text)
-        made = {"model": self.model, "template": self.prompt_name, "prompt": prompt, "date": reply.date}
+        made = {"model": self.model_name, "template": self.prompt_name, "prompt": prompt, "date": reply.date}
         return msgspec.json.encode(made | {"finish_reason": reply.finish_reason})
 
     def report(self, findings: Counter[str]) -> dict[str, Any]:
@@ -108,14 +108,17 @@ class Rewrite(Paid):
             what, _, each = line.rpartition("\t")
             totals[what] += documents * int(each)
         return {
-            "model": self.model,
+            "model": self.model_name,
             "template": self.prompt_name,
             "written": totals["written\t"],
             "unwritten": counted(totals, "failure"),
         }
 
     def notes(self, report: dict[str, Any]) -> list[str]:
-        return [f"{self.model} wrote {report['written']:,} documents.", *failures_note(report["unwritten"], "failed")]
+        return [
+            f"{self.model_name} wrote {report['written']:,} documents.",
+            *failures_note(report["unwritten"], "failed"),
+        ]
 
 
 def _with_a_field(template: str) -> str:

@@ -10,7 +10,8 @@ from corpusmill.models.llm.calls import Reply
 
 HIGHEST = 5
 
-_LABEL = r"""(?:score|(?<![a-z])rating|점수|평점|총점)(?P<link>[ *_"']{0,4}(?:[:：=]|\bis\b|(?<=[수점])[는은]))[\s*_"'\[]{0,8}"""
+_NAME = r"(?:score|(?<![a-z])rating|점수|평점|총점)"
+_LABEL = _NAME + r"""(?P<link>[ *_"']{0,4}(?:[:：=]|\bis\b|(?<=[수점])[는은]))[\s*_"'\[]{0,8}"""
 _NUMBER = r"(?P<score>\d{1,3}(?:\.\d{1,3})?)"
 _SCALE = r"(?: ?점)?(?: ?(?:/|out of|of) ?(?P<scale>\d{1,3}))?"
 _LABELLED = re.compile(_LABEL + _NUMBER + _SCALE + r"(?P<unsure> ?점? ?(?:[-–~]|to|or) ?\d|[,%]\d|\d|%| ?만점)?", re.I)
