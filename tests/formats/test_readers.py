@@ -38,6 +38,7 @@ FORMS = {
     "a.jsonl": jsonl(RECORDS),
     "A.JSONL": b"\xef\xbb\xbf" + jsonl(RECORDS).replace(b"\n", b"\r\n\r\n"),
     "utf16.jsonl": jsonl(RECORDS).decode().encode("utf-16"),
+    "korean-windows.jsonl": jsonl(RECORDS).decode().encode("cp949"),
     "no-last-line-feed.ndjson": jsonl(RECORDS).strip(),
     "not-really.jsonl.gz": jsonl(RECORDS),
     "array.jsonl": json.dumps(RECORDS, indent=2).encode(),
@@ -101,7 +102,7 @@ def test_odd_json_survives():
         "big": 123456789012345678901234567890,
         "when": "2020-01-01",
     }
-    assert run.reasons == ["bad_encoding", "bad_json"]
+    assert run.reasons == ["bad_encoding", "nested_too_deep"]
 
 
 @pytest.mark.parametrize("name", [*COMPRESSORS, "plain"])
@@ -120,9 +121,9 @@ def test_a_truncated_json_array_keeps_its_whole_records():
 
 
 def test_a_mostly_unreadable_file_is_damaged_and_encoding_cures_it():
-    path = write("a.jsonl", jsonl(["한국어 문장"] * 3).decode().encode("cp949"))
+    path = write("a.jsonl", jsonl(["한국"]).decode().encode("cp949"))
     assert "set encoding" in Finished(path).summary.damaged["s/a.jsonl"]
-    assert Finished(path, encoding="cp949").texts == ["한국어 문장"] * 3
+    assert Finished(path, encoding="cp949").texts == ["한국"]
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.parquet", "array.json"])
@@ -221,3 +222,12 @@ def test_a_document_past_the_limit_is_a_ledger_row():
     run = Finished(write("a.jsonl.zst", zstd.compress(jsonl(["one", "x" * (65 << 20), "y" * (140 << 20), "two"]))))
     assert run.texts == ["one", "two"] and run.reasons == ["too_large", "too_large"]
     assert run.kept[1]["origin"].endswith("#4") and not run.summary.damaged
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_text_file_has_line_feeds_whatever_saved_it(end):
+    assert Finished(write("a.txt", f"첫 줄{end}{end}둘째 줄")).texts == ["첫 줄\n\n둘째 줄"]
+
+
+def test_a_bad_byte_in_a_heading_costs_no_row():
+    assert Finished(write("a.csv", b"text,a\xff\n" + "가나다라마바사,1\n".encode())).texts == ["가나다라마바사"]

@@ -9,6 +9,7 @@ CHUNK_BYTES = 4 << 20
 CHUNK_RECORDS = 1 << 15
 LARGEST_DOCUMENT = 64 << 20
 LARGEST_RECORD = 2 * LARGEST_DOCUMENT  # JSON escapes double the size of Korean
+DEEPEST_RECORD, MOST_VALUES = 100, 10_000_000  # a parsed value takes about 70 bytes
 
 
 class Chunk(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any
 
 from corpusmill.formats.chunks import LARGEST_DOCUMENT, LARGEST_RECORD, Chunk, packed, unpacked
 from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
+from corpusmill.formats.files import printable
 from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
 
 DELIMITERS = ",\t;|"
@@ -44,7 +45,7 @@ def _find_header(head: list[str], options: ReadOptions) -> tuple[int, str, list[
         (row, delimiter, [wanted.get(cell.strip().casefold(), cell.strip()) for cell in cells])
         for row, line in enumerate(head)
         for delimiter in DELIMITERS
-        for cells in csv.reader([line[: 1 << 16].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
+        for cells in csv.reader([printable(line[: 1 << 16]).rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
     ]
     named = [reading for reading in readings if set(options.text_fields) & set(reading[2])] or readings
     row, delimiter, names = max(named, key=lambda reading: (-reading[0], len(reading[2])), default=(0, ",", []))

@@ -9,8 +9,9 @@ import msgspec
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from corpusmill.formats.chunks import LARGEST_DOCUMENT
+from corpusmill.formats.chunks import DEEPEST_RECORD, LARGEST_DOCUMENT
 from corpusmill.text.buffers import TEXT
+from corpusmill.text.json_values import shape
 
 Format = Literal[
     "warc", "jsonl", "json", "parquet", "csv", "tsv", "html", "text", "epub", "pdf", "mediawiki",
@@ -22,7 +23,16 @@ FAULTS = frozenset({"bad_json", "bad_encoding", "bad_record", "no_text_field", "
 READ_COLUMNS = ("id", "origin", "text", "url", "metadata", "markup", "unread", "detail")
 NOT_UTF8 = "it is not valid in the file's encoding; if the whole file is like this, set encoding"
 
-_encode = msgspec.json.Encoder(enc_hook=str).encode
+_to_json = msgspec.json.Encoder(enc_hook=str).encode
+
+
+def _encode(value: Any) -> bytes:
+    """Raises RecursionError at a stated depth. Python's own limit moves with the depth of the call."""
+    encoded = _to_json(value)
+    may_be_deep = len(encoded) > 2 * DEEPEST_RECORD and encoded.count(b"{") + encoded.count(b"[") > DEEPEST_RECORD
+    if may_be_deep and shape(encoded)[0] > DEEPEST_RECORD:
+        raise RecursionError
+    return encoded
 
 
 class ReadOptions(BaseModel):
@@ -121,16 +131,25 @@ class Documents:
     def reject_as_too_large(self, place: object, *, id: str | None = None, url: str | None = None) -> None:
         self.reject(place, "too_large", f"the limit is {LARGEST_DOCUMENT >> 20} MiB; split it", id=id, url=url)
 
+    def reject_as_too_deep(self, place: object) -> None:
+        self.reject(place, "nested_too_deep", f"the limit is {DEEPEST_RECORD} levels")
+
     def add_record(self, place: object, record: Any) -> None:
         """Takes the text, id and URL out of a parsed record. The rest is its metadata."""
         field = self.options.records_field
         if field is None or not isinstance(record, dict):
-            return self._add_fields(place, record)
+            return self._add_item(place, record)
         if not isinstance(items := _take(record, field), list):
             self.fields_seen.update(dict.fromkeys(record))
             return self.reject(place, "no_text_field", f'it has no list "{field}"')
         for number, item in enumerate(items, 1):
-            self._add_fields(f"{place}.{number}", item)
+            self._add_item(f"{place}.{number}", item)
+
+    def _add_item(self, place: object, record: Any) -> None:
+        try:
+            self._add_fields(place, record)
+        except RecursionError:
+            self.reject_as_too_deep(place)
 
     def _add_fields(self, place: object, record: Any) -> None:
         if not isinstance(record, dict):

@@ -7,20 +7,28 @@ from collections.abc import Iterator
 from corpusmill.formats import jsonl
 from corpusmill.formats.chunks import LARGEST_RECORD, Chunk, packed, unpacked
 from corpusmill.formats.documents import Documents, ReadOptions
-from corpusmill.formats.stream import Stream, as_utf8, take_head
+from corpusmill.formats.stream import Stream, as_utf8, detect_encoding, take_head
 from corpusmill.text.json_values import ValueEnds
 
 # Either layout is met under either extension: C4 and Dolma name their JSON Lines ".json".
 _JSON_LINES = re.compile(rb"\s*\{[^\n]*\}[ \r]*\n\s*\{")
 _NOT_JSON_LINES = re.compile(rb'\s*(?:\[\s*\{|\{\r?\n[ \t]+"|\{[^\n]*\}\r\{)')
+_MOST_STRAY_BYTES = 8  # so few are damage, and too few to tell a code page by
 
 
 def split(stream: Stream, options: ReadOptions, *, named_as_lines: bool) -> Iterator[Chunk]:
-    head, blocks = take_head(as_utf8(stream.blocks(), options.encoding, json.detect_encoding), 1 << 20)
+    head, blocks = take_head(as_utf8(stream.blocks(), options.encoding, _encoding), 1 << 20)
     if not _NOT_JSON_LINES.match(head) if named_as_lines else _JSON_LINES.match(head):
         return jsonl.split_lines(stream, blocks)
     values = (value for value in _values(stream, blocks) if value and not value.isspace())
     return packed(stream.file.name, "json", enumerate(values, 1))
+
+
+def _encoding(head: bytes) -> str:
+    """JSON should be Unicode, but Python on Windows writes it in the system's code page."""
+    strays = head.decode(errors="replace").count("\ufffd")
+    unicode = json.detect_encoding(head)
+    return detect_encoding(head) if unicode == "utf-8" and strays > _MOST_STRAY_BYTES else unicode
 
 
 def _values(stream: Stream, blocks: Iterator[bytes]) -> Iterator[bytes]:

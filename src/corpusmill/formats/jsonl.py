@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_RECORD, Chunk
+from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_RECORD, MOST_VALUES, Chunk
 from corpusmill.formats.documents import NOT_UTF8, Documents
 from corpusmill.formats.stream import Stream
+from corpusmill.text.json_values import shape
 
 _decode = msgspec.json.Decoder().decode
 
@@ -41,7 +42,7 @@ def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _is_cut_short(line: bytes) -> bool:
     try:
-        _decode(line)
+        msgspec.json.decode(line, type=msgspec.Raw)
     except (ValueError, RecursionError) as error:
         return "truncated" in str(error) and len(line) <= LARGEST_RECORD and not line.isspace()
     return False
@@ -56,6 +57,8 @@ def parse(chunk: Chunk, documents: Documents) -> None:
 def parse_value(place: int, value: bytes, documents: Documents) -> None:
     if len(value) > LARGEST_RECORD:
         return documents.reject_as_too_large(place)
+    if len(value) > MOST_VALUES and shape(value)[1] > MOST_VALUES:
+        return documents.reject(place, "too_many_values", f"the limit is {MOST_VALUES:,}; split it")
     try:
         try:
             record = _decode(value)
@@ -66,5 +69,7 @@ def parse_value(place: int, value: bytes, documents: Documents) -> None:
         documents.add_record(place, record)
     except UnicodeError:
         documents.reject(place, "bad_encoding", NOT_UTF8)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        documents.reject_as_too_deep(place)
+    except ValueError as error:
         documents.reject(place, "bad_json", error)

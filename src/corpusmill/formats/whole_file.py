@@ -32,7 +32,8 @@ def parse(chunk: Chunk, documents: Documents) -> None:
         elif chunk.format == "html" and not encoding:
             documents.add_bytes(1, content, markup=True)
         else:
-            documents.add(1, to_text(content, encoding), markup=chunk.format == "html")
+            text = to_text(content, encoding).replace("\r\n", "\n").replace("\r", "\n")
+            documents.add(1, text, markup=chunk.format == "html")
     except UnicodeError:
         documents.reject(1, "bad_encoding", NOT_UTF8)
     except Unread as unread:

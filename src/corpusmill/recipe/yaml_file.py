@@ -51,7 +51,7 @@ def read_preset(name: str) -> Any:
 def parse_yaml(text: str, file: str) -> tuple[Any, Places]:
     lines: dict[Place, int] = {}
     try:
-        loader = _Loader(text)
+        loader = _Loader(text.replace("\N{NO-BREAK SPACE}", " "))  # as copying from a web page leaves
         if (root := loader.get_single_node()) is None:
             return None, Places(file, lines)
         _note_lines(root, (), lines, file)
@@ -60,7 +60,9 @@ def parse_yaml(text: str, file: str) -> tuple[Any, Places]:
         mark = error.context_mark if "flow" in str(error.context) else error.problem_mark
         cure = "Indent with spaces, close every bracket, and put a path with * or \\ in 'single quotes'."
         raise RecipeError(f"{file}:{mark.line + 1 if mark else 1}: this is not YAML: {error.problem}. {cure}") from None
-    except yaml.YAMLError as error:
+    except RecursionError:
+        raise RecipeError(f"{file}: this nests too deep to be a recipe. Close every bracket.") from None
+    except (yaml.YAMLError, ValueError) as error:
         raise RecipeError(f"{file}: this is not YAML: {str(error).splitlines()[0]}.") from None
 
 

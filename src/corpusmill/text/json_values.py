@@ -1,4 +1,4 @@
-"""Finds where the values of a JSON stream end, without parsing them."""
+"""Finds where the values of a JSON stream end, and how large they are, without parsing them."""
 
 import numpy as np
 
@@ -50,3 +50,22 @@ def _cuts(block: np.ndarray, state: np.ndarray, cuts: np.ndarray) -> int:
             count += 1
     state[0], state[1], state[2], state[3] = depth, in_array, in_string, escaped
     return count
+
+
+def shape(value: bytes) -> tuple[int, int]:
+    """How deep some JSON nests, and about how many values it holds."""
+    return _shape(np.frombuffer(value, np.uint8))
+
+
+@kernel
+def _shape(value: np.ndarray) -> tuple[int, int]:
+    depth = deepest = 0
+    values, in_string, escaped = 1, False, False
+    for byte in value:
+        if in_string:
+            in_string, escaped = escaped or byte != QUOTE, byte == BACKSLASH and not escaped
+        else:
+            opens = byte == OPEN_ARRAY or byte == OPEN_OBJECT
+            depth += int(opens) - int(byte == CLOSE_ARRAY or byte == CLOSE_OBJECT)
+            in_string, deepest, values = byte == QUOTE, max(deepest, depth), values + int(opens or byte == COMMA)
+    return deepest, values

@@ -118,12 +118,13 @@ def _record_sets(benchmark: Benchmark) -> Iterator[tuple[str, list[dict[str, Any
             raise RecipeError(f'cannot load the evaluation set "{benchmark.dataset}": {error}') from error
         yield benchmark.name or posixpath.basename(benchmark.dataset), rows.to_list()
     for file in benchmark.files():
-        yield benchmark.name or file.name.partition(".")[0], list(_records(file))
+        yield benchmark.name or file.name.partition(".")[0], list(_records(file, benchmark))
 
 
-def _records(file: InputFile) -> Iterator[dict[str, Any]]:
+def _records(file: InputFile, benchmark: Benchmark) -> Iterator[dict[str, Any]]:
     """Unlike in a corpus, one bad record is an error: its item would go unchecked."""
-    options = ReadOptions(text_field=("question", _LAST_RESORT), whole_records=True)
+    headings = (benchmark.question, benchmark.passage, *_USUAL_FIELDS["question"], *_USUAL_FIELDS["passage"])
+    options = ReadOptions(text_field=(*filter(None, headings), _LAST_RESORT), whole_records=True)
     for table in read_tables([file], "", options):
         for row in table.to_pylist():
             if row["unread"] in (*FAULTS, "unknown_format"):

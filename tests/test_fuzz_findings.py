@@ -1,0 +1,20 @@
+"""The fuzzer's targets, on their seeds and on each input that once broke one."""
+
+import pytest
+from targets import TARGETS, seeds
+
+FINDINGS = {
+    "a CSV heading that is not UTF-8": ("reader", b"\x02text,a\xff\n" + "가나다라마바사,1\n".encode()),
+}
+
+
+@pytest.mark.parametrize("name", FINDINGS)
+def test_a_finding_stays_mended(name):
+    target, data = FINDINGS[name]
+    TARGETS[target](data)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_targets_take_their_seeds(target):
+    for seed in seeds(target):
+        TARGETS[target](seed)
