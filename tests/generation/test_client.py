@@ -192,7 +192,7 @@ def test_the_estimate_comes_before_any_call(server, small_shards, caplog):
     judged(server, TEXTS[:30], model="claude-haiku-4-5", provider="anthropic")
     with caplog.at_level(logging.INFO, "corpusmill"):
         judged(server, model="claude-haiku-4-5", provider="anthropic")
-    assert "10 calls" in caplog.text and "30 more are already answered" in caplog.text
+    assert "10 calls" in caplog.text and "30 more are stored or repeated" in caplog.text
     assert f"spent ${10 * (100 * 1 + 10 * 5) / 1e6:.4f}" in caplog.text
 
 

@@ -92,5 +92,5 @@ def _announce(label: str, stage: Paid, estimate: Counter[str]) -> None:
             f"{label} would make {work}. Its cap is {in_dollars(stage.max_dollars)}, so it made none. "
             "To go ahead, raise max_dollars."
         )
-    stored = f"; {spared:,} more are already answered" if (spared := estimate["requests"] - calls) else ""
+    stored = f"; {spared:,} more are stored or repeated" if (spared := estimate["requests"] - calls) else ""
     log.info("%s: %s%s.", label, work, stored)

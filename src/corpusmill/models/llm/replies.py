@@ -4,16 +4,17 @@ import hashlib
 import os
 import uuid
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import fsspec
 import msgspec
 import numpy as np
 import pyarrow as pa
 from fsspec.implementations.local import LocalFileSystem
 
 from corpusmill.errors import CorpusmillError
+from corpusmill.formats.remote import is_remote, locate, retried, side_by_side
 from corpusmill.models.llm.calls import Reply, Request
 from corpusmill.text.buffers import TEXT
 
@@ -44,7 +45,8 @@ class _Versioned(msgspec.Struct):
 
 class Replies:
     def __init__(self, state: str | None) -> None:
-        self._files, self._state = fsspec.url_to_fs(state or IN_THIS_PROCESS)
+        self._files, self._state = locate(state or IN_THIS_PROCESS)
+        self._remote_url = state if state and is_remote(state) else None
         self._folder = f"{self._state}/replies"
 
     def load(self, model: Identity, requests: Sequence[Request]) -> dict[Request, StoredReply]:
@@ -56,17 +58,16 @@ class Replies:
         """Whole or not at all."""
         path, content = self._path(model, request), msgspec.json.encode(stored, order="deterministic")
         if not isinstance(self._files, LocalFileSystem):
-            return self._files.pipe_file(path, content)
+            return self._do(self._files.pipe_file, path, content)
         for folder in (self._state, self._folder, os.path.dirname(path)):
             os.makedirs(folder, mode=0o700, exist_ok=True)
-        partial = f"{path}.{uuid.uuid4().hex}.partial"
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        unfinished = f"{path}.{uuid.uuid4().hex}.partial"
+        with open(unfinished, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(content)
-        os.replace(partial, path)
+        os.replace(unfinished, path)
 
     def forget(self, is_erased: Callable[[pa.Table], np.ndarray]) -> int:
-        self._files.invalidate_cache()
-        listed = (f"{folder}/{name}" for folder, _, names in self._files.walk(self._folder) for name in names)
+        listed = (path for folder in self._listed(self._folder) for path in self._listed(folder))
         deleted = 0
         while paths := list(islice(listed, _FILES_AT_ONCE)):
             read = dict(zip(paths, self._read(paths), strict=True))
@@ -79,7 +80,7 @@ class Replies:
             table = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys((*Asker._fields, "text"), TEXT)))
             erased = {rows[row]["path"] for row in (np.flatnonzero(is_erased(table)) if rows else ())}
             for path in erased | {path for path, stored in read.items() if not stored}:  # those cannot be searched
-                self._files.rm_file(path)
+                self._do(self._files.rm_file, path)
             deleted += len(erased)
         return deleted
 
@@ -88,9 +89,26 @@ class Replies:
         return f"{self._folder}/{key[:2]}/{key}.json"
 
     def _read(self, paths: list[str]) -> list[StoredReply | None]:
-        # Unlike `cat`, this takes no path for a pattern. Object stores fetch them side by side.
-        contents = self._files.cat_ranges(paths, None, None, on_error="return") if paths else []
-        return list(map(_decoded, paths, contents))
+        return list((side_by_side if self._remote_url else map)(self._read_one, paths))
+
+    def _read_one(self, path: str) -> StoredReply | None:
+        """None if the file is missing or damaged."""
+        try:
+            content = self._do(self._files.cat_file, path)
+            if (version := msgspec.json.decode(content, type=_Versioned).format_version) != FORMAT_VERSION:
+                raise CorpusmillError(f"{path} has format {version}, which this corpusmill cannot read. Upgrade it.")
+            return msgspec.json.decode(content, type=StoredReply)
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
+            return None
+
+    def _listed(self, folder: str) -> list[str]:
+        try:
+            return self._do(partial(self._files.ls, detail=False), folder)
+        except FileNotFoundError:
+            return []
+
+    def _do(self, request: Callable[..., Any], *arguments: Any) -> Any:
+        return retried(self._remote_url, partial(request, *arguments)) if self._remote_url else request(*arguments)
 
 
 def forget_replies(state: str, is_erased: Callable[[pa.Table], np.ndarray]) -> int:
@@ -99,17 +117,3 @@ def forget_replies(state: str, is_erased: Callable[[pa.Table], np.ndarray]) -> i
     The tables have a row for each document that asked for a reply: its id, url and origin, and the reply's text.
     """
     return Replies(state).forget(is_erased)
-
-
-def _decoded(path: str, content: bytes | Exception) -> StoredReply | None:
-    """None if the file is missing or damaged."""
-    if isinstance(content, FileNotFoundError):
-        return None
-    if isinstance(content, Exception):
-        raise content
-    try:
-        if (version := msgspec.json.decode(content, type=_Versioned).format_version) != FORMAT_VERSION:
-            raise CorpusmillError(f"{path} has format {version}, which this corpusmill cannot read. Upgrade it.")
-        return msgspec.json.decode(content, type=StoredReply)
-    except (msgspec.DecodeError, UnicodeError):
-        return None
