@@ -1,15 +1,160 @@
 """The part of a run that makes tokens."""
 
+import logging
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+
 from corpusmill.engine.job import Outcome
+from corpusmill.engine.parts import Written
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.store import DiskStore
+from corpusmill.engine.shuffle import MAIL
+from corpusmill.engine.store import DiskStore, write_value
+from corpusmill.formats.token_files import FORMATS, Layout
+from corpusmill.keys import code_key, digest
+from corpusmill.mixing.catalogue import SPLITS, Catalogue, take_catalogue
+from corpusmill.mixing.checking import Order, blaming, check_domains, checked_order
+from corpusmill.mixing.copies import Split
+from corpusmill.mixing.interleave import interleave
+from corpusmill.mixing.schedule import Schedule
+from corpusmill.mixing.sections import budget_section, tokens_section
+from corpusmill.mixing.shards import write_shards
 from corpusmill.recipe.model import Recipe
+from corpusmill.recipe.tokens import Mix, Phase
+
+FORMAT_VERSION = 1  # of the manifest's section
+
+log = logging.getLogger("corpusmill")
+
+
+@dataclass
+class _Made:
+    outputs: dict[str, Written]
+    phases: dict[str, list[dict[str, Any]]]  # by split
 
 
 def check_tokens(recipe: Recipe, plan: Plan) -> None:
     """Raises before any work if the tokens cannot be made."""
+    checked_order(recipe, plan)
 
 
 def with_tokens(run: Run, store: DiskStore, recipe: Recipe, outcome: Outcome) -> Outcome:
-    return outcome
+    if (order := checked_order(recipe, run.plan)) is None:
+        return replace(
+            outcome, sections=outcome.sections | {"budget": budget_section(recipe, outcome, None, Counter())}
+        )
+    catalogue = take_catalogue(run, outcome.shards, order.tokenizer, order.by, order.scores)
+    asked = [model.model_dump(mode="json") for model in (order.options, order.mix, *order.phases)]
+    owner = digest(code_key(__name__), catalogue.owner, asked, recipe.seed)
+    made = run.recall(owner, _Made)
+    if not made or any(store.describe(file.key) != (file.size, file.sha256) for file in made.outputs.values()):
+        write_value(store, f"{owner}/value", made := _make(run, store, recipe, order, catalogue, owner))
+    drawn: Counter[str] = Counter()
+    for phase in made.phases["train"]:
+        drawn.update({name: each["tokens"] for name, each in phase["domains"].items()})
+    _warn(order, catalogue, made.phases["train"])
+    sections = {
+        "tokens": tokens_section(_record(recipe, order, catalogue) | made.phases),
+        "budget": budget_section(recipe, outcome, catalogue.total("train"), drawn),
+    }
+    return replace(outcome, outputs=outcome.outputs | made.outputs, sections=outcome.sections | sections)
+
+
+def _make(run: Run, store: DiskStore, recipe: Recipe, order: Order, catalogue: Catalogue, owner: str) -> _Made:
+    made = _Made({}, {split: [] for split in SPLITS})
+    for split, phases, schedule in _schedules(run, recipe, order, catalogue):
+        for number, phase in enumerate(phases):
+            timetable = interleave(schedule.split, schedule.draws[: number + 1], schedule.cap, phase.order)
+            total, length = int(timetable.tokens.sum()), phase.sequence_length or order.options.sequence_length
+            layout = _layout(order)._replace(sequence_length=length, total=total)
+            files = 1 if layout.format == "nanogpt" else math.ceil(total / order.options.shard_tokens)
+            shards = write_shards(run, store, catalogue, timetable, layout, files, f"{owner}/{split}-{number}")
+            store.delete(MAIL)
+            name = f"{number:02}-{phase.name or 'phase'}" if split == "train" and order.mix.phases else ""
+            stems = [f"tokens/{split}/{name}".rstrip("/") + f"/{_stem(layout, split, k)}" for k in range(len(shards))]
+            suffixes = FORMATS[layout.format].suffixes
+            for stem, shard in zip(stems, shards, strict=True):
+                made.outputs |= {f"corpus/{stem}{suffix}": file for suffix, file in zip(suffixes, shard, strict=True)}
+            counts = zip(catalogue.domains, schedule.shares[number], timetable.tokens, timetable.documents, strict=True)
+            made.phases[split].append(
+                {
+                    "name": phase.name or name or None,
+                    "tokens": total,
+                    "documents": int(timetable.documents.sum()),
+                    "sequence_length": length,
+                    "domains": {
+                        domain: {"weight": round(float(share), 9), "tokens": int(tokens), "documents": int(documents)}
+                        for domain, share, tokens, documents in counts
+                        if share
+                    },
+                    "files": [
+                        {"path": stem + suffixes[0], "tokens": shard[0].rows}
+                        for stem, shard in zip(stems, shards, strict=True)
+                    ],
+                }
+            )
+    return made
+
+
+def _schedules(run: Run, recipe: Recipe, order: Order, catalogue: Catalogue) -> list[tuple[str, list[Phase], Schedule]]:
+    """All phases are settled before any is written, so that one that cannot be met fails early."""
+    found = []
+    if catalogue.total("train") or recipe.mix:
+        schedule = Schedule(Split(run, catalogue, order.mix, recipe.seed))
+        run.progress.start("Mixing", len(order.phases))
+        for number, phase in enumerate(order.phases):
+            with blaming(recipe, number):
+                check_domains(phase, recipe.sources if order.by == "source" else catalogue.domains, order.by)
+                schedule.add(phase)
+            run.progress.advance(1)
+        found.append(("train", order.phases, schedule))
+    if catalogue.total("validation"):
+        schedule = Schedule(Split(run, catalogue, Mix(), recipe.seed, validation=True))
+        schedule.add(Phase())
+        found.append(("validation", [Phase()], schedule))
+    return found
+
+
+def _layout(order: Order) -> Layout:
+    tokenizer, options = order.tokenizer, order.options
+    return Layout(
+        options.format,
+        tokenizer.name,
+        tokenizer.vocab_size,
+        tokenizer.dtype,
+        tokenizer.eos_id,
+        options.sequence_length,
+        options.packing,
+    )
+
+
+def _stem(layout: Layout, split: str, number: int) -> str:
+    return {"train": "train", "validation": "val"}[split] if layout.format == "nanogpt" else f"part-{number:05}"
+
+
+def _record(recipe: Recipe, order: Order, catalogue: Catalogue) -> dict[str, Any]:
+    described = ("name", "sha256", "vocab_size", "eos_token", "eos_id")
+    return {
+        "format_version": FORMAT_VERSION,
+        "format": order.options.format,
+        "dtype": _layout(order).dtype.name,
+        "tokenizer": {name: getattr(order.tokenizer, name) for name in described},
+        "by": order.by,
+        "sources": {
+            source: {split: catalogue.total(split, source=source).total() for split in SPLITS}
+            for source in recipe.sources
+        },
+    }
+
+
+def _warn(order: Order, catalogue: Catalogue, phases: list[dict[str, Any]]) -> None:
+    unique = catalogue.total("train")
+    named = {name for phase in order.phases for name in (phase.weights if isinstance(phase.weights, dict) else unique)}
+    if left_out := sorted(set(unique) - named):
+        log.warning("mix.weights does not name %s, so none of its tokens are used.", ", ".join(left_out[:20]))
+    for phase, made in zip(order.phases, phases, strict=False):
+        if phase.order and any(each["tokens"] > unique[name] for name, each in made["domains"].items()):
+            log.warning("The order %s puts copies of a repeated document close together.", phase.order)

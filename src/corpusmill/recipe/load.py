@@ -15,7 +15,8 @@ from corpusmill.recipe.yaml_file import Place, Places, parse_yaml, preset_names,
 from corpusmill.stages.base import Stage
 from corpusmill.stages.user import UserStage
 
-_SETTABLE = ("seed", "document_format")
+_SECTIONS = ("tokenize", "mix", "budget", "check", "card")
+_SETTABLE = ("seed", "document_format", *_SECTIONS)
 
 
 def load(recipe: str | os.PathLike[str], inputs: Sequence[str | os.PathLike[str]] = ()) -> Recipe:
@@ -54,7 +55,8 @@ def _message(error: Any, places: Places) -> tuple[Place, str]:
     place, cause = error["loc"], error.get("ctx", {}).get("error")
     if isinstance(cause, Mistake):
         return place, f"{places.describe((*place, *cause.place))}: {cause}"
-    return place[:3], f"{places.describe(place)}: {describe(error, '.'.join(map(str, place[:3])))}"
+    option = place if place[0] in _SECTIONS else place[:3]
+    return option, f"{places.describe(place)}: {describe(error, '.'.join(map(str, option)))}"
 
 
 def _after_presets(written: Mapping[str, Any], places: Places) -> Places:
@@ -77,14 +79,46 @@ def _after_presets(written: Mapping[str, Any], places: Places) -> Places:
 
 
 def with_settings(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
-    """Keys are `stage.option`, `source.option`, a source option for all sources, `seed` or `document_format`."""
-    for key, value in settings.items():
+    """Keys are `stage.option`, `source.option`, a source option for all sources, or a path such as `mix.tokens`."""
+    in_sections = {key: value for key, value in settings.items() if _names_a_section(recipe, key)}
+    # A section's options are set together, since one may need another.
+    for chosen in filter(None, [in_sections, *({key: settings[key]} for key in settings if key not in in_sections)]):
+        key = ", ".join(chosen)
         try:
-            changed = check(_with_setting(recipe, key, value), Places(f"--set {key}", {}), recipe.folder)
+            written = _in_sections(recipe, chosen) if chosen is in_sections else _with_setting(recipe, key, chosen[key])
+            changed = check(written, Places(f"--set {key}", {}), recipe.folder)
         except Mistake as mistake:
             raise RecipeError(f"--set {key}: {mistake}") from None
         changed._places, recipe = recipe._places, changed
     return recipe
+
+
+def _names_a_section(recipe: Recipe, key: str) -> bool:
+    """A source may be called `mix` too."""
+    name, _, option = key.partition(".")
+    return name in _SECTIONS and not (name in recipe.sources and option in Source.model_fields)
+
+
+def _in_sections(recipe: Recipe, settings: Mapping[str, Any]) -> dict[str, Any]:
+    written = dict(recipe) | recipe.model_dump(include=set(_SECTIONS), exclude_unset=True)
+    for key, value in settings.items():
+        written = _set_at(written, key, value)
+    return written
+
+
+def _set_at(written: Any, path: str, value: Any) -> Any:
+    """An item of a list is known by its name, or its number from 0."""
+    step, _, rest = path.partition(".")
+    if isinstance(written, list | tuple):
+        items = {str(isinstance(item, Mapping) and item.get("name") or k): item for k, item in enumerate(written)}
+        step = list(items)[int(step)] if step not in items and step in map(str, range(len(items))) else step
+        if step not in items:
+            raise Mistake(f'the list has no item "{step}". {suggest(step, items)}')
+        return list((items | {step: _set_at(items[step], rest, value) if rest else value}).values())
+    options = dict(written) if isinstance(written, Mapping) else {}
+    if path in options or not rest:  # a domain's name may have a dot
+        return options | {path: value}
+    return options | {step: _set_at(options.get(step), rest, value)}
 
 
 def _with_setting(recipe: Recipe, key: str, value: Any) -> dict[str, Any]:

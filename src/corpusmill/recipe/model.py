@@ -20,7 +20,8 @@ from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.formats.files import without_credentials
 from corpusmill.recipe.entries import Mistake, build_stage, check_options
-from corpusmill.recipe.gate import Gate
+from corpusmill.recipe.gate import Card, Gate
+from corpusmill.recipe.tokens import Budget, Mix, Tokenize
 from corpusmill.recipe.yaml_file import Place, Places, preset_names, read_preset
 from corpusmill.stages.base import Stage
 
@@ -78,7 +79,11 @@ class Recipe(BaseModel):
     output: Path | None = None
     seed: int = Field(0, ge=0, lt=1 << 63)
     document_format: DocumentFormat = "parquet"
+    tokenize: Tokenize | None = None
+    mix: Mix | None = None
+    budget: Budget = Field(default_factory=Budget)
     check: Gate = Field(default_factory=Gate)
+    card: Card = Field(default_factory=Card)
 
     _folder: Path = PrivateAttr(default_factory=Path)
     _places: Places = PrivateAttr(default_factory=lambda: Places("recipe", {}))
@@ -120,5 +125,7 @@ class Recipe(BaseModel):
             "document_format": self.document_format,
             "sources": sources,
             "stages": written(self.stages),
-            "check": self.check.model_dump(mode="json"),
+            "tokenize": self.tokenize and self.tokenize.model_dump(mode="json"),
+            "mix": self.mix and self.mix.resolved(),
+            **{name: getattr(self, name).model_dump(mode="json") for name in ("budget", "check", "card")},
         }

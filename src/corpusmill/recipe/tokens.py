@@ -1,0 +1,167 @@
+"""The recipe's `tokenize`, `mix` and `budget` sections."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, field_validator, model_validator
+
+from corpusmill.recipe.amounts import Amount, short
+from corpusmill.recipe.entries import Mistake, check_options
+
+TokenFormat = Literal["megatron", "nanotron", "llmc", "nanogpt", "parquet"]
+BY_LENGTH = ("short_to_long", "long_to_short")
+CLUSTER_SIZE = "cluster_size"
+MAX_EPOCHS = 4
+_FINEWEB_2_COPIES = {1: 1, 2: 2, 3: 3, 5: 5, 100: 8, 1000: 1}  # from each size of cluster on
+
+
+def _weights(written: Any) -> dict[str, float] | str:
+    if isinstance(written, str | os.PathLike):
+        return os.fspath(written)
+    if not isinstance(written, Mapping):
+        raise Mistake("weights should be {domain: weight}, natural, unimax, or the path of a weights file.")
+    weights = {str(name).lower() if isinstance(name, bool) else str(name): _weight(name, written) for name in written}
+    if not any(weights.values()):
+        raise Mistake("no weight is above 0. Give at least one domain a share of the tokens.")
+    return weights
+
+
+def _weight(name: Any, weights: Mapping[Any, Any]) -> float:
+    written = str(weights[name])
+    try:
+        if 0 <= (weight := float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)) < math.inf:
+            return weight
+    except ValueError:
+        pass
+    raise Mistake(f'the weight of "{name}" is {weights[name]!r}, but should be a number from 0 up.', str(name))
+
+
+Name = Annotated[str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Copies = Annotated[int, Field(ge=1)]
+SequenceLength = Annotated[Amount, Field(ge=2, le=1 << 24)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    title: ClassVar[str]
+    main_option: ClassVar[str | None] = None  # may be written alone, in place of the mapping
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_options(cls, written: Any) -> Any:
+        if isinstance(written, Mapping):
+            check_options(cls.title, cls.model_fields, written)
+        return {cls.main_option: written} if cls.main_option and isinstance(written, str | os.PathLike) else written
+
+
+class Tokenize(_Section):
+    title, main_option = "tokenize", "tokenizer"
+
+    tokenizer: Name = Field(min_length=1, description="A hub's model, a tokenizer.json, or a folder with one.")
+    eos_token: str | None = Field(None, min_length=1, description="Parts documents. By default the tokenizer's own.")
+    format: TokenFormat = "megatron"
+    sequence_length: SequenceLength = Field(2048, description="Of Parquet's rows, and of TokenDataset's samples.")
+    packing: Literal["concatenate", "best_fit"] = Field("concatenate", description="How Parquet's rows are filled.")
+    shard_tokens: Amount = Field(100_000_000, description="About the most tokens in one file.")
+
+
+class ScoreFilter(_Section):
+    title = "filter"
+
+    score: str
+    at_least: float | None = None
+    at_most: float | None = None
+    top: float | None = Field(None, gt=0, le=1, description="This share of each domain's tokens, highest first.")
+    domains: tuple[str, ...] | None = Field(None, description="Filter only these, and leave the others whole.")
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if self.at_least is None and self.at_most is None and self.top is None:
+            raise Mistake("a filter needs at_least, at_most or top.")
+        return self
+
+
+class DocumentWeights(_Section):
+    title, main_option = "document_weights", "score"
+
+    score: str
+    log: bool = Field(False, description="The score is the logarithm of the weight, as importance scores are.")
+
+
+class _Blend(_Section):
+    """What `mix` says for the whole run, and a phase may say for itself."""
+
+    weights: Annotated[Any, PlainValidator(_weights)] = "natural"
+    temperature: Positive = Field(1, description="Raises each weight to the power 1 / temperature.")
+    filter: ScoreFilter | None = None
+    order: str | None = Field(None, description="short_to_long, long_to_short, a score, or -score for highest first.")
+
+
+class Phase(_Blend):
+    title = "a phase"
+
+    name: str | None = Field(None, pattern=r"^\w[\w.-]{0,59}$")
+    tokens: Amount | None = None
+    sequence_length: SequenceLength | None = None
+
+    @property
+    def scores(self) -> list[str]:
+        ordered_by = None if self.order in BY_LENGTH else self.order and self.order.removeprefix("-")
+        return [name for name in (self.filter and self.filter.score, ordered_by) if name]
+
+
+class Mix(_Blend):
+    title = "mix"
+
+    tokens: Amount | None = Field(None, description="By default, as many as there are before any domain repeats.")
+    by: str | None = Field(None, description="The column that names the domains: source, or what a weights file says.")
+    max_epochs: Positive | None = Field(None, le=1e6, description="By default 4, or the most copies of `rehydrate`.")
+    document_weights: DocumentWeights | None = None
+    rehydrate: dict[Copies, Copies] | None = Field(None, description="True, or {smallest cluster: copies}.")
+    phases: tuple[Phase, ...] = ()
+
+    @field_validator("rehydrate", mode="before")
+    @classmethod
+    def _by_default_as_published(cls, written: Any) -> Any:
+        return _FINEWEB_2_COPIES if written is True else written or None
+
+    @model_validator(mode="after")
+    def _phases_add_up(self) -> Self:
+        for number, phase in enumerate(self.phases):
+            if phase.tokens is None:
+                raise Mistake("a phase needs tokens, such as tokens: 200M.", "phases", number)
+            if phase.name and phase.name in [earlier.name for earlier in self.phases[:number]]:
+                raise Mistake(f'two phases are named "{phase.name}". Rename one.', "phases", number)
+        total = sum(phase.tokens or 0 for phase in self.phases)
+        if self.phases and self.tokens not in (None, total):
+            stated = f"mix.tokens is {short(self.tokens or 0)}, but its phases add up to {short(total)}"
+            raise Mistake(f"{stated}. Leave it out, and set each phase's tokens.", "tokens")
+        return self
+
+    @property
+    def epoch_cap(self) -> float:
+        return self.max_epochs or max([MAX_EPOCHS, *(self.rehydrate or {}).values()])
+
+    def every_phase(self) -> list[Phase]:
+        """With the options that they leave to the mix. A mix without phases is one phase."""
+        shared = {option: getattr(self, option) for option in _Blend.model_fields}
+        return [
+            phase.model_copy(update={option: shared[option] for option in shared.keys() - phase.model_fields_set})
+            for phase in self.phases or [Phase(tokens=self.tokens)]
+        ]
+
+    def resolved(self) -> dict[str, Any]:
+        phases = [phase.model_dump(mode="json") for phase in self.every_phase()] if self.phases else []
+        return self.model_dump(mode="json") | {"phases": phases}
+
+
+class Budget(_Section):
+    title = "budget"
+
+    parameters: Amount | None = Field(None, description="The size of the model that the corpus is for.")
+    tokens_per_parameter: Positive = Field(20, description="More than 20 is deliberate over-training.")
+    inference_tokens: Amount | None = Field(None, description="That the model will serve in its life.")
