@@ -1,12 +1,72 @@
 """corpusmill plan"""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from corpusmill.errors import RecipeError
+
 plan = typer.Typer(no_args_is_help=True, help="Arithmetic before a run.", rich_markup_mode=None)
 _BAR = 40
+
+
+def _option(help: str, metavar: str = "COUNT") -> Any:
+    return typer.Option(help=help, metavar=metavar)
+
+
+@plan.command()
+def budget(
+    output: Annotated[str | None, typer.Argument(help="A finished run, whose tokens are the ones on hand.")] = None,
+    parameters: Annotated[str | None, _option("The model's size, such as 7B.")] = None,
+    tokens_per_parameter: Annotated[float | None, typer.Option(min=0.01, max=1e9, help="By default 20.")] = None,
+    inference_tokens: Annotated[str | None, _option("That the model will serve in its life.")] = None,
+    tokens: Annotated[str | None, _option("To train on. By default, what the model needs.")] = None,
+    max_epochs: Annotated[float | None, typer.Option(min=0.01, max=1e6, help="By default 4.")] = None,
+    unique_tokens: Annotated[str | None, _option("On hand, after filters and deduplication.")] = None,
+    raw_tokens: Annotated[str | None, _option("On hand, before them.")] = None,
+    pass_rate: Annotated[str | None, _option("Of the raw tokens, those that pass the filters.", "SHARE")] = None,
+    duplicate_share: Annotated[str | None, _option("Of those that pass, the duplicates.", "SHARE")] = None,
+    documents: Annotated[str | None, _option("That hold the tokens on hand.")] = None,
+    domain: Annotated[
+        list[str] | None, _option("Its unique tokens and share: wiki=30B:5%.", "NAME=COUNT:SHARE")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Show how many tokens a model needs, and how far a corpus goes."""
+    from corpusmill.cli.display import print_table
+    from corpusmill.mixing.budget_tables import budget_tables
+    from corpusmill.mixing.what_if import amount, from_numbers, from_run, funnel_of, share
+
+    demand = {
+        "parameters": amount("--parameters", parameters),
+        "tokens_per_parameter": tokens_per_parameter,
+        "inference_tokens": amount("--inference-tokens", inference_tokens),
+        "training_tokens": amount("--tokens", tokens),
+        "max_epochs": max_epochs,
+    }
+    asked = {name: value for name, value in demand.items() if value is not None}
+    funnel = funnel_of(
+        amount("--raw-tokens", raw_tokens),
+        share("--pass-rate", pass_rate),
+        share("--duplicate-share", duplicate_share),
+        amount("--unique-tokens", unique_tokens),
+        amount("--documents", documents),
+    )
+    if output is None:
+        figures = from_numbers(asked, funnel, domain or ())
+    else:
+        from corpusmill.audit.published import Published
+
+        if funnel or domain:
+            raise RecipeError(f"{output} says what is on hand. Leave it out, or leave out those numbers.")
+        if (record := Published(output).manifest.get("budget")) is None:
+            raise RecipeError(f"the manifest of {output} has no budget. Run its recipe again.")
+        figures = from_run(record, asked)
+    if as_json:
+        return print(json.dumps(figures))
+    for table in budget_tables(figures):
+        print_table(table)
 
 
 @plan.command()

@@ -9,6 +9,7 @@ import numpy as np
 
 from corpusmill.formats.packing import Batch, write_parquet
 
+MANIFEST_VERSION = 1  # of the manifest's section that lists them
 _MEGATRON_MAGIC, _MEGATRON_CODES = b"MMIDIDX\0\0", {"uint16": 8, "int32": 4}
 _LLMC_MAGIC = {"uint16": (20240520, 1), "uint32": (20240801, 7)}
 _LLMC_HEADER = 1024  # bytes

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from corpusmill.mixing.scaling import LAWS, Law, effective_tokens, loss_with_repeats
 
 BYTES_PER_TOKEN = 4  # for a tokenizer that suits the language
-RULE_OF_THUMB = 20  # tokens a parameter
 
 
 def estimated_tokens(text_bytes: float) -> int:
@@ -33,7 +32,7 @@ class Demand(NamedTuple):
 
 
 def budget(demand: Demand, funnel: Sequence[Step], domains: Mapping[str, tuple[int, float]]) -> dict[str, Any]:
-    """The funnel ends in the unique tokens. Each domain has its unique tokens, and its weight in the training tokens."""
+    """The funnel ends in the unique tokens. Each domain has its unique tokens, and its share of the training."""
     parameters, unique = demand.parameters, funnel[-1].tokens if funnel else None
     needed = round(parameters * demand.tokens_per_parameter) if parameters else None
     training = next((tokens for tokens in (demand.training_tokens, needed, unique) if tokens is not None), 0)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from corpusmill.mixing.budget import BYTES_PER_TOKEN, RULE_OF_THUMB
-from corpusmill.recipe.amounts import short
+from corpusmill.mixing.budget import BYTES_PER_TOKEN
+from corpusmill.recipe.amounts import RULE_OF_THUMB, short
 
 Table = list[list[str]]
 _LAW_NAMES = {

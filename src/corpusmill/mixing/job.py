@@ -6,14 +6,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
-
 from corpusmill.engine.job import Outcome
 from corpusmill.engine.parts import Written
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shuffle import MAIL
 from corpusmill.engine.store import DiskStore, write_value
-from corpusmill.formats.token_files import FORMATS, Layout
+from corpusmill.formats.token_files import FORMATS, MANIFEST_VERSION, Layout
 from corpusmill.keys import code_key, digest
 from corpusmill.mixing.catalogue import SPLITS, Catalogue, take_catalogue
 from corpusmill.mixing.checking import Order, blaming, check_domains, checked_order
@@ -24,8 +23,6 @@ from corpusmill.mixing.sections import budget_section, tokens_section
 from corpusmill.mixing.shards import write_shards
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix, Phase
-
-FORMAT_VERSION = 1  # of the manifest's section
 
 log = logging.getLogger("corpusmill")
 
@@ -138,7 +135,7 @@ def _stem(layout: Layout, split: str, number: int) -> str:
 def _record(recipe: Recipe, order: Order, catalogue: Catalogue) -> dict[str, Any]:
     described = ("name", "sha256", "vocab_size", "eos_token", "eos_id")
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": MANIFEST_VERSION,
         "format": order.options.format,
         "dtype": _layout(order).dtype.name,
         "tokenizer": {name: getattr(order.tokenizer, name) for name in described},

@@ -32,8 +32,8 @@ class Tokenizer:
     path: Path
     sha256: str
     vocab_size: int
-    eos_token: str
     eos_id: int
+    eos_token: str | None
 
     @property
     def dtype(self) -> np.dtype:
@@ -65,8 +65,8 @@ class Tokenizer:
         return np.concatenate([part for ids in encoded for part in (ids, end)], dtype=self.dtype, casting="unsafe")
 
 
-def load(name: str | os.PathLike[str], eos_token: str | None = None) -> Tokenizer:
-    """`name` is a hub's model, a tokenizer.json, or a folder with one."""
+def load(name: str | os.PathLike[str], eos_token: str | None = None, *, needs_end: bool = True) -> Tokenizer:
+    """`name` is a hub's model, a tokenizer.json, or a folder with one. To count tokens, it need have no end."""
     name = os.fspath(name)
     path = _file(name, _FILE)
     content, layout = _read(path)
@@ -76,12 +76,12 @@ def load(name: str | os.PathLike[str], eos_token: str | None = None) -> Tokenize
     except (KeyError, TypeError, ValueError, AttributeError):
         raise RecipeError(f"{path} is not a tokenizer. Name a {_FILE}, as save_pretrained writes it.") from None
     end = eos_token or _stated_end(name, path) or next((token for token in _USUAL_ENDS if token in special), None)
-    if end not in vocabulary:
+    if end not in vocabulary and needs_end:
         fault = f'has no token "{end}"' if end else "has no end-of-text token"
         choices = f" Its special tokens are {', '.join(special[:12])}." if special else ""
         raise RecipeError(f"{name} {fault}. Set tokenize.eos_token to the one that parts documents.{choices}")
     size = max(vocabulary.values()) + 1
-    return Tokenizer(name, path.absolute(), hashlib.sha256(content).hexdigest(), size, end, vocabulary[end])
+    return Tokenizer(name, path.absolute(), hashlib.sha256(content).hexdigest(), size, vocabulary.get(end, -1), end)
 
 
 class _Engine(NamedTuple):
@@ -132,7 +132,7 @@ def _ids_before_1(encode_batch: Any, text: str) -> np.ndarray:
     return np.array(encode_batch([text], add_special_tokens=False)[0].ids, np.int64)
 
 
-def _spellings(layout: dict[str, Any], eos_token: str) -> dict[int, list[int]]:
+def _spellings(layout: dict[str, Any], eos_token: str | None) -> dict[int, list[int]]:
     """The characters' ids, for each token that no text may turn into."""
     model, vocabulary = layout["model"], _vocabulary(layout)
     unknown = model.get("unk_id", vocabulary.get(model.get("unk_token")))
@@ -142,7 +142,7 @@ def _spellings(layout: dict[str, Any], eos_token: str) -> dict[int, list[int]]:
         vocabulary[token]: [
             id for char in token if (id := vocabulary.get(char, unknown)) not in (None, vocabulary[token])
         ]
-        for token in special
+        for token in special & vocabulary.keys()
     }
 
 

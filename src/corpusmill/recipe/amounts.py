@@ -1,10 +1,14 @@
 """Counts as people write them: 200M, 1.5B, 3e9, 1,000,000."""
 
+import math
 import re
 from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
+
+MAX_EPOCHS = 4  # up to here, repeated tokens are worth nearly as much as fresh ones
+RULE_OF_THUMB = 20  # tokens a parameter
 
 _POWERS = {"": 0, "K": 3, "M": 6, "B": 9, "G": 9, "T": 12}
 _AMOUNT = re.compile(r"((?:\d{1,3}(?:[,_]\d{3})+|\d+)(?:\.\d+)?(?:e\+?\d\d?)?) ?([KMBGT]?)", re.IGNORECASE | re.ASCII)
@@ -18,6 +22,14 @@ def parse_amount(written: Any) -> int:
     if not 1 <= amount <= _LARGEST:
         raise ValueError(f"is {written!r}, but should be a count above 0, such as 500K, 200M, 1.5B or 2T")
     return round(amount)
+
+
+def parse_share(written: Any) -> float:
+    """A number from 0 up, or a percentage. Raises ValueError."""
+    text = str(written).strip()
+    if not 0 <= (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < math.inf:
+        raise ValueError(written)
+    return share
 
 
 def short(amount: float) -> str:

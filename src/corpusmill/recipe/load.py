@@ -110,7 +110,7 @@ def _set_at(written: Any, path: str, value: Any) -> Any:
     """An item of a list is known by its name, or its number from 0."""
     step, _, rest = path.partition(".")
     if isinstance(written, list | tuple):
-        items = {str(isinstance(item, Mapping) and item.get("name") or k): item for k, item in enumerate(written)}
+        items = {str((isinstance(item, Mapping) and item.get("name")) or k): item for k, item in enumerate(written)}
         step = list(items)[int(step)] if step not in items and step in map(str, range(len(items))) else step
         if step not in items:
             raise Mistake(f'the list has no item "{step}". {suggest(step, items)}')

@@ -1,19 +1,17 @@
 """The recipe's `tokenize`, `mix` and `budget` sections."""
 
-import math
 import os
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, field_validator, model_validator
 
-from corpusmill.recipe.amounts import Amount, short
+from corpusmill.recipe.amounts import MAX_EPOCHS, RULE_OF_THUMB, Amount, parse_share, short
 from corpusmill.recipe.entries import Mistake, check_options
 
 TokenFormat = Literal["megatron", "nanotron", "llmc", "nanogpt", "parquet"]
 BY_LENGTH = ("short_to_long", "long_to_short")
 CLUSTER_SIZE = "cluster_size"
-MAX_EPOCHS = 4
 _FINEWEB_2_COPIES = {1: 1, 2: 2, 3: 3, 5: 5, 100: 8, 1000: 1}  # from each size of cluster on
 
 
@@ -29,13 +27,11 @@ def _weights(written: Any) -> dict[str, float] | str:
 
 
 def _weight(name: Any, weights: Mapping[Any, Any]) -> float:
-    written = str(weights[name])
     try:
-        if 0 <= (weight := float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)) < math.inf:
-            return weight
+        return parse_share(weights[name])
     except ValueError:
-        pass
-    raise Mistake(f'the weight of "{name}" is {weights[name]!r}, but should be a number from 0 up.', str(name))
+        fault = f'the weight of "{name}" is {weights[name]!r}, but should be a number from 0 up.'
+        raise Mistake(fault, str(name)) from None
 
 
 Name = Annotated[str, BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name)]
@@ -163,5 +159,5 @@ class Budget(_Section):
     title = "budget"
 
     parameters: Amount | None = Field(None, description="The size of the model that the corpus is for.")
-    tokens_per_parameter: Positive = Field(20, description="More than 20 is deliberate over-training.")
+    tokens_per_parameter: Positive = Field(RULE_OF_THUMB, description="More than 20 is deliberate over-training.")
     inference_tokens: Amount | None = Field(None, description="That the model will serve in its life.")
