@@ -152,6 +152,7 @@ def test_epochs_count_across_phases():
     run = Tokenized({"code": SOURCES["code"]}, {"phases": [third] * 3})
     seen = []
     for phase, expected in enumerate([{1, 2}, {2, 3}, {4}]):
+        assert spread(run.texts(phase), "code") == {1, 2}
         seen += run.texts(phase)
         assert spread(seen, "code") == expected
     with pytest.raises(cm.RecipeError, match=r"(?s)phase 3: .*in earlier phases.*5\.33 epochs"):

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from pydantic import InstanceOf
 
 from corpusmill.engine.plan import Step
-from corpusmill.engine.program import Program
+from corpusmill.engine.program import Program, Total
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.store import write_value
@@ -74,25 +74,20 @@ def take_catalogue(run: Run, shards: list[ShardRef], tokenizer: Tokenizer, by: s
     own = {name: chain for name, chain in run.plan.chains.items() if not chain.reference}
     chains = {name: replace(chain, steps=(*chain.steps, step)) for name, chain in own.items()}
     lengths = {name: len(chain.steps) for name, chain in chains.items()}
-    states = [
-        (ref.number, ref.state_key(chains[ref.source], lengths[ref.source])) for ref in shards if ref.source in own
-    ]
-    owner = digest(states, by, scores)
+    program = Program(replace(run, plan=replace(run.plan, chains=chains)), shards, lengths, "Tokenizing")
+    owner = digest(program.state_key(), by, scores)
     if catalogue := run.recall(owner, Catalogue):
         return catalogue
-    program = Program(replace(run, plan=replace(run.plan, chains=chains)), shards, lengths, "Tokenizing")
-    found = program.gather(partial(_list, owner, by, scores))
-    tokens: Counter[tuple[str, str, str]] = Counter()
-    for _, counted in found:
-        tokens.update(counted)
-    domains = sorted({domain for *_, domain in tokens})
+    found = program.map(partial(_list, owner, by, scores))
+    tokens = sorted((*of, count) for of, count in found.totals["tokens"].items())
+    domains = sorted({domain for _, _, domain, _ in tokens})
     _check_domains(by, len(domains))
-    catalogue = Catalogue(owner, [listed for listed, _ in found], domains, [(*of, n) for of, n in tokens.items()])
+    catalogue = Catalogue(owner, [listed for _, listed in sorted(found.small["listed"])], domains, tokens)
     write_value(run.store, f"{owner}/value", catalogue)
     return catalogue
 
 
-def _list(owner: str, by: str, scores: Sequence[str], state: Any) -> tuple[Listed, dict[tuple[str, str, str], int]]:
+def _list(owner: str, by: str, scores: Sequence[str], state: ShardState) -> dict[str, Any]:
     columns = {
         "row": state.rows,
         "length": state.output("length"),
@@ -104,9 +99,10 @@ def _list(owner: str, by: str, scores: Sequence[str], state: Any) -> tuple[Liste
     sums = table.group_by(["validation", "domain"], use_threads=False).aggregate([("length", "sum")])
     _check_domains(by, len(sums["domain"].unique()))
     state.store.write(key := f"{owner}/{state.ref.number}", {"documents": table})
-    return Listed(key, state.passages[-1].key, len(table)), {
+    tokens = {
         (SPLITS[row["validation"]], state.ref.source, row["domain"]): row["length_sum"] for row in sums.to_pylist()
     }
+    return {"listed": (state.ref.number, Listed(key, state.passages[-1].key, len(table))), "tokens": Total(tokens)}
 
 
 def _numbers(state: ShardState, name: str) -> pa.Array:

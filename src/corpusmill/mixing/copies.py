@@ -1,8 +1,8 @@
 """Which copies of which documents a phase holds.
 
-Copy j of a document of weight w has the level (j + u) / w, where u is a seeded fraction. A phase takes every copy
-below a level, one level for each domain, that no earlier phase took. So whole epochs come first and then a sample, and
-any task can tell from a few numbers how often each of its documents is used.
+Copy j of a document of weight w has the level (j + u) / w, where u is the document's own seeded fraction. A phase takes
+every copy below a level, one level for each domain, that no earlier phase took. So whole epochs come first and then a
+sample, and any task can tell from a few numbers how often each of its documents is used.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -38,21 +38,18 @@ class Documents(NamedTuple):
     weight: np.ndarray
     scores: dict[str, np.ndarray]
 
-    def fraction(self, documents: np.ndarray | slice, copy: np.ndarray) -> np.ndarray:
-        return (self.dice(documents, copy) >> np.uint64(11)).view(np.int64) / (1 << 53)
-
-    def dice(self, documents: np.ndarray | slice, copy: np.ndarray) -> np.ndarray:
+    def dice(self, documents: np.ndarray, copy: np.ndarray) -> np.ndarray:
+        """Fresh for every copy."""
         return mixed(self.hash[documents] + copy.view(np.uint64))
 
-    def below(self, levels: np.ndarray, cap: int) -> np.ndarray:
-        """How many copies of each lie below its domain's level."""
-        reach = self.reach(levels, cap)
+    def count(self, reach: np.ndarray) -> np.ndarray:
+        """Rounds each document's expected copies up or down, by its own fraction."""
         whole = reach.astype(np.int64)
-        return whole + (self.fraction(slice(None), whole) < reach - whole)
+        return whole + (fractions(self.hash) < reach - whole)
 
-    def reach(self, levels: np.ndarray, cap: int) -> np.ndarray:
-        """How many copies each can expect."""
-        return np.minimum(levels[self.domain] * self.weight, cap)
+
+def fractions(dice: np.ndarray) -> np.ndarray:
+    return (dice >> np.uint64(11)).view(np.int64) / (1 << 53)
 
 
 class Sieve(NamedTuple):
@@ -79,12 +76,16 @@ class Draw(NamedTuple):
     levels: np.ndarray  # by domain
 
 
-def used(documents: Documents, draws: Sequence[Draw], cap: int) -> np.ndarray:
-    """How often the phases hold each document, together."""
-    counts = np.zeros(len(documents.length), np.int64)
+def reach(documents: Documents, draws: Sequence[Draw], cap: int) -> np.ndarray:
+    """How many copies each document can expect in these phases together."""
+    found = np.zeros(len(documents.length))
     for sieve, levels in draws:
-        counts = np.maximum(counts, documents.below(levels, cap) * sieve.passes(documents))
-    return counts
+        found = np.maximum(found, levels[documents.domain] * documents.weight * sieve.passes(documents))
+    return np.minimum(found, cap)
+
+
+def used(documents: Documents, draws: Sequence[Draw], cap: int) -> np.ndarray:
+    return documents.count(reach(documents, draws, cap))
 
 
 def between(start: np.ndarray, stop: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

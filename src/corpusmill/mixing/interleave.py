@@ -15,7 +15,7 @@ from corpusmill.engine import shuffle
 from corpusmill.engine.shuffle import Level, MailFile, Piece
 from corpusmill.engine.store import Store
 from corpusmill.mixing.catalogue import DOMAIN_BITS
-from corpusmill.mixing.copies import Documents, Draw, Split, between, ranks, used
+from corpusmill.mixing.copies import Documents, Draw, Split, between, fractions, ranks, reach
 from corpusmill.recipe.tokens import BY_LENGTH
 from corpusmill.stages.corpus import Records
 from corpusmill.text.hashing import mixed
@@ -51,23 +51,29 @@ def interleave(split: Split, draws: Sequence[Draw], cap: int, order: str | None)
 def _post_copies(
     store: Store, draws: Sequence[Draw], cap: int, order: str | None, bits: int, documents: Documents
 ) -> Iterator[MailFile]:
-    reach = documents.reach(draws[-1].levels, cap)
-    for chosen, copy in between(used(documents, draws[:-1], cap), used(documents, draws[-1:], cap)):
-        if order is None:  # epoch follows epoch, and a weighty document's copies spread over the whole phase
-            rank = _as_key((copy + documents.fraction(chosen, copy)) / reach[chosen])
+    before, after = reach(documents, draws[:-1], cap), reach(documents, draws[-1:], cap)
+    for chosen, copy in between(documents.count(before), documents.count(after)):
+        dice = documents.dice(chosen, copy)
+        if order is None:
+            rank = _as_key(_spread(copy, fractions(dice), before[chosen], after[chosen]))
         else:
             values = documents.length if order in BY_LENGTH else documents.scores[order.removeprefix("-")]
             sign = -1.0 if order == BY_LENGTH[1] or order.startswith("-") else 1.0
-            # Fresh dice, or a sample's own would bunch its copies.
-            rank = ranks(sign * values[chosen], mixed(documents.dice(chosen, copy)))
+            rank = ranks(sign * values[chosen], dice)
         key = documents.domain[chosen].view(np.uint64) << np.uint64(64 - bits) | rank >> np.uint64(bits)
         columns = {"key": key, "address": documents.address[chosen], "length": documents.length[chosen]}
         yield shuffle.post(store, pa.table(columns), BY_KEY)
 
 
-def _as_key(fractions: np.ndarray) -> np.ndarray:
+def _spread(copy: np.ndarray, chance: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Each copy falls at random in its own stretch of the phase, so epoch follows epoch and copies keep apart."""
+    start, stop = np.maximum(copy, before), np.minimum(copy + 1, after)
+    return (start - before + chance * (stop - start)) / (after - before)
+
+
+def _as_key(shares: np.ndarray) -> np.ndarray:
     """Its last DOMAIN_BITS are 0."""
-    scaled = np.minimum(fractions * (1 << _FRACTION_BITS), (1 << _FRACTION_BITS) - 1)
+    scaled = np.minimum(shares * (1 << _FRACTION_BITS), (1 << _FRACTION_BITS) - 1)
     return (scaled.astype(np.int64) << DOMAIN_BITS).view(np.uint64)
 
 

@@ -20,7 +20,7 @@ from corpusmill.mixing.copies import Split
 from corpusmill.mixing.interleave import interleave
 from corpusmill.mixing.schedule import Schedule
 from corpusmill.mixing.sections import budget_section, tokens_section
-from corpusmill.mixing.shards import write_shards
+from corpusmill.mixing.shards import still_there, write_shards
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix, Phase
 
@@ -47,7 +47,7 @@ def with_tokens(run: Run, store: DiskStore, recipe: Recipe, outcome: Outcome) ->
     asked = [model.model_dump(mode="json") for model in (order.options, order.mix, *order.phases)]
     owner = digest(code_key(__name__), catalogue.owner, asked, recipe.seed)
     made = run.recall(owner, _Made)
-    if not made or any(store.describe(file.key) != (file.size, file.sha256) for file in made.outputs.values()):
+    if not made or not still_there(run, store, list(made.outputs.values())):
         write_value(store, f"{owner}/value", made := _make(run, store, recipe, order, catalogue, owner))
     drawn: Counter[str] = Counter()
     for phase in made.phases["train"]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpusmill.mixing.copies import Documents, Draw, Sieve, Split, between, ranks, used
+from corpusmill.mixing.copies import Documents, Draw, Sieve, Split, between, fractions, ranks, used
 from corpusmill.mixing.cuts import find_cuts
 from corpusmill.mixing.weights import Supply, apportion
 from corpusmill.recipe.entries import Mistake
@@ -77,9 +77,9 @@ def _add_up(
 def _new_copies(
     earlier: Sequence[Draw], sieve: Sieve, cap: int, documents: Documents, low: np.ndarray, high: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    start = np.maximum(used(documents, earlier, cap), documents.below(low.view(np.float64), cap))
+    start = used(documents, [*earlier, Draw(sieve, low.view(np.float64))], cap)
     for chosen, copy in between(start, used(documents, [Draw(sieve, high.view(np.float64))], cap)):
-        levels = (copy + documents.fraction(chosen, copy)) / documents.weight[chosen]
+        levels = (copy + fractions(documents.hash[chosen])) / documents.weight[chosen]
         yield documents.domain[chosen], levels.view(np.uint64), documents.length[chosen]
 
 

@@ -50,12 +50,11 @@ def budget_section(recipe: Recipe, outcome: Outcome, unique: Mapping[str, int] |
 
 def _funnel(outcome: Outcome, unique: int | None) -> list[Step]:
     """What was removed was never tokenized, so it counts at the mean length of what stayed."""
-    shards = outcome.census.shards
+    count, documents = outcome.census.count, outcome.census.count("documents")
     labels = {step.label for step in outcome.plan.steps if type(step.stage).__module__.startswith(dedup.__name__)}
-    raw = sum(shard.read + sum(shard.created.values()) for shard in shards)
-    copies = sum(count for shard in shards for label, _, count in shard.removed if label in labels)
-    train, kept = sum(shard.train for shard in shards), sum(shard.train + shard.validation for shard in shards)
-    estimate = estimated_tokens(sum(shard.text_bytes for shard in shards) * train / max(kept, 1))
+    raw, copies = documents["read"] + count("flow")["created"], sum(count("removed", stage=of).total() for of in labels)
+    train, kept = documents["train"], documents["train"] + documents["validation"]
+    estimate = estimated_tokens(documents["text_bytes"] * train / max(kept, 1))
     last = Step("unique, for training", estimate if unique is None else unique, train, unique is None)
     counts = {"raw": raw, "after filters": kept + copies, "after deduplication": kept}
     return [*(Step(name, round(n * last.tokens / max(train, 1)), n, True) for name, n in counts.items()), last]

@@ -1,6 +1,7 @@
 """Moves the tokens to their times, through one shuffle, and writes them as a trainer's files."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.engine import shuffle
-from corpusmill.engine.parts import Written
+from corpusmill.engine.parts import Written, are_intact
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import rows_of
 from corpusmill.engine.shuffle import MailFile, Piece
@@ -56,6 +57,14 @@ def write_shards(
         written[number] = shard
         run.progress.advance(1)
     return [written[number] for number in range(files) if written[number][0].rows]
+
+
+def still_there(run: Run, store: DiskStore, files: Sequence[Written]) -> bool:
+    return Counter(run.engine.run(partial(_check, store, file) for file in files))[True] == len(files)
+
+
+def _check(store: DiskStore, file: Written) -> Iterator[bool]:
+    yield are_intact(store, [file])
 
 
 def _post_tokens(run: Run, catalogue: Catalogue, timetable: Timetable, layout: Layout) -> list[MailFile]:

@@ -92,7 +92,7 @@ class _Blend(_Section):
     """What `mix` says for the whole run, and a phase may say for itself."""
 
     weights: Annotated[Any, PlainValidator(_weights)] = "natural"
-    temperature: Positive = Field(1, description="Raises each weight to the power 1 / temperature.")
+    temperature: Positive = Field(1.0, description="Raises each weight to the power 1 / temperature.")
     filter: ScoreFilter | None = None
     order: str | None = Field(None, description="short_to_long, long_to_short, a score, or -score for highest first.")
 
