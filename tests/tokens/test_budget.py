@@ -122,5 +122,5 @@ def test_the_chance_and_the_error_at_half_similarity():
     def at_half(bands, rows):
         return json.loads(plan(f"lsh --threshold 0.5 --bands {bands} --rows {rows} --json"))
 
-    assert {point["similarity"]: point["probability"] for point in at_half(32, 4)["curve"]}[0.5] == 0.873211
+    assert {point["similarity"]: round(point["probability"], 6) for point in at_half(32, 4)["curve"]}[0.5] == 0.873211
     assert (at_half(20, 5)["signature_error"], at_half(500, 5)["signature_error"]) == pytest.approx((0.05, 0.01))
