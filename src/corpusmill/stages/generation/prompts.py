@@ -16,7 +16,7 @@ PromptLanguage = Literal["en", "ko"]
 TEXT_FIELD = "{text}"
 FENCE = re.compile(r"</?document-[0-9a-f]+>")
 
-_FILE_ENDINGS = (".txt", ".md")
+_FILE_NAME = re.compile(r".*\w\.[A-Za-z]\w{1,5}")
 _FIELD = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")  # doubled braces stand for themselves
 # Servers read these as the ends of turns even inside a message. A space after the first character makes them text.
 _CONTROL = re.compile(
@@ -73,7 +73,7 @@ def language_of(text: str) -> PromptLanguage:
 
 
 def is_file(written: object) -> bool:
-    return isinstance(written, str) and written.lower().endswith(_FILE_ENDINGS) and "\n" not in written
+    return isinstance(written, str) and bool(_FILE_NAME.fullmatch(written))
 
 
 def own_wording(written: str, names: Collection[str]) -> str | None:
@@ -83,8 +83,8 @@ def own_wording(written: str, names: Collection[str]) -> str | None:
             wording = to_text(Path(written).read_bytes())
         except (OSError, UnicodeError) as error:
             raise RecipeError(f"cannot read {written} ({error}). Check its path, and save it as UTF-8.") from None
-        if not wording.strip():
-            raise RecipeError(f"{written} is empty. Write the prompt in it.")
+        if not wording.strip() or "\0" in wording:
+            raise RecipeError(f"{written} holds no plain text. Save the prompt as a .txt file.")
         return "\n".join(wording.strip().splitlines())
     if written in names:
         return None
