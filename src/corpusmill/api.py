@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from corpusmill.audit.forgetting import forget_erased
 from corpusmill.audit.records import records
 from corpusmill.audit.summary import Summary, summarize
 from corpusmill.engine.asking import check_paid
@@ -63,6 +64,7 @@ def run(
 
     def attempt(run: Run) -> Summary:
         outcome = with_tokens(run, out.store, recipe, run_files(run, out.store, files, recipe.document_format))
+        forget_erased(run, outcome.shards)
         refuse_changed([file for listed in files.values() for file in listed])
         outcome.outputs = out.named(outcome.outputs)
         summary = replace(summarize(outcome), output=out.folder, seconds=time.monotonic() - started)

@@ -28,7 +28,7 @@ def run(
     from corpusmill import api
     from corpusmill.cli.display import Bars, print_summary
 
-    changes = dict(map(_setting, settings or ()))
+    changes = dict(map(parse_setting, settings or ()))
     try:
         with Bars() as bars:
             summary = api.run(
@@ -61,7 +61,7 @@ def run(
         raise typer.Exit(DAMAGED)
 
 
-def _setting(written: str) -> tuple[str, Any]:
+def parse_setting(written: str) -> tuple[str, Any]:
     from corpusmill.recipe.yaml_file import parse_yaml
 
     key, equals, value = written.partition("=")

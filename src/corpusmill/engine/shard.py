@@ -16,7 +16,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.engine import gpus
 from corpusmill.engine.children import child_layers, child_rows, family_layer
+from corpusmill.engine.crashes import CRASHED, crashing_rows
 from corpusmill.engine.erasing import ERASED, erased_outputs, erased_records
 from corpusmill.engine.layers import Layer, repeat, values_at
 from corpusmill.engine.limits import Breach, breaches
@@ -45,7 +47,7 @@ class Decisions(NamedTuple):
     edits_text: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ShardRef:
     key: str  # a hash of its records
     source: str
@@ -162,7 +164,7 @@ class ShardState:
         """
         for step in self.chain.steps[len(self.passages) : length]:
             key = digest(step.measuring_key, [self._versions.get(name) for name in step.stage.columns.reads])
-            compute = pay if step.stage.is_paid else step.stage.compute
+            compute = pay if step.stage.is_paid else gpus.placed(step.stage)
             outputs = self._outputs(step, key, compute) if len(self.rows) else None
             if outputs:
                 self._remove_erased(outputs)
@@ -175,7 +177,7 @@ class ShardState:
                 self._apply_decisions(step, self.ref.decisions[step.label])
         return self
 
-    def _outputs(self, step: Step, key: str, compute: Compute | None) -> Stored:
+    def _outputs(self, step: Step, key: str, compute: Compute | None) -> Stored | None:
         entry = self.store.open(f"{self.ref.key}/{key}")
         stored = None if entry is None else Stored(entry)
         missing = self._without(stored.rows) if stored else self.rows
@@ -183,6 +185,9 @@ class ShardState:
             return stored
         if compute is None:
             raise CacheDamaged(f"{self.ref.key}/{key}")
+        if len(crashed := crashing_rows(self.store, f"{self.ref.key}/{key}", step.stage, missing, self.batch)):
+            self._remove(Removal(step.label, Breach(crashed, CRASHED), self.layers | {"text": ()}))
+            return self._outputs(step, key, compute) if len(self.rows) else None
         computed = {"row": missing, **self._compute(step, missing, compute)}
         parts = as_entry(stored.merged(computed) if stored else computed)
         self.store.write(f"{self.ref.key}/{key}", parts)

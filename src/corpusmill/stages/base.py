@@ -58,6 +58,11 @@ def limit(default: Any, description: str, **checks: Any) -> Any:
     return Field(default, description=description, json_schema_extra={"limit": True}, **checks)
 
 
+def one_or_many(written: Any) -> Any:
+    """For an option that takes a list, and a lone value as a list of one."""
+    return written if written is None or isinstance(written, list | tuple | set | frozenset) else [written]
+
+
 def placed_paths(folder: Path, known: Mapping[str, FieldInfo], options: dict[str, Any]) -> dict[str, Any]:
     def is_path(option: str) -> bool:
         return option in known and Path in (known[option].annotation, *get_args(known[option].annotation))

@@ -16,11 +16,11 @@ def with_fields(metadata: str, **fields: Any) -> bytes | None:
 def field_values(metadata: pa.Array, path: str) -> list[Any]:
     """Each document's value at a dotted path, which may start with `metadata.`. None where it has none."""
     inner = path.removeprefix("metadata.")
-    return [_nested(msgspec.json.decode(record or "{}"), inner) for record in metadata.to_pylist()]
+    return [field_at(msgspec.json.decode(record or "{}"), inner) for record in metadata.to_pylist()]
 
 
-def _nested(record: Any, path: str) -> Any:
+def field_at(record: Any, path: str) -> Any:
     if not isinstance(record, dict):
         return None
     step, _, rest = path.partition(".")
-    return record[path] if path in record else _nested(record.get(step), rest) if rest else None
+    return record[path] if path in record else field_at(record.get(step), rest) if rest else None

@@ -61,9 +61,10 @@ def stored_table(name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
     try:
         return np.asarray(np.load(path, mmap_mode="r"))
     except (OSError, ValueError, EOFError):
+        table = build()
         path.parent.mkdir(exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-            np.save(partial, build())
+            np.save(partial, table)
         os.replace(partial.name, path)
         return np.asarray(np.load(path, mmap_mode="r"))
 

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from corpusmill.errors import suggest
 from corpusmill.models.language import UNKNOWN, identify, labels, model_hash
-from corpusmill.stages.base import Columns, Filter, Limit, Outputs, Share, limit
+from corpusmill.stages.base import Columns, Filter, Limit, Outputs, Share, limit, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.text.buffers import TEXT
 
@@ -23,10 +23,7 @@ class Language(Filter):
     threshold: Share = Field(0.15, description="Below this probability the label is und.")
     thresholds: dict[str, Share] = Field({}, description="Thresholds for single languages, such as {ko: 0.8}.")
 
-    @field_validator("keep", mode="before")
-    @classmethod
-    def _one_or_many(cls, keep: Any) -> Any:
-        return [keep] if isinstance(keep, str) else keep
+    _listed = field_validator("keep", mode="before")(one_or_many)
 
     @field_validator("keep", "thresholds")
     @classmethod

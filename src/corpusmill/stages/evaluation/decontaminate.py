@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 
 from corpusmill.errors import RecipeError
 from corpusmill.models.embedding import MEMORY, MULTILINGUAL, model_hash
-from corpusmill.stages.base import Columns, Filter, Limit, Outputs
+from corpusmill.stages.base import Columns, Filter, Limit, Outputs, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.evaluation.benchmarks import Benchmark, Item
 from corpusmill.stages.evaluation.leak_index import Evaluation, evaluation
@@ -46,10 +46,7 @@ class Decontaminate(Filter):
     model: str = Field(MULTILINGUAL, description="For the embeddings.")
     similarity: float = Field(0.72, gt=0, le=1, description="The cosine from which a passage is an item.")
 
-    @field_validator("against", mode="before")
-    @classmethod
-    def _one_or_many(cls, against: Any) -> Any:
-        return against if isinstance(against, list | tuple) else [against]
+    _listed = field_validator("against", mode="before")(one_or_many)
 
     @field_validator("against")
     @classmethod
@@ -72,7 +69,7 @@ class Decontaminate(Filter):
             )
 
         return (
-            options | {"against": list(map(placed, cls._one_or_many(options["against"])))}
+            options | {"against": list(map(placed, one_or_many(options["against"]) or ()))}
             if "against" in options
             else options
         )

@@ -16,7 +16,7 @@ from pydantic import Field, field_validator, model_validator
 
 from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats.stream import to_text
-from corpusmill.stages.base import Stage
+from corpusmill.stages.base import Stage, one_or_many
 from corpusmill.text.buffers import TEXT, to_mask
 from corpusmill.text.phrases import Phrases
 from corpusmill.text.urls import hosts_and_paths
@@ -41,9 +41,8 @@ class Erase(Stage):
 
     @field_validator("ids", "urls", "domains", "phrases", mode="before")
     @classmethod
-    def _one_or_many(cls, written: Any) -> Any:
-        values = written if isinstance(written, list | tuple) else [written]
-        return [str(value) if isinstance(value, int) else value for value in values]
+    def _as_texts(cls, written: Any) -> Any:
+        return [str(value) if isinstance(value, int) else value for value in one_or_many(written) or ()]
 
     @model_validator(mode="after")
     def _has_requests(self) -> "Erase":

@@ -1,0 +1,44 @@
+"""Takes erased documents out of state/, which outlives the cache."""
+
+from functools import partial
+
+import fsspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.engine.erasing import matched
+from corpusmill.engine.program import Program
+from corpusmill.engine.run_state import Run
+from corpusmill.engine.shard import ShardRef, ShardState
+from corpusmill.engine.stored import one_array
+from corpusmill.models.llm.replies import forget_replies
+from corpusmill.stages.safety.erase import Erase
+from corpusmill.text.buffers import TEXT, to_mask
+
+_CHILD_SUFFIX = r"(?:/\w+-\d+)+$"
+
+
+def forget_erased(run: Run, shards: list[ShardRef]) -> None:
+    chains = run.plan.chains
+    erasers = [eraser for chain in chains.values() for eraser in chain.erasers]
+    filesystem, state = fsspec.url_to_fs(run.state)
+    if run.state and erasers and filesystem.exists(state):
+        lengths = {source: len(chain.steps) for source, chain in chains.items() if chain.erasers}
+        found = Program(run, shards, lengths, "Erasing").map(_erased_origins, even_if_empty=True).small["origins"]
+        origins = pa.array([origin for some in found for origin in some], TEXT)
+        forget_replies(run.state, partial(_is_erased, erasers, origins))
+
+
+def _erased_origins(state: ShardState) -> dict[str, list[str]]:
+    label = state.chain.erasers[0].label
+    rows = [removal.breach.places for removal in state.removals if removal.stage == label]
+    return {"origins": state.column("origin", np.concatenate(rows)).to_pylist() if rows else []}
+
+
+def _is_erased(erasers: list[Erase], origins: pa.Array, stored: pa.Table) -> np.ndarray:
+    """A reply may retell its document in other words, so it goes with the document or with the record it descends from."""
+    columns = {name: one_array(stored[name]) for name in stored.column_names}
+    ancestors = pc.replace_substring_regex(columns["origin"], _CHILD_SUFFIX, "")
+    by_origin = pc.or_(pc.is_in(columns["origin"], origins), pc.is_in(ancestors, origins))
+    return to_mask(by_origin) | to_mask(matched(erasers, columns).is_valid())
