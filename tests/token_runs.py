@@ -63,10 +63,10 @@ class Tokenized:
         self.corpus = Path(output, "corpus")
         self.manifest = json.loads((self.corpus / "manifest.json").read_text(encoding="utf-8"))
         self.record = self.manifest["tokens"]
-        self.seconds = json.loads(Path(output, "audit/run.json").read_text())["computing_seconds"]
 
     def paths(self, phase=0, split="train"):
-        return [self.corpus / file["path"] for file in self.record[split][phase]["files"]]
+        files = (self.corpus / self.record[split][phase]["folder"]).iterdir()
+        return sorted(path for path in files if path.suffix in (".bin", ".ds", ".parquet"))
 
     def ids(self, phase=0, split="train"):
         return np.concatenate([np.fromfile(path, self.record["dtype"]) for path in self.paths(phase, split)])

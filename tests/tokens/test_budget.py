@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import corpusmill as cm
 from corpusmill.cli import app
 from corpusmill.mixing.scaling import LAWS, effective_tokens, loss_with_repeats
-from corpusmill.recipe.amounts import parse_amount, short
+from corpusmill.stages.amounts import parse_amount, short
 
 
 def plan(line):

@@ -23,7 +23,7 @@ class Layout(NamedTuple):
     eos_id: int
     sequence_length: int
     packing: str
-    total: int = 0  # tokens in all the files that are read as one
+    total: int  # tokens in all the files that are read as one
 
     @property
     def dtype(self) -> np.dtype:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from corpusmill.mixing.budget import BYTES_PER_TOKEN
-from corpusmill.recipe.amounts import RULE_OF_THUMB, short
+from corpusmill.stages.amounts import RULE_OF_THUMB, short
 
 Table = list[list[str]]
 _LAW_NAMES = {

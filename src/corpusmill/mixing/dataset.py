@@ -92,7 +92,9 @@ class _Phase:
     """Keeps one file open, and none when it is sent to a worker."""
 
     def __init__(self, corpus: Path, record: Mapping[str, Any], phase: Mapping[str, Any], length: int | None) -> None:
-        self.paths = [corpus.absolute() / file["path"] for file in phase["files"]]
+        pattern = f"{phase['folder']}/*{FORMATS[record['format']].suffixes[0]}"
+        files = [file for file in record["outputs"] if Path(file["path"]).match(pattern)]
+        self.paths, self.tokens = [corpus.absolute() / file["path"] for file in files], [file["rows"] for file in files]
         self.length, self.eos_id = length or phase["sequence_length"], record["tokenizer"]["eos_id"]
         self._open: tuple[Any, Any] = None, None
         if missing := [path for path in self.paths if not path.is_file()]:
@@ -108,9 +110,9 @@ class _Stream(_Phase):
     def __init__(self, corpus: Path, record: Mapping[str, Any], phase: Mapping[str, Any], length: int | None) -> None:
         super().__init__(corpus, record, phase, length)
         self._dtype, self._header = np.dtype(record["dtype"]).newbyteorder("<"), FORMATS[record["format"]].header
-        self._starts = np.cumsum([0, *(file["tokens"] for file in phase["files"])])
+        self._starts = np.cumsum([0, *self.tokens])
         self.samples = int(self._starts[-1]) // self.length
-        for path, tokens in zip(self.paths, np.diff(self._starts), strict=True):
+        for path, tokens in zip(self.paths, self.tokens, strict=True):
             if path.stat().st_size != self._header + tokens * self._dtype.itemsize:
                 raise RecipeError(f"{path} is not of the size that the run wrote. Copy it again.")
 
@@ -151,14 +153,14 @@ class _Rows(_Phase):
 def _record(output: Path) -> tuple[Path, dict[str, Any]]:
     corpus = output if (output / "manifest.json").is_file() else output / "corpus"
     try:
-        record = json.loads((corpus / "manifest.json").read_bytes()).get("tokens")
+        manifest = json.loads((corpus / "manifest.json").read_bytes())
     except (OSError, ValueError) as error:
         raise RecipeError(f"cannot read {corpus}/manifest.json ({error}). Name a finished run on this disk.") from None
-    if record is None:
+    if (record := manifest.get("tokens")) is None:
         raise RecipeError(f"{output} has no tokens. Add tokenize to its recipe, and run it again.")
     if record["format_version"] != MANIFEST_VERSION:
         raise RecipeError(f"the tokens of {output} are of format {record['format_version']}. Upgrade corpusmill.")
-    return corpus, record
+    return corpus, record | {"outputs": manifest["outputs"]}
 
 
 def _chosen(record: Mapping[str, Any], split: str, phase: str | None) -> list[Mapping[str, Any]]:

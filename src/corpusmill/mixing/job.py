@@ -6,6 +6,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from corpusmill.engine.job import Outcome
 from corpusmill.engine.parts import Written
 from corpusmill.engine.plan import Plan
@@ -17,12 +19,14 @@ from corpusmill.keys import code_key, digest
 from corpusmill.mixing.catalogue import SPLITS, Catalogue, take_catalogue
 from corpusmill.mixing.checking import Order, blaming, check_domains, checked_order
 from corpusmill.mixing.copies import Split
-from corpusmill.mixing.interleave import interleave
+from corpusmill.mixing.interleave import Timetable, interleave
 from corpusmill.mixing.schedule import Schedule
 from corpusmill.mixing.sections import budget_section, tokens_section
 from corpusmill.mixing.shards import still_there, write_shards
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix, Phase
+
+_NANOGPT_STEMS = {"train": "train", "validation": "val"}
 
 log = logging.getLogger("corpusmill")
 
@@ -65,35 +69,29 @@ def _make(run: Run, store: DiskStore, recipe: Recipe, order: Order, catalogue: C
     for split, phases, schedule in _schedules(run, recipe, order, catalogue):
         for number, phase in enumerate(phases):
             timetable = interleave(schedule.split, schedule.draws[: number + 1], schedule.cap, phase.order)
-            total, length = int(timetable.tokens.sum()), phase.sequence_length or order.options.sequence_length
-            layout = _layout(order)._replace(sequence_length=length, total=total)
-            files = 1 if layout.format == "nanogpt" else math.ceil(total / order.options.shard_tokens)
+            layout = _layout(order, phase.sequence_length, int(timetable.tokens.sum()))
+            files = 1 if layout.format == "nanogpt" else math.ceil(layout.total / order.options.shard_tokens)
             shards = write_shards(run, store, catalogue, timetable, layout, files, f"{owner}/{split}-{number}")
             store.delete(MAIL)
-            name = f"{number:02}-{phase.name or 'phase'}" if split == "train" and order.mix.phases else ""
-            stems = [f"tokens/{split}/{name}".rstrip("/") + f"/{_stem(layout, split, k)}" for k in range(len(shards))]
-            suffixes = FORMATS[layout.format].suffixes
-            for stem, shard in zip(stems, shards, strict=True):
-                made.outputs |= {f"corpus/{stem}{suffix}": file for suffix, file in zip(suffixes, shard, strict=True)}
-            counts = zip(catalogue.domains, schedule.shares[number], timetable.tokens, timetable.documents, strict=True)
-            made.phases[split].append(
-                {
-                    "name": phase.name or name or None,
-                    "tokens": total,
-                    "documents": int(timetable.documents.sum()),
-                    "sequence_length": length,
-                    "domains": {
-                        domain: {"weight": round(float(share), 9), "tokens": int(tokens), "documents": int(documents)}
-                        for domain, share, tokens, documents in counts
-                        if share
-                    },
-                    "files": [
-                        {"path": stem + suffixes[0], "tokens": shard[0].rows}
-                        for stem, shard in zip(stems, shards, strict=True)
-                    ],
-                }
-            )
+            name = f"{number:02}-{phase.name or 'phase'}" if split == "train" and order.mix.phases else None
+            folder = "/".join(filter(None, ["tokens", split, name]))
+            for k, shard in enumerate(shards):
+                stem = _NANOGPT_STEMS[split] if layout.format == "nanogpt" else f"part-{k:05}"
+                paths = (f"corpus/{folder}/{stem}{suffix}" for suffix in FORMATS[layout.format].suffixes)
+                made.outputs |= zip(paths, shard, strict=True)
+            described = {"name": phase.name or name, "folder": folder, "shards": len(shards)}
+            counts = _counts(catalogue.domains, schedule.shares[number], timetable)
+            made.phases[split].append(described | {"sequence_length": layout.sequence_length} | counts)
     return made
+
+
+def _counts(domains: list[str], shares: np.ndarray, timetable: Timetable) -> dict[str, Any]:
+    tokens, documents = timetable.tokens.tolist(), timetable.documents.tolist()
+    by_domain = {
+        domains[k]: {"weight": round(float(shares[k]), 9), "tokens": tokens[k], "documents": documents[k]}
+        for k in np.flatnonzero(shares)
+    }
+    return {"tokens": sum(tokens), "documents": sum(documents), "domains": by_domain}
 
 
 def _schedules(run: Run, recipe: Recipe, order: Order, catalogue: Catalogue) -> list[tuple[str, list[Phase], Schedule]]:
@@ -115,21 +113,10 @@ def _schedules(run: Run, recipe: Recipe, order: Order, catalogue: Catalogue) -> 
     return found
 
 
-def _layout(order: Order) -> Layout:
+def _layout(order: Order, sequence_length: int | None = None, total: int = 0) -> Layout:
     tokenizer, options = order.tokenizer, order.options
-    return Layout(
-        options.format,
-        tokenizer.name,
-        tokenizer.vocab_size,
-        tokenizer.dtype,
-        tokenizer.eos_id,
-        options.sequence_length,
-        options.packing,
-    )
-
-
-def _stem(layout: Layout, split: str, number: int) -> str:
-    return {"train": "train", "validation": "val"}[split] if layout.format == "nanogpt" else f"part-{number:05}"
+    about = tokenizer.name, tokenizer.vocab_size, tokenizer.dtype, tokenizer.eos_id
+    return Layout(options.format, *about, sequence_length or options.sequence_length, options.packing, total)
 
 
 def _record(recipe: Recipe, order: Order, catalogue: Catalogue) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def tokens_section(record: dict[str, Any]) -> Section:
             phase["name"] or split,
             f"{phase['tokens']:,}",
             f"{phase['documents']:,}",
-            f"{len(phase['files']):,}",
+            f"{phase['shards']:,}",
             ", ".join(f"{name} {each['tokens'] / phase['tokens']:.1%}" for name, each in _largest(phase["domains"])),
         ]
         for split in ("train", "validation")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from corpusmill.errors import suggest
-from corpusmill.recipe.amounts import short
 from corpusmill.recipe.entries import Mistake
 from corpusmill.recipe.tokens import Phase
+from corpusmill.stages.amounts import short
 
 RULES = ("natural", "unimax")
 _SHOWN = 8  # domains in a message

@@ -5,7 +5,7 @@ from typing import Any
 
 from corpusmill.errors import RecipeError
 from corpusmill.mixing.budget import Demand, Step, budget
-from corpusmill.recipe.amounts import MAX_EPOCHS, RULE_OF_THUMB, parse_amount, parse_share
+from corpusmill.stages.amounts import MAX_EPOCHS, RULE_OF_THUMB, parse_amount, parse_share
 
 
 def amount(option: str, written: str | None) -> int | None:

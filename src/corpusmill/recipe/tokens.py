@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, field_validator, model_validator
 
-from corpusmill.recipe.amounts import MAX_EPOCHS, RULE_OF_THUMB, Amount, parse_share, short
 from corpusmill.recipe.entries import Mistake, check_options
+from corpusmill.stages.amounts import MAX_EPOCHS, RULE_OF_THUMB, Amount, parse_share, short
 
 TokenFormat = Literal["megatron", "nanotron", "llmc", "nanogpt", "parquet"]
 BY_LENGTH = ("short_to_long", "long_to_short")
