@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 
 from corpusmill.errors import RecipeError, require_extra
 from corpusmill.models.model_files import files_hash
@@ -64,6 +65,18 @@ def model_hash(model: str) -> dict[str, str]:
 def memory(model: str) -> int:
     """Of a worker that runs it."""
     return TORCH_MEMORY + 2 * sum(file.stat().st_size for file in folder(model).glob("*.safetensors"))
+
+
+def languages(model: str) -> tuple[str, ...]:
+    """Empty unless the model's card lists them all by two-letter codes."""
+    from huggingface_hub import metadata_load
+
+    try:
+        listed: Any = (metadata_load(folder(model) / "README.md") or {}).get("language") or []
+    except (OSError, ValueError, yaml.YAMLError):
+        return ()
+    codes = tuple(map(str, listed if isinstance(listed, list) else [listed]))
+    return codes if all(re.fullmatch("[a-z]{2}", code) for code in codes) else ()
 
 
 def device() -> str:

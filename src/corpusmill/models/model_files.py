@@ -1,14 +1,24 @@
-"""Hashes and writes the files of models."""
+"""A model that scores text, and the files that hold one."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
 import xxhash
 
 from corpusmill.errors import CorpusmillError, RecipeError
+
+
+class Model(NamedTuple):
+    score: Callable[[pa.Array], np.ndarray]
+    hash: str
+    memory: int
+    languages: tuple[str, ...] = ()  # empty if it does not say
 
 
 def files_hash(files: Iterable[Path]) -> str:

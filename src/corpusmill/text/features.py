@@ -36,6 +36,13 @@ def sliced_features(texts: pa.Array, size: int, *, distinct: bool) -> Iterator[F
     return (features(some, size, distinct=distinct) for _, some in slices(texts, IN_CACHE))
 
 
+def bucket_counts(texts: pa.Array, size: int) -> np.ndarray:
+    counts = np.zeros(size, np.int64)
+    for found in sliced_features(texts, size, distinct=False):
+        _tally(found.buckets, counts)
+    return counts
+
+
 def margins(found: Features, table: np.ndarray) -> np.ndarray:
     """Each text's summed weights, over the root of its summed masses if it has any."""
     values = np.empty(len(found.bounds) - 1)
@@ -67,6 +74,12 @@ def _drop_repeats(buckets: np.ndarray, starts: np.ndarray, seen: np.ndarray, bou
         for i in range(bounds[d], count):
             seen[buckets[np.uint64(i)]] = 0
         bounds[d + 1] = count
+
+
+@kernel
+def _tally(buckets: np.ndarray, counts: np.ndarray) -> None:
+    for bucket in buckets:
+        counts[bucket] += 1
 
 
 @helper

@@ -22,7 +22,7 @@ IN_CACHE = 1 << 18  # bytes of text whose pieces stay in the processor's cache
 WORD_START = "▁"
 _MARK = ord(WORD_START)
 _BLANK, _LINE_END, _JOINS, _SIGN, _SYLLABLE = range(5)
-_KIND_BITS, _KIND = 3, 7
+_KIND, _UNSTABLE, _POINT_SHIFT = 7, 8, 4  # the parts of a table's entry
 _NO_SPANS = np.zeros((0, 2), np.int64)
 
 
@@ -32,12 +32,15 @@ class Pieces(NamedTuple):
 
 
 def pieces(texts: pa.Array) -> Pieces:
-    return _cut(composed(texts), _folding_table(), _NO_SPANS)
+    found, may_compose = _cut(texts, _folding_table(), _NO_SPANS)
+    if may_compose and not (whole := composed(texts)).equals(texts):
+        return _cut(whole, _folding_table(), _NO_SPANS)[0]
+    return found
 
 
 def words(texts: pa.Array) -> Pieces:
     """Cut at ASCII blanks alone, as KenLM does. A piece's spelling, cut this way, has the piece's hash."""
-    return _cut(texts, _verbatim_table(), _NO_SPANS)
+    return _cut(texts, _verbatim_table(), _NO_SPANS)[0]
 
 
 def hash_of(word: str) -> np.uint64:
@@ -49,20 +52,20 @@ def spelt_pieces(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     texts, table = composed(texts), _folding_table()
     data = unpack(texts)[0].tobytes()
     spans = np.empty((len(data) + 1, 2), np.int64)
-    found = _cut(texts, table, spans)
+    found, _ = _cut(texts, table, spans)
     hashes, first, places = np.unique(found.hashes, return_index=True, return_inverse=True)
-    folded = (table >> _KIND_BITS).tolist()
+    folded = (table >> _POINT_SHIFT).tolist()
     bare = [data[start:end].decode().translate(folded) for start, end in spans[first + 1].tolist()]
     is_bare = words(pa.array(bare, TEXT)).hashes == hashes
     spelt = [text if plain else WORD_START + text for text, plain in zip(bare, is_bare.tolist(), strict=True)]
     return found.bounds, places, pa.array(spelt, TEXT)
 
 
-def _cut(texts: pa.Array, table: np.ndarray, spans: np.ndarray) -> Pieces:
+def _cut(texts: pa.Array, table: np.ndarray, spans: np.ndarray) -> tuple[Pieces, bool]:
     data, offsets = unpack(texts)
     hashes, bounds = np.empty(len(data) + 1, np.uint64), np.zeros(len(texts) + 1, np.int64)
-    _pieces(data, offsets, table, hashes, bounds, spans)
-    return Pieces(hashes[1 : bounds[-1] + 1], bounds)
+    may_compose = _pieces(data, offsets, table, hashes, bounds, spans)
+    return Pieces(hashes[1 : bounds[-1] + 1], bounds), may_compose
 
 
 @cache
@@ -75,7 +78,8 @@ def _folding_table() -> np.ndarray:
         kinds[classes & (chars.HANGUL | chars.IDEOGRAPH | chars.UNSPACED) > 0] = _SYLLABLE
         kinds[classes & (chars.SPACE | chars.CONTROL) > 0] = _BLANK
         kinds[ord("\n")] = _LINE_END
-        return points << _KIND_BITS | kinds
+        kinds[classes & chars.UNSTABLE > 0] |= _UNSTABLE
+        return points << _POINT_SHIFT | kinds
 
     return stored_table("folded-pieces", build)
 
@@ -85,7 +89,7 @@ def _verbatim_table() -> np.ndarray:
     def build() -> np.ndarray:
         kinds = np.full(len(chars.class_table()), _JOINS, np.uint32)
         kinds[list(b" \t\r\f\v")], kinds[ord("\n")] = _BLANK, _LINE_END
-        return np.arange(len(kinds), dtype=np.uint32) << _KIND_BITS | kinds
+        return np.arange(len(kinds), dtype=np.uint32) << _POINT_SHIFT | kinds
 
     return stored_table("verbatim-pieces", build)
 
@@ -93,9 +97,9 @@ def _verbatim_table() -> np.ndarray:
 @kernel
 def _pieces(
     data: np.ndarray, offsets: np.ndarray, table: np.ndarray, hashes: np.ndarray, bounds: np.ndarray, spans: np.ndarray
-) -> None:
-    """Pieces are numbered from 1, so that leading blanks have a slot to write to and the loop needs no branch."""
-    count, state, marked, with_spans = 0, EMPTY, extend(EMPTY, _MARK), len(spans) > 0
+) -> bool:
+    """Returns whether NFC might change any text. Blanks write to slot 0, so that the loop needs no branch."""
+    count, seen, state, marked, with_spans = 0, 0, EMPTY, extend(EMPTY, _MARK), len(spans) > 0
     for d in range(len(offsets) - 1):
         i, end, before = offsets[d], offsets[d + 1], _BLANK
         while i < end:
@@ -105,11 +109,12 @@ def _pieces(
             opens = (kind != _BLANK) & ((kind != _JOINS) | (before != _JOINS))
             opening = marked if (kind == _SYLLABLE) & (before <= _LINE_END) else EMPTY
             count += opens
-            state = extend(opening if opens else state, entry >> _KIND_BITS)
+            state = extend(opening if opens else state, entry >> _POINT_SHIFT)
             hashes[np.uint64(count * (kind != _BLANK))] = state
             if with_spans and kind != _BLANK:
                 spans[count, 0], spans[count, 1] = i if opens else spans[count, 0], following
-            i, before = following, kind
+            i, before, seen = following, kind, seen | entry
         bounds[d + 1] = count
     for k in range(count + 1):
         hashes[k] = finish(hashes[k])
+    return seen & _UNSTABLE != 0

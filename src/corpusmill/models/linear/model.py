@@ -25,7 +25,7 @@ class LinearModel:
     table: np.ndarray
     bias: float
     gives_probability: bool  # else it predicts a score
-    languages: tuple[str, ...] = ()
+    languages: tuple[str, ...]
 
     def score(self, texts: pa.Array) -> np.ndarray:
         parts = [margins(found, self.table) for found in sliced_features(texts, BUCKETS, distinct=True)]

@@ -29,7 +29,9 @@ def _by_contrast(high: np.ndarray, low: np.ndarray, texts: int) -> np.ndarray:
 SCALINGS = (_by_rarity, _by_contrast)
 
 
-def fit(texts: pa.Array, labels: np.ndarray, fold_done: Callable[[], None]) -> tuple[LinearModel, np.ndarray]:
+def fit(
+    texts: pa.Array, labels: np.ndarray, languages: tuple[str, ...], fold_done: Callable[[], None]
+) -> tuple[LinearModel, np.ndarray]:
     """The model, and the held-out scores. Labels that are all 0 or 1 give probabilities."""
     is_binary = bool(np.isin(labels, (0, 1)).all())
     targets = 2 * labels - 1 if is_binary else (labels - labels.mean()) / labels.std()
@@ -50,7 +52,8 @@ def fit(texts: pa.Array, labels: np.ndarray, fold_done: Callable[[], None]) -> t
     table, bias = _fitted(found, targets, np.ones(len(labels), bool), best, is_binary)
     table[:, WEIGHT] *= slope
     held_out = slope * tried[best] + offset
-    return LinearModel(table, slope * bias + offset, is_binary), logistic(held_out) if is_binary else held_out
+    model = LinearModel(table, slope * bias + offset, is_binary, languages)
+    return model, logistic(held_out) if is_binary else held_out
 
 
 def _fitted(

@@ -18,6 +18,7 @@ from corpusmill.models.model_files import replacing
 from corpusmill.models.ngram.kneser_ney import CLOSING, OPENING, UNKNOWN, Grams
 from corpusmill.text.backoff import ENTRY, holds, insert, keys_of
 from corpusmill.text.buffers import TEXT
+from corpusmill.text.jit import stored_table
 from corpusmill.text.pieces import hash_of, words
 
 FORMAT_VERSION = 1  # changes with the definition of a piece
@@ -32,10 +33,6 @@ class Header(NamedTuple):
     counts: tuple[int, ...]  # of each order
     is_ours: bool
     languages: tuple[str, ...]
-
-    @property
-    def slots(self) -> int:
-        return _SLOTS_PER_GRAM * (sum(self.counts) + 1)
 
 
 def write(path: Path, vocabulary: pa.Array, model: Sequence[Grams], languages: Sequence[str]) -> None:
@@ -77,8 +74,14 @@ def read_header(path: Path) -> Header:
     return Header(counts, bool(comment), tuple(comment[2].split()) if comment else ())
 
 
-def read_table(path: Path, header: Header) -> np.ndarray:
-    table, left, name = np.zeros(header.slots, ENTRY), dict(enumerate(header.counts, 1)), ""
+def stored_grams(path: Path, hash: str, header: Header) -> np.ndarray:
+    """The file is parsed once. Its table is then mapped from the cache folder, and all workers share it."""
+    return stored_table(f"ngram-{hash}", lambda: _read_table(path, header))
+
+
+def _read_table(path: Path, header: Header) -> np.ndarray:
+    table = np.zeros(_SLOTS_PER_GRAM * (sum(header.counts) + 1), ENTRY)
+    left, name = dict(enumerate(header.counts, 1)), ""
     insert(table, keys_of(np.array([[hash_of(UNKNOWN)]])), np.float32([_UNLISTED_UNKNOWN]), np.float32([0]))
     try:
         for name, lines in _sections(path):

@@ -1,0 +1,89 @@
+"""Scores by an n-gram language model (CCNet, Wenzek et al. 2020)."""
+
+from dataclasses import replace
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+import pyarrow as pa
+from pydantic import ConfigDict, field_validator, model_validator
+
+from corpusmill.errors import RecipeError
+from corpusmill.models.model_files import Model
+from corpusmill.models.ngram.model import open_ngram
+from corpusmill.stages.base import Columns, Limit, limit
+from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
+from corpusmill.stages.learned.ranking import Entries, Standings, lots, ranked
+from corpusmill.stages.learned.scorer import Scorer, check_band
+from corpusmill.text.buffers import TEXT
+
+Bucket = Literal["head", "middle", "tail"]
+_BUCKETS, _BUCKET_ENDS = get_args(Bucket), (30, 60)  # percentiles
+
+
+class Perplexity(Scorer):
+    """Score with an ARPA file. Gibberish scores high, and boilerplate low. Percentiles are taken per language."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+    title = "perplexity"
+
+    min_perplexity: float | dict[str, float] | None = limit(None, "A value, or one for each language.")
+    max_perplexity: float | dict[str, float] | None = limit(None, "A value, or one for each language.")
+    min_percentile: float = limit(0.0, "5 removes the lowest 5%.", ge=0, lt=100)
+    max_percentile: float = limit(100.0, "90 removes the highest 10%.", gt=0, le=100)
+    keep: tuple[Bucket, ...] | None = limit(None, "CCNet's buckets: 30% head, 30% middle, 40% tail.", min_length=1)
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _one_or_many(cls, keep: Any) -> Any:
+        return [keep] if isinstance(keep, str) else keep
+
+    @model_validator(mode="after")
+    def _can_run(self) -> Self:
+        check_band(self, "min_perplexity", "max_perplexity")
+        check_band(self, "min_percentile", "max_percentile")
+        if 0 < self.max_percentile < 1:
+            raise RecipeError(f"perplexity.max_percentile is out of 100. Write {100 * self.max_percentile:g}.")
+        self.opened()
+        for bound in (self.min_perplexity, self.max_perplexity):
+            for language in bound if isinstance(bound, dict) else ():
+                if not self.covers(language):
+                    raise RecipeError(f'perplexity has a limit for "{language}", but no model that covers it.')
+        return self
+
+    def open(self, model: str) -> Model:
+        return open_ngram(model)
+
+    @property
+    def columns(self) -> Columns:
+        return replace(super().columns, decided={"perplexity_bucket": TEXT} if self.sees_corpus else {})
+
+    @property
+    def sees_corpus(self) -> bool:
+        return self.keep is not None or self.min_percentile > 0 or self.max_percentile < 100
+
+    def limits(self) -> list[Limit]:
+        return [
+            Limit(self.title, at_least=self.min_perplexity, by="language", reason="low_perplexity"),
+            Limit(self.title, at_most=self.max_perplexity, by="language", reason="high_perplexity"),
+        ]
+
+    def decide(self, corpus: Corpus) -> Verdict:
+        mail = ranked(corpus, self._enter, self._judge)
+        return Verdict(mail["removed"], "percentile", edits=mail["buckets"])
+
+    def _enter(self, shard: Shard) -> Entries:
+        values = shard.output(self.title).to_numpy(zero_copy_only=False)
+        return Entries(values, lots(shard.column("origin"), self.title), shard.output("language"))
+
+    def _judge(self, standings: Standings) -> dict[str, Mail]:
+        percentiles = 100 * standings.before / standings.totals
+        buckets = np.array(_BUCKETS)[np.searchsorted(_BUCKET_ENDS, percentiles, side="right")]
+        cuts = [percentiles < self.min_percentile, percentiles >= self.max_percentile]
+        gone = cuts[0] | cuts[1] | ~np.isin(buckets, self.keep or _BUCKETS)
+        reasons = pa.array(np.select(cuts, ["low_percentile", "high_percentile"], buckets)[gone].tolist(), TEXT)
+        limits = np.select(cuts, [self.min_percentile, self.max_percentile], np.nan)[gone]
+        cause = {"value": percentiles[gone], "reason": reasons, "limit": pa.array(limits, mask=np.isnan(limits))}
+        return {
+            "removed": to_documents(standings.numbers[gone], **cause),
+            "buckets": to_documents(standings.numbers, perplexity_bucket=pa.array(buckets.tolist(), TEXT)),
+        }

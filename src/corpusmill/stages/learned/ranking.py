@@ -1,0 +1,105 @@
+"""Every document's exact place in a corpus-wide order, by a sample sort.
+
+A few documents, picked by lot, cut the order into ranges. A cell is one group's part of a range. The cells' weights are
+added up group by group, and then each cell sorts its own documents. No task holds more than a few ranges.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Shuffle, by_hash, look_up, run_firsts, run_starts
+from corpusmill.text.buffers import TEXT
+from corpusmill.text.hashing import content_hashes, mixed
+
+RANGE_DOCUMENTS = 1 << 16  # on average
+
+
+class Entries(NamedTuple):
+    """One shard's documents. The lowest value comes first, and one that is NaN takes no part."""
+
+    values: np.ndarray
+    lots: np.ndarray  # break ties fairly
+    groups: pa.Array | None = None  # names; each group has an order of its own
+    weights: np.ndarray | None = None  # whole numbers; 1 by default
+
+
+class Standings(NamedTuple):
+    numbers: np.ndarray
+    before: np.ndarray  # the weight of those that come earlier in the group
+    weights: np.ndarray
+    totals: np.ndarray  # the weight of the group
+
+
+Enter = Callable[[Shard], Entries]
+Judge = Callable[[Standings], Mapping[str, Mail]]
+
+
+def lots(origins: pa.Array, purpose: str) -> np.ndarray:
+    """A number between 0 and 1 for each document. Those for different purposes are independent."""
+    hashes = content_hashes(origins, xxhash.xxh3_64_intdigest(purpose.encode()))[:, 0]
+    return ((hashes >> np.uint64(12)) + 0.5) / 2**52
+
+
+def ranked(corpus: Corpus, enter: Enter, judge: Judge) -> Mapping[str, Shuffle]:
+    """The mail that `judge` sends, once it has seen the standing of each document."""
+    cuts = np.sort(np.concatenate([np.zeros(0, complex), *corpus.gather(partial(_cuts, enter))]))
+    documents = corpus.map(partial(_to_cells, enter, cuts))["documents"]
+    starts = corpus.reduce(_place_cells, corpus.reduce(_weigh_cells, documents)["cells"])["starts"]
+    return corpus.reduce(partial(_place_documents, judge), documents, starts)
+
+
+def _pairs(entries: Entries) -> np.ndarray:
+    """NumPy orders complex numbers by their real part, and then by their imaginary one."""
+    return np.column_stack((entries.values, entries.lots)).view(complex)[:, 0]
+
+
+def _cuts(enter: Enter, shard: Shard) -> np.ndarray:
+    entries = enter(shard)
+    picked = entries.lots * 2**26 % 1 < 1 / RANGE_DOCUMENTS  # by late digits, which hardly move a document's place
+    return _pairs(entries)[picked & ~np.isnan(entries.values)]
+
+
+def _to_cells(enter: Enter, cuts: np.ndarray, shard: Shard) -> dict[str, Mail]:
+    entries = enter(shard)
+    rows = np.flatnonzero(~np.isnan(entries.values))
+    ranges, groups = np.searchsorted(cuts, _pairs(entries)[rows]), np.zeros(len(rows), np.uint64)
+    if entries.groups is not None:
+        encoded = entries.groups.cast(TEXT).fill_null("").dictionary_encode()
+        groups = content_hashes(encoded.dictionary)[:, 0][encoded.indices.to_numpy()[rows]]
+    weights = np.ones(len(rows), np.int64) if entries.weights is None else entries.weights[rows]
+    columns = {"document": shard.numbers[rows], "value": entries.values[rows], "lot": entries.lots[rows]}
+    cells = mixed(ranges.astype(np.uint64) + np.uint64(1)) ^ groups
+    return {"documents": by_hash(cells, group=groups, range=ranges, weight=weights, **columns)}
+
+
+def _weigh_cells(documents: Records) -> dict[str, Mail]:
+    order = np.argsort(documents["key"])
+    starts = np.flatnonzero(run_starts(documents["key"][order]))
+    group, cell, range = (documents[column][order[starts]] for column in ("group", "key", "range"))
+    return {"cells": by_hash(group, cell=cell, range=range, weight=np.add.reduceat(documents["weight"][order], starts))}
+
+
+def _place_cells(cells: Records) -> dict[str, Mail]:
+    order = np.lexsort((cells["range"], cells["key"]))
+    groups, weights = cells["key"][order], cells["weight"][order]
+    before, after = _before(groups, weights), _before(groups[::-1], weights[::-1])[::-1]
+    return {"starts": by_hash(cells["cell"][order], before=before, total=before + weights + after)}
+
+
+def _place_documents(judge: Judge, documents: Records, starts: Records) -> Mapping[str, Mail]:
+    order = np.lexsort([documents[column] for column in ("document", "lot", "value", "key")])
+    cells, weights = documents["key"][order], documents["weight"][order]
+    _, places = look_up(starts["key"], cells)
+    before = starts["before"][places] + _before(cells, weights)
+    return judge(Standings(documents["document"][order], before, weights, starts["total"][places]))
+
+
+def _before(keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight before each, within its run of equal keys."""
+    running = np.cumsum(weights) - weights
+    return running - running[run_firsts(run_starts(keys))]

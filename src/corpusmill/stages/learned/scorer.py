@@ -1,0 +1,115 @@
+"""What the scorers share: a model for each language, and a count of the documents that none covers."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, field_validator
+
+from corpusmill.errors import RecipeError, suggest
+from corpusmill.models.coverage import covers, languages_of
+from corpusmill.models.language import labels
+from corpusmill.models.model_files import Model
+from corpusmill.stages.base import Columns, Filter, Outputs
+from corpusmill.stages.batch import Batch
+
+ANY_LANGUAGE = "any"
+
+
+def check_band(stage: Filter, low: str, high: str) -> None:
+    bounds = getattr(stage, low), getattr(stage, high)
+    if all(isinstance(bound, float) for bound in bounds) and bounds[0] > bounds[1]:
+        raise RecipeError(f"{stage.title}.{low} is above {high}, so nothing could stay. Swap them.")
+
+
+def by_language(languages: pa.Array) -> Iterator[tuple[str, np.ndarray]]:
+    """Each language, with its rows."""
+    encoded = languages.dictionary_encode()
+    numbers = encoded.indices.to_numpy()
+    return ((name, np.flatnonzero(numbers == k)) for k, name in enumerate(encoded.dictionary.to_pylist()))
+
+
+class Covering(Filter):
+    """Scores only the languages that it covers. Its findings are the documents' languages."""
+
+    def covers(self, language: str) -> bool:
+        raise NotImplementedError
+
+    def report(self, findings: Counter[str]) -> dict[str, Any]:
+        unscored = {language: count for language, count in findings.most_common() if not self.covers(language)}
+        return {"covered": findings.total() - sum(unscored.values()), "unscored": unscored}
+
+    def notes(self, report: dict[str, Any]) -> list[str]:
+        listed = ", ".join(f"{language} {count:,}" for language, count in list(report["unscored"].items())[:5])
+        total = sum(report["unscored"].values())
+        return [f"{total:,} documents stay with no score, as no model covers their language ({listed})."] * bool(total)
+
+
+class Scorer(Covering):
+    """Writes the score that has the stage's own name."""
+
+    model: str | dict[str, str] = Field(
+        min_length=1, description="One model, or one for each language, as in {ko: ..., en: ..., any: ...}."
+    )
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _as_text(cls, model: Any) -> Any:
+        if not isinstance(model, dict):
+            return str(model) if isinstance(model, Path) else model
+        for code in model.keys() - {ANY_LANGUAGE, *labels()}:
+            raise ValueError(f'has the unknown language "{code}". {suggest(str(code)[:2].lower(), labels())}')
+        return {code: cls._as_text(each) for code, each in model.items()}
+
+    @classmethod
+    def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+        def placed(model: Any) -> Any:
+            if isinstance(model, dict):
+                return {code: placed(each) for code, each in model.items()}
+            return cls.placed(folder, model) if model and isinstance(model, str | Path) else model
+
+        return options | {"model": placed(options["model"])} if "model" in options else options
+
+    @classmethod
+    def placed(cls, folder: Path, model: str | Path) -> str:
+        return str(folder / Path(model).expanduser())
+
+    def open(self, model: str) -> Model:
+        raise NotImplementedError
+
+    @property
+    def columns(self) -> Columns:
+        score = (self.title,)
+        return Columns(("text", "language"), measures=score, scores=score, labels=("language",), findings="language")
+
+    def opened(self) -> dict[str, Model]:
+        written = [self.model] if isinstance(self.model, str) else self.model.values()
+        return {model: self.open(model) for model in written}
+
+    def memory(self) -> int:
+        return sum(model.memory for model in self.opened().values())
+
+    def models(self) -> dict[str, str]:
+        return {written: model.hash for written, model in self.opened().items()}
+
+    def covers(self, language: str) -> bool:
+        return self._model_for(language) is not None
+
+    def _model_for(self, language: str) -> str | None:
+        if isinstance(self.model, dict):
+            return self.model.get(language, self.model.get(ANY_LANGUAGE))
+        return self.model if covers(self.open(self.model).languages, language) else None
+
+    def compute(self, batch: Batch) -> Outputs:
+        texts, scores, shares = batch["text"], np.full(len(batch), np.nan), dict[str, list[np.ndarray]]()
+        languages = languages_of(texts, batch["language"])
+        for language, rows in by_language(languages):
+            if model := self._model_for(language):
+                shares.setdefault(model, []).append(rows)
+        for model, parts in shares.items():
+            rows = np.sort(np.concatenate(parts))
+            scores[rows] = self.open(model).score(texts if len(rows) == len(texts) else texts.take(rows))
+        return {self.title: pa.array(scores, mask=np.isnan(scores)), "language": languages}

@@ -1,0 +1,195 @@
+"""Selection by any score, column or metadata field."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field, field_validator, model_validator
+
+from corpusmill.errors import RecipeError
+from corpusmill.models import hub, tokenizer
+from corpusmill.stages.amounts import Amount
+from corpusmill.stages.base import Columns, Filter, Limit, Outputs, limit
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
+from corpusmill.stages.learned import values
+from corpusmill.stages.learned.ranking import Entries, Standings, lots, ranked
+from corpusmill.text.buffers import TEXT, matches
+
+_STATES = pa.array(["read", "absent", "unreadable"], TEXT)
+
+
+class Select(Filter):
+    """Keep documents by a score or field. All conditions must hold; those on the whole corpus come last."""
+
+    title = "select"
+
+    by: str = Field(min_length=1, description="A score, a column such as url, or a field as in metadata.stars.")
+    at_least: float | str | None = limit(None, "A number, or a date such as 2020-01-31.")
+    at_most: float | str | None = limit(None, "A number, or a date, whose whole day counts.")
+    one_of: tuple[Any, ...] | None = Field(None, min_length=1, description="Values. Of a list, one item is enough.")
+    pattern: str | None = Field(None, description="An RE2 pattern to find in the value.")
+    pareto: float | None = Field(None, gt=0, description="Keep a score s of 0 to 1 with chance (2 - s)^-pareto.")
+    top: float | None = limit(None, "Keep this share of the documents, the highest first.", gt=0, le=1)
+    documents: Amount | None = limit(None, "Keep so many documents, the highest first.")
+    tokens: Amount | None = limit(None, "Keep the highest, up to so many tokens, such as 200M.")
+    tokenizer: str | None = Field(None, description="That counts the tokens.")
+    lowest: bool = limit(False, "Take the lowest first, as for a perplexity.")
+    gumbel: float | None = limit(None, "Draw them instead, with chances that follow exp(value / gumbel).", gt=0)
+    per: str | None = limit(None, "Take so much of each language, source or value of a field.", min_length=1)
+    missing: Literal["keep", "drop"] | None = limit(None, "Of documents with no value. By default they stay.")
+    seed: int | None = Field(None, ge=0, description="By default, the recipe's.")
+
+    @field_validator("at_least", "at_most", mode="before")
+    @classmethod
+    def _number_or_date(cls, bound: Any) -> Any:
+        if bound is not None and not math.isfinite(values.as_either(bound)):
+            raise ValueError(f"is {bound!r}, but should be a number, or a date such as 2020-01-31")
+        return bound and (str(bound) if math.isnan(number := values.as_number(bound)) else number)
+
+    @field_validator("one_of", mode="before")
+    @classmethod
+    def _one_or_many(cls, wanted: Any) -> Any:
+        listed = wanted if isinstance(wanted, list | tuple) else [wanted]
+        return None if wanted is None else [str(each) if isinstance(each, date) else each for each in listed]
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        matches(pa.array([""], TEXT), pattern or "")  # Arrow's complaint is a ValueError
+        return pattern
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        amounts = [self.top, self.documents, self.tokens]
+        low, high = self._bounds
+        for mistaken, cure in (
+            (not self._reader and self.one_of is self.pattern is None, "needs a condition, such as at_least or top"),
+            (amounts.count(None) < 2, "takes only one of top, documents and tokens"),
+            (not any(amounts) and (self.lowest or self.gumbel or self.per), "needs top, documents or tokens as well"),
+            (self.tokens and not self.tokenizer, "needs a tokenizer for its tokens, such as openai-community/gpt2"),
+            (len({type(self.at_least), type(self.at_most)} - {type(None)}) > 1, "takes two numbers, or two dates"),
+            (low is not None and high is not None and low > high, "has at_least above at_most. Swap them"),
+        ):
+            if mistaken:
+                raise RecipeError(f"select {cure}.")
+        self.models()
+        return self
+
+    @classmethod
+    def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+        return {name: hub.placed(folder, value) if name == "tokenizer" else value for name, value in options.items()}
+
+    @property
+    def sees_corpus(self) -> bool:
+        return bool(self.top or self.documents or self.tokens)
+
+    @property
+    def columns(self) -> Columns:
+        tests = {"value": self._reader, "listed": self.one_of, "matches": self.pattern is not None}
+        tests |= {"draw": self.pareto, "tokens": self.tokens, "missing": True}
+        return Columns(
+            reads=(values.column_of(self.by), *["origin"] * bool(self.pareto), *["text"] * bool(self.tokens)),
+            measures=[measure for measure, is_made in tests.items() if is_made],
+            labels=("state",),
+            consults=[values.column_of(self.per)] if self.per else (),
+            findings="state",
+        )
+
+    @property
+    def _bounds(self) -> tuple[float | None, float | None]:
+        low, high = self.at_least, self.at_most
+        return (
+            values.as_date(low) if isinstance(low, str) else low,
+            values.as_date(high, end_of_day=True) if isinstance(high, str) else high,
+        )
+
+    @property
+    def _reader(self) -> Callable[[Any], float] | None:
+        """How values become numbers, if any condition needs that."""
+        if (bound := self.at_most if self.at_least is None else self.at_least) is not None:
+            return values.as_date if isinstance(bound, str) else values.as_number
+        return values.as_number if self.pareto else values.as_either if self.sees_corpus else None
+
+    def models(self) -> dict[str, str]:
+        return {self.tokenizer: tokenizer.load(self.tokenizer).sha256} if self.tokens and self.tokenizer else {}
+
+    def identity(self) -> Any:
+        return super().identity(), self._reader and self._reader.__name__
+
+    def compute(self, batch: Batch) -> Outputs:
+        field, outputs = values.Values(batch[values.column_of(self.by)], self.by), dict[str, Any]()
+        if self.one_of:
+            outputs["listed"] = field.among(self.one_of)
+        if self.pattern is not None:
+            outputs["matches"] = field.matching(self.pattern)
+        if self._reader:
+            outputs["value"] = field.numbers(self._reader)
+        if self.pareto:
+            lomax = lots(batch["origin"], f"pareto {self.seed} {self.by}") ** (-1 / self.pareto) - 1
+            outputs["draw"] = (outputs["value"] + lomax).round(9)
+        if self.tokens and self.tokenizer:
+            outputs["tokens"] = np.diff(tokenizer.load(self.tokenizer).encode(batch["text"], ended=True)[1]) * 1.0
+        missing = np.isnan(list(outputs.values())).any(axis=0)
+        return {name: pa.array(measure, mask=np.isnan(measure)) for name, measure in outputs.items()} | {
+            "missing": missing,
+            "state": _STATES.take(np.where(field.absent, 1, 2 * missing)),
+        }
+
+    def limits(self) -> list[Limit]:
+        low, high = self._bounds
+        conditions = (
+            (self.missing == "drop", Limit("missing", at_most=0, reason="no_value")),
+            (low is not None, Limit("value", at_least=low, reason="too_low")),
+            (high is not None, Limit("value", at_most=high, reason="too_high")),
+            (self.one_of, Limit("listed", at_least=1, reason="not_listed")),
+            (self.pattern is not None, Limit("matches", at_least=1, reason="no_match")),
+            (self.pareto, Limit("draw", at_least=1, reason="not_drawn")),
+        )
+        return [condition for is_set, condition in conditions if is_set]
+
+    def decide(self, corpus: Corpus) -> Verdict:
+        if self.per and set(corpus.gather(lambda shard: bool(pc.count(self._groups(shard)).as_py()))) == {False}:
+            raise RecipeError(f'{self.label}.per is "{self.per}", which no document has. Mend its name or its stage.')
+        removed = ranked(corpus, self._enter, self._judge)["removed"]
+        return Verdict(removed, "not_drawn" if self.gumbel else "below_top", self.top or self.documents or self.tokens)
+
+    def _groups(self, shard: Shard) -> pa.Array | None:
+        return values.Values(shard.column(values.column_of(self.per)), self.per).texts() if self.per else None
+
+    def _enter(self, shard: Shard) -> Entries:
+        merit = shard.output("value").to_numpy(zero_copy_only=False) * (-1 if self.lowest else 1)
+        drawn = lots(shard.column("origin"), f"order {self.seed} {self.by}")
+        if self.gumbel:  # the top k of these are a draw without replacement (Kool et al. 2019)
+            merit = merit / self.gumbel - np.log(-np.log(drawn))
+        weights = shard.output("tokens").to_numpy().astype(np.int64) if self.tokens else None
+        return Entries(-merit, drawn, self._groups(shard), weights)
+
+    def _judge(self, standings: Standings) -> dict[str, Mail]:
+        if self.top:
+            gone = (reached := standings.before / standings.totals) >= self.top
+        else:
+            gone = (reached := standings.before + standings.weights) > (self.documents or self.tokens or 0)
+        return {"removed": to_documents(standings.numbers[gone], value=reached[gone].astype(float))}
+
+    def report(self, findings: Counter[str]) -> dict[str, Any]:
+        # A mistyped field would let everything through. A score may be absent from all for want of a model.
+        is_suspect = findings["unreadable"] or (findings["absent"] and self.by.startswith(values.METADATA))
+        if is_suspect and not findings["read"] and self.missing != "keep":
+            wanted = "date" if self._reader is values.as_date else "number" if findings["unreadable"] else "value"
+            raise RecipeError(
+                f"{self.label}: no document has a {wanted} in {self.by}. Check the field's name, and write dates as "
+                "in 2020-01-31. To let all through, set missing: keep."
+            )
+        return {state: findings[state] for state in _STATES.to_pylist()}
+
+    def notes(self, report: dict[str, Any]) -> list[str]:
+        count = report["absent"] + report["unreadable"]
+        note = f"{count:,} documents have no usable {self.by}, and stay. To remove them, set missing: drop."
+        return [note] if count and self.missing is None else []

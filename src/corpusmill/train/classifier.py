@@ -1,0 +1,140 @@
+"""Trains a linear model for `classifier`."""
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.engine.resources import parse_size
+from corpusmill.engine.tasks import Progress
+from corpusmill.errors import RecipeError, suggest
+from corpusmill.models.coverage import main_languages
+from corpusmill.models.linear import training
+from corpusmill.models.model_files import check_destination
+from corpusmill.models.sample import Paths, Sample, read_sample, training_files
+from corpusmill.stages.learned.values import as_number, as_text
+from corpusmill.stages.metadata import field_values
+from corpusmill.text.buffers import TEXT, heads
+
+_FEWEST = 2 * training.FOLDS
+_BYTES_READ = 1 << 16  # of a text
+_WORDS = dict.fromkeys(("true", "yes", "good", "keep"), 1.0) | dict.fromkeys(("false", "no", "bad", "drop"), 0.0)
+
+
+@dataclass(frozen=True)
+class ClassifierReport:
+    read: int
+    skipped: int  # unreadable, or with no label
+    trained_on: int
+    languages: tuple[str, ...]
+    labels: dict[str, float]  # how many are positive and negative; or the lowest, mean and highest score
+    held_out: dict[str, float]  # by cross-validation
+
+
+def classifier(
+    inputs: Paths = (),
+    output: str | os.PathLike[str] = "classifier.npz",
+    *,
+    good: Paths = (),
+    random: Paths = (),
+    label_field: str = "label",
+    positive: str | None = None,
+    text_field: str = "text",
+    sample: str | int = "100MB",
+    progress: Progress | None = None,
+) -> ClassifierReport:
+    """Learn from records with a label or a score, or to tell `good` text from `random` text."""
+    progress, size = progress or Progress(), parse_size(sample)
+    if not bool(good) == bool(random) != bool(inputs):
+        raise RecipeError("give either labelled files, or both --good and --random. Put patterns in quotes.")
+    check_destination(Path(output), ".npz")
+    progress.start("Training", len(training.SCALINGS) * training.FOLDS)
+    sides = [training_files(paths, text_field) for paths in (inputs, good, random) if paths]
+    samples = [read_sample(files, text_field, size // len(sides)) for files in sides]
+    if inputs:
+        labels = _labels(samples[0], label_field, positive)
+    else:
+        labels = np.repeat([1.0, 0.0], [len(side.documents) for side in samples])
+    unlabelled = np.isnan(labels)
+    texts = pa.array((text for side in samples for text in heads(side.texts, _BYTES_READ)), TEXT).filter(~unlabelled)
+    labels = labels[~unlabelled]
+    described = _described(labels)
+    # A language that only the random side has would be learnt as a fault.
+    languages = main_languages(texts if inputs else samples[0].texts)
+    model, scores = training.fit(texts, labels, languages, lambda: progress.advance(1))
+    model.save(Path(output))
+    figures = _class_figures(scores, labels == 1) if model.gives_probability else _score_figures(scores, labels)
+    return ClassifierReport(
+        read=sum(side.read + side.unreadable for side in samples),
+        skipped=sum(side.unreadable for side in samples) + int(unlabelled.sum()),
+        trained_on=len(labels),
+        languages=languages,
+        labels=described,
+        held_out={name: round(float(figure), 4) for name, figure in figures.items()},
+    )
+
+
+def _labels(found: Sample, field: str, positive: str | None) -> np.ndarray:
+    """NaN where a record has none. A run's corpus has its scores under `scores`."""
+    metadata = found.documents["metadata"].combine_chunks()
+    for path in (field, f"scores.{field}"):
+        values = [as_text(value).strip() if value is not None else "" for value in field_values(metadata, path)]
+        if any(values):
+            break
+    else:
+        record: dict[str, Any] = msgspec.json.decode(metadata[0].as_py())
+        fields = [*record, *(record["scores"] if isinstance(record.get("scores"), dict) else ())]
+        raise RecipeError(
+            f'no record has a label in "{field}". Their other fields are: {", ".join(fields) or "none"}. '
+            "Set --label-field, or train with --good and --random."
+        )
+    seen = [value for value in dict.fromkeys(values) if value]
+    if positive is not None and positive not in seen:
+        raise RecipeError(f'no record has the label "{positive}". {suggest(positive, seen[:50])}')
+    numbers = {
+        value: _WORDS.get(value.lower(), as_number(value)) if positive is None else value == positive for value in seen
+    }
+    for value in (value for value in seen if not math.isfinite(numbers[value])):
+        place = found.documents["origin"][values.index(value)].as_py()[1:]
+        raise RecipeError(
+            f'{place} has the label "{value[:50]}", which is neither a number nor yes or no. Mend it, '
+            "or name the label to score high with --positive."
+        )
+    return np.array([numbers.get(value, np.nan) for value in values], float)
+
+
+def _described(labels: np.ndarray) -> dict[str, float]:
+    """Raises if they are too few to learn from."""
+    if np.isin(labels, (0, 1)).all():
+        positive, negative = int(labels.sum()), int((labels == 0).sum())
+        if min(positive, negative) < _FEWEST:
+            raise RecipeError(
+                f"there are {positive} positive and {negative} negative examples. Give {_FEWEST} of each."
+            )
+        return {"positive": positive, "negative": negative}
+    if len(labels) < 2 * _FEWEST or not np.ptp(labels):
+        raise RecipeError(f"{len(labels)} examples with these scores teach nothing. Give {2 * _FEWEST}, high and low.")
+    return {"lowest": float(labels.min()), "mean": round(float(labels.mean()), 4), "highest": float(labels.max())}
+
+
+def _class_figures(scores: np.ndarray, positive: np.ndarray) -> dict[str, float]:
+    chosen = scores >= 0.5
+    return {
+        "auc": training.auc(scores, positive),
+        "accuracy": np.mean(chosen == positive),
+        "precision": (chosen & positive).sum() / max(chosen.sum(), 1),
+        "recall": (chosen & positive).sum() / positive.sum(),
+    }
+
+
+def _score_figures(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    return {
+        "pearson": training.correlation(scores, labels),
+        "spearman": training.correlation(training.ranks(scores), training.ranks(labels)),
+        "mean_error": np.abs(scores - labels).mean(),
+    }
