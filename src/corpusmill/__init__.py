@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from corpusmill import stages, train
     from corpusmill.api import Curated, curate, run
     from corpusmill.audit.summary import Summary
+    from corpusmill.mixing.dataset import TokenDataset as TokenDataset  # not in __all__, as it needs torch
     from corpusmill.recipe.model import Recipe, Source
     from corpusmill.search import build_index, find, longest_match
     from corpusmill.stages.user import filter, score, transform
@@ -22,6 +23,7 @@ __all__ = [
 _HOMES = {
     "api": ("Curated", "curate", "run"),
     "audit.summary": ("Summary",),
+    "mixing.dataset": ("TokenDataset",),
     "recipe.model": ("Recipe", "Source"),
     "search": ("build_index", "find", "longest_match"),
     "stages.user": ("filter", "score", "transform"),

@@ -4,7 +4,9 @@ from support import files, rows, write
 import corpusmill as cm
 
 
-@pytest.mark.parametrize("request_", [{"ids": ["gone"]}, {"phrases": ["Zanzibar"]}], ids=str)
+@pytest.mark.parametrize(
+    "request_", [{"ids": ["gone"]}, {"ids": ["gone/rewrite-1"]}, {"phrases": ["Zanzibar"]}], ids=str
+)
 def test_a_retelling_goes_with_its_document(server, request_):
     server.respond = lambda call: f"Again: {call.document.replace('Zanzibar', 'an island')}"
     write(

@@ -37,7 +37,7 @@ def _erased_origins(state: ShardState) -> dict[str, list[str]]:
 
 
 def _is_erased(erasers: list[Erase], origins: pa.Array, stored: pa.Table) -> np.ndarray:
-    """A reply may retell its document in other words, so it goes with the document or with the record it descends from."""
+    """A reply may retell its document in other words, so it goes with that, or with its first ancestor."""
     columns = {name: one_array(stored[name]) for name in stored.column_names}
     ancestors = pc.replace_substring_regex(columns["origin"], _CHILD_SUFFIX, "")
     by_origin = pc.or_(pc.is_in(columns["origin"], origins), pc.is_in(ancestors, origins))

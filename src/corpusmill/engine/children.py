@@ -15,7 +15,7 @@ from corpusmill.engine.layers import Layer, repeat, values_at
 from corpusmill.engine.plan import Step
 from corpusmill.engine.stored import Stored, as_entry
 from corpusmill.stages.base import DOCUMENT_COLUMNS
-from corpusmill.text.buffers import TEXT, overlay, to_mask
+from corpusmill.text.buffers import TEXT, overlay, scatter, to_mask
 
 
 def child_rows(step: Step, outputs: Stored, parents: np.ndarray, length: int) -> np.ndarray:
@@ -24,7 +24,7 @@ def child_rows(step: Step, outputs: Stored, parents: np.ndarray, length: int) ->
 
 
 def child_layers(step: Step, outputs: Stored, layers: Mapping[str, tuple[Layer, ...]], length: int) -> dict[str, Layer]:
-    """A layer for each column that children have. It is null for older rows. Scores are not handed down."""
+    """A layer for each column that children have. It is null for all other rows. Scores are not handed down."""
 
     def inherited(name: str, parents: np.ndarray, _: int) -> pa.Array:
         return values_at(layers.get(name, ()), parents)
@@ -47,10 +47,9 @@ def child_layers(step: Step, outputs: Stored, layers: Mapping[str, tuple[Layer, 
     def layer(name: str, rows: np.ndarray) -> pa.Array:
         generations, parents = np.divmod(rows, length)
         values = pa.nulls(len(rows))
-        for generation in np.unique(generations[generations > 0]).tolist():
-            chosen = generations == generation
-            found = makers[name](parents[chosen], generation - 1)
-            values = overlay(found.take(pa.array(np.cumsum(chosen) - 1, mask=~chosen)), values)
+        for k in range(step.stage.columns.creates):
+            if len(places := np.flatnonzero(generations == k + 1)):
+                values = overlay(scatter(makers[name](parents[places], k), places, len(rows)), values)
         return values
 
     return {name: partial(layer, name) for name in makers}

@@ -1,8 +1,10 @@
 """Lays out each source's chain of steps, and checks it."""
 
+import re
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -146,7 +148,13 @@ def make_plan(recipe: Recipe) -> Plan:
 
 
 def _erasers(steps: list[Step]) -> tuple[Erase, ...]:
-    return tuple(step.stage for step in steps if isinstance(step.stage, Erase))
+    """A request for a created document takes its whole family, since they retell one text."""
+    creators = "|".join(step.label for step in steps if step.stage.columns.creates)
+    erasers = [step.stage for step in steps if isinstance(step.stage, Erase)]
+    if not creators:
+        return tuple(erasers)
+    ancestor = partial(re.compile(rf"(?:/(?:{creators})-\d+)+$").sub, "")
+    return tuple(each.with_options(ids=[*map(ancestor, each.requests["id"])]) for each in erasers)
 
 
 def _steps(stages: Iterable[Stage], taken: Iterable[str]) -> list[Step]:

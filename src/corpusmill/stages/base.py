@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, get_args
+from typing import Annotated, Any, ClassVar, Self, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -153,7 +153,7 @@ class Stage(BaseModel):
         """The options that rebuild this stage in a recipe."""
         return self.model_dump(mode="json")
 
-    def with_options(self, **changed: Any) -> "Stage":
+    def with_options(self, **changed: Any) -> Self:
         return type(self)(**self.model_dump(exclude_unset=True) | changed)
 
     def identity(self) -> Any:
