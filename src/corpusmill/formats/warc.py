@@ -6,7 +6,9 @@ one. FastWARC parses each record.
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
+import msgspec
 from fastwarc.warc import WarcRecord
 
 from corpusmill.formats.chunks import CHUNK_BYTES, LARGEST_DOCUMENT, Chunk, packed, unpacked
@@ -22,6 +24,22 @@ _LONGEST_HEADER = 1 << 16
 _MARKUP_TYPES = re.compile(r"html|/xml|\+xml")
 _KEPT_HEADERS = ("WARC-Date", "WARC-Truncated", "WARC-Refers-To", "WARC-Identified-Content-Language")
 _PAGE_BYTES_PER_TEXT_BYTE = 4  # chunks of pages are larger, as little of them is text
+
+ROBOTS_HEADER, TDM_HEADER = "X-Robots-Tag", "TDM-Reservation"  # the HTTP headers that the metadata keeps
+ROBOTS, TDMREP = "/robots.txt", "/.well-known/tdmrep.json"
+SITE_RULES = "site_rules"  # the reason for which those two files are set aside
+LONGEST_RULES = 512 << 10  # as much as RFC 9309 asks a parser to read
+_OF_SITE_RULES = re.compile(rf"\w+://[^/?#]+(?:{re.escape(ROBOTS)}|{re.escape(TDMREP)})")
+
+
+class SiteFile(msgspec.Struct):
+    """A response to a request for a site's rules. It is no document, and `opt_out` reads it."""
+
+    url: str
+    status: int
+    text: str
+    date: str
+    location: str = ""  # of a redirect
 
 
 def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
@@ -90,11 +108,18 @@ def _parse_record(place: int, content: bytes, documents: Documents) -> None:
         headers = record.headers
         id, url = record.record_id, (headers.get("WARC-Target-URI") or "").strip("<>") or None
         content_type = headers.get("Content-Type")
+        metadata: dict[str, Any] = {name: value for name in _KEPT_HEADERS if (value := headers.get(name))}
         if record.is_http:
             record.parse_http(auto_decode="all", max_header_len=1 << 20, quirks_mode=True)
+        if url and _OF_SITE_RULES.fullmatch(url):
+            return documents.reject(place, SITE_RULES, id=id, url=url, metadata=_site_file(record, url))
+        if record.is_http:
             status, content_type = record.http_headers.status_code, record.http_headers.get("Content-Type")
             if status and not 200 <= status < 300:
                 return documents.reject(place, "http_status", status, id=id, url=url)
+            for name in (ROBOTS_HEADER, TDM_HEADER):
+                if values := record.http_headers.get_multiple(name):
+                    metadata[name] = list(values)
         elif headers.get("WARC-Type") == "conversion":
             content_type = "text/plain; charset=utf-8"
         media_type = (content_type or headers.get("WARC-Identified-Payload-Type") or "text/html").lower()
@@ -110,5 +135,11 @@ def _parse_record(place: int, content: bytes, documents: Documents) -> None:
         return documents.reject(place, "bad_record", error, id=id, url=url)
     if len(body) > LARGEST_DOCUMENT:
         return documents.reject_as_too_large(place, id=id, url=url)
-    metadata = {name: value for name in _KEPT_HEADERS if (value := headers.get(name))}
     documents.add_bytes(place, body, content_type, id=id, url=url, metadata=metadata, markup=markup)
+
+
+def _site_file(record: WarcRecord, url: str) -> SiteFile:
+    status = (record.is_http and record.http_headers.status_code) or 200
+    text = record.reader.read(LONGEST_RULES).decode("utf-8-sig", "replace") if status < 300 else ""
+    location = record.http_headers.get("Location") if 300 <= status < 400 else None
+    return SiteFile(url, status, text, record.headers.get("WARC-Date") or "", location or "")

@@ -1,6 +1,5 @@
 """Main text from HTML."""
 
-import hashlib
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -17,6 +16,7 @@ from corpusmill.stages.batch import Batch
 from corpusmill.stages.metadata import with_fields
 from corpusmill.text.buffers import TEXT, matches, overlay, scatter, slices, to_mask
 from corpusmill.text.html.blocks import cut_into_blocks
+from corpusmill.text.html.rights import rights_of
 from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, Slimmed, slim
 
 _OPENS_WITH_TAG = r"(?i)^[\s\x{FEFF}]*(?:<!doctype html|<\?xml|<!--|<[a-z][a-z0-9]*[\s/>])"
@@ -26,7 +26,10 @@ _BYTES_AT_ONCE = 4 << 20  # keeps the features of their blocks in the processor'
 
 
 class Extract(Transform):
-    """Take the main text out of HTML, and put the title in the metadata. Plain text and code pass through."""
+    """Take the main text out of HTML. Plain text and code pass through.
+
+    The metadata gains the title, and any opt-out or Creative Commons licence that the page states.
+    """
 
     title = "extract"
     uses = Columns(
@@ -57,20 +60,19 @@ class Extract(Transform):
                 raise ValueError("is trafilatura, which takes neither recall nor model")
         return method
 
-    def models(self) -> dict[str, str]:
-        path = self.model or SHIPPED
-        return {} if self.method == "trafilatura" else {path.name: hashlib.sha256(path.read_bytes()).hexdigest()}
+    def source_files(self) -> list[Path]:
+        return [] if self.method == "trafilatura" else [self.model or SHIPPED]
 
     def compute(self, batch: Batch) -> Outputs:
         texts, rows = batch["text"], np.flatnonzero(self._is_page(batch))
-        extracted, titles, shape = [pa.array([], TEXT)], [], np.zeros((2, len(texts)), np.int64)
+        extracted, found, shape = [pa.array([], TEXT)], [], np.zeros((2, len(texts)), np.int64)
         for start, pages in slices(texts if len(rows) == len(texts) else texts.take(rows), _BYTES_AT_ONCE):
             slimmed = slim(pages)
             shape[:, rows[start : start + len(pages)]] = slimmed.facts["nesting"], slimmed.facts["tags"]
             extracted.append(self._main_texts(pages, slimmed))
-            titles += slimmed.titles
+            found += [{"title": title} | rights for title, rights in zip(slimmed.titles, rights_of(pages), strict=True)]
         before = batch["metadata"].take(rows).to_pylist()
-        metadata = [with_fields(fields, title=title) for fields, title in zip(before, titles, strict=True)]
+        metadata = [with_fields(fields, **added) for fields, added in zip(before, found, strict=True)]
         return {
             "text": overlay(scatter(pa.concat_arrays(extracted), rows, len(texts)), texts),
             "metadata": scatter(pa.array(metadata, TEXT), rows, len(texts)),
@@ -87,7 +89,7 @@ class Extract(Transform):
 
     def _is_page(self, batch: Batch) -> np.ndarray:
         texts, is_page = batch["text"], to_mask(batch["markup"]) | (self.html == "always")
-        in_doubt = ~is_page & ~matches(batch["kind"], "^code$")
+        in_doubt = ~is_page & ~batch.is_code
         if in_doubt.any():
             tagged = in_doubt & matches(texts, _OPENS_WITH_TAG)
             is_page[tagged] = matches(texts.filter(tagged), _HAS_STRUCTURE)

@@ -1,10 +1,21 @@
 """Masks personal data."""
 
-from pydantic import Field
+from functools import partial
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, field_validator
+
+from corpusmill.models import hub
+from corpusmill.models.coverage import covers
+from corpusmill.models.names import find_names, person_labels
 from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
-from corpusmill.text.masking import KINDS, Kind, mask, mask_json
+from corpusmill.stages.languages import languages_of
+from corpusmill.text.buffers import TEXT, overlay, scatter
+from corpusmill.text.masking import COUNTED, KINDS, Kind, mask, mask_json
 
 _MASKED = ("text", "url", "metadata")
 
@@ -13,11 +24,68 @@ class Pii(Transform):
     """Replace personal data in the text, URL and metadata with typed placeholders such as <RRN>."""
 
     title = "pii"
-    uses = Columns(reads=_MASKED, edits=_MASKED, measures=KINDS, tallies=KINDS)
 
     kinds: tuple[Kind, ...] = Field(KINDS, min_length=1, description="What to mask.")
+    names: str | dict[str, str] | None = Field(
+        None,
+        description="Mask names too, by a Hugging Face NER model, or by one for each language: {en: ..., ko: ...}.",
+    )
+
+    @field_validator("names")
+    @classmethod
+    def _find_people(cls, names: str | dict[str, str] | None) -> str | dict[str, str] | None:
+        for model in _each_model(names):
+            person_labels(model)
+        return names
+
+    @classmethod
+    def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(names := options.get("names"), dict):
+            return options | {"names": {language: hub.placed(folder, model) for language, model in names.items()}}
+        return options | {"names": hub.placed(folder, names)} if names else options
+
+    @property
+    def columns(self) -> Columns:
+        counted = (*COUNTED, "names_not_covered") if self.names else KINDS
+        reads = (*_MASKED, "language", "kind") if self.names else _MASKED
+        return Columns(reads=reads, edits=_MASKED, measures=counted, tallies=counted)
+
+    @property
+    def wants_gpu(self) -> bool:
+        return bool(self.names)
+
+    def models(self) -> dict[str, str]:
+        return {name: hash for model in _each_model(self.names) for name, hash in hub.model_hash(model).items()}
+
+    def memory(self) -> int:
+        return sum(map(hub.memory, _each_model(self.names)))
 
     def compute(self, batch: Batch) -> Outputs:
-        results = {name: (mask_json if name == "metadata" else mask)(batch[name], self.kinds) for name in _MASKED}
-        counts = sum(result.counts for result in results.values())
-        return {name: result.edits for name, result in results.items()} | dict(zip(KINDS, counts.T, strict=True))  # type: ignore[union-attr]
+        models, counts = self._model_of_each(batch), np.zeros((len(batch), len(COUNTED)), np.int64)
+        outputs: Outputs = dict.fromkeys(_MASKED, pa.nulls(len(batch), TEXT))
+        for model in dict.fromkeys(models.tolist()):
+            rows = np.flatnonzero(models == model)
+            for name in _MASKED:
+                values = batch[name] if len(rows) == len(batch) else batch[name].take(rows)
+                finder = partial(find_names, model) if model and name != "url" else None
+                result = (mask_json if name == "metadata" else mask)(values, self.kinds, finder)
+                outputs[name] = overlay(scatter(result.edits, rows, len(batch)), outputs[name])
+                counts[rows] += result.counts
+        counted = dict(zip(COUNTED, counts.T, strict=True)) | {"names_not_covered": models == ""}
+        return outputs | {name: counted[name] for name in self.columns.measures}
+
+    def _model_of_each(self, batch: Batch) -> np.ndarray:
+        """Empty where no model covers the document. Code keeps its identifiers."""
+        if not self.names:
+            return np.full(len(batch), "")
+        languages = languages_of(batch).to_pylist()
+        if isinstance(self.names, dict):
+            models = [self.names.get(language, "") for language in languages]
+        else:
+            known = hub.languages(self.names)
+            models = [self.names if covers(known, language) else "" for language in languages]
+        return np.where(batch.is_code, "", models)
+
+
+def _each_model(names: str | dict[str, str] | None) -> list[str]:
+    return list(dict.fromkeys(names.values() if isinstance(names, dict) else [names] if names else []))

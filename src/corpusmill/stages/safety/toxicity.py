@@ -2,33 +2,45 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import Field
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-from corpusmill.models.language import UNKNOWN
-from corpusmill.stages.base import Columns, Filter, Limit, Outputs, limit
+from corpusmill.errors import suggest
+from corpusmill.models.language import UNKNOWN, labels
+from corpusmill.stages.base import Columns, Limit, Outputs, limit, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.languages import languages_of
+from corpusmill.stages.safety.list_files import ListFilter, Paths, Stamp, files_under, stamps
 from corpusmill.stages.safety.term_lists import CATEGORIES, SECTIONS, Category, Hits, Terms, read_entries
-from corpusmill.text.buffers import TEXT, matches, to_mask
+from corpusmill.text.buffers import TEXT, matches, overlay, to_mask
 
-BUILT_IN_LISTS = tuple(Path(__file__).with_name("terms") / f"{language}.txt" for language in ("en", "ko"))
-PASSAGE = 4096  # bytes; within one, a term that occurs n times counts the root of n times
-HINTS_PER_POINT = 2  # terms under weight 1 are ordinary words, which only add to what heavier ones show
-HEAD_START = 600  # bytes added to each length, so that a short text needs more than its share
-SPARING = 2.5  # so many points of spared terms in 1,000 bytes halve a score
+BUILT_IN_LISTS = Path(__file__).with_name("terms")
+# The points in 1,000 bytes that make a score of 1. Ordinary pages hardly ever use adult terms twice.
+_SCALE = np.array([{"adult": 0.65, "gambling": 4.5, "hate": 2.5}.get(category, 1.5) for category in CATEGORIES])
+_SPAM = SECTIONS.index("adult"), SECTIONS.index("gambling")
+_PASSAGE = 4096  # bytes; within one, repeats of a term count for less
+_HINTS_PER_POINT = 2  # terms under weight 1 are ordinary words, which only add to what heavier ones show
+_LEAST_BREADTH = 3  # a light term may have an innocent sense, so it needs another beside it
+_HEAD_START = 600  # bytes added to each length, so that a short text needs more than its share
+_SPARING = 2.5  # so many points of spared terms in 1,000 bytes halve a score
+_OPENING = 400  # bytes
+_PLAINLY = {
+    "en": r"(?s)(?: (?:the|and|that|with|you|this|from) .*){3}",
+    "ko": r"(?s)(?:[\xEA-\xED].*){40}",
+}
+
 Threshold = Annotated[float, Field(gt=0)]
 
 
-class Toxicity(Filter):
+class Toxicity(ListFilter):
     """Remove adult, gambling-spam, hateful, violent, extremist and self-harm-promoting pages, in English and Korean.
 
-    A score is the weight of a category's terms in 1,000 bytes, lowered where the page reads as medicine, law, history
-    or news. Code and other languages are kept with no score.
+    A score is the density of a category's weighted terms, lowered where the page reads as medicine, law, history or
+    news. Code and other languages are kept with no score.
     """
 
     title = "toxicity"
@@ -39,18 +51,45 @@ class Toxicity(Filter):
         tallies=("not_covered",),
     )
 
-    threshold: Threshold = limit(2.0, "A page goes if it scores more in any category. Lower removes more.")
-    thresholds: dict[Category, Threshold] = limit({}, "Thresholds for single categories, such as {adult: 4}.")
-    categories: tuple[Category, ...] = limit(CATEGORIES, "The categories that remove a page.", min_length=1)
-    lists: tuple[Path, ...] = Field((), description="Your own files of terms, read after ours.")
+    threshold: Threshold = limit(1.0, "A page goes if it scores more in any category. Lower removes more.")
+    thresholds: dict[Category, Threshold] = limit({}, "Thresholds for single categories, such as {adult: 3}.")
+    categories: Annotated[tuple[Category, ...], BeforeValidator(one_or_many)] = limit(
+        CATEGORIES, "The categories that remove a page.", min_length=1
+    )
+    lists: Paths = Field((), description="Your own files of terms, or folders of them. They overrule ours.")
     built_in: bool = Field(True, description="False uses only your lists.")
-    languages: tuple[str, ...] = Field(("en", "ko"), min_length=1, description="The languages that the lists cover.")
+    languages: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = Field(
+        ("en", "ko"), min_length=1, description="The languages that the lists cover."
+    )
+
+    @field_validator("lists")
+    @classmethod
+    def _can_be_read(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        for file in (file for path in paths for file in files_under(path)):
+            read_entries(file)
+        return paths
+
+    @field_validator("built_in")
+    @classmethod
+    def _leaves_a_list(cls, built_in: bool, info: ValidationInfo) -> bool:
+        if not built_in and info.data.get("lists") == ():
+            raise ValueError("is false, so there are no terms. Name your own under lists")
+        return built_in
+
+    @field_validator("languages")
+    @classmethod
+    def _are_known(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        for code in set(codes) - set(labels()):
+            raise ValueError(f'has the unknown language "{code}". {suggest(code[:2].lower(), labels())}')
+        return codes
+
+    def source_files(self) -> list[Path]:
+        return [file for path in (*[BUILT_IN_LISTS] * self.built_in, *self.lists) for file in files_under(path)]
 
     def compute(self, batch: Batch) -> Outputs:
-        covered = to_mask(pc.is_in(languages_of(batch), pa.array([*self.languages, UNKNOWN], TEXT)))
-        covered &= ~matches(batch["kind"], "^code$")
-        paths = (*BUILT_IN_LISTS * self.built_in, *self.lists)
-        terms, texts = _loaded(paths), batch["text"]
+        covered = to_mask(pc.is_in(_languages(batch), pa.array([*self.languages, UNKNOWN], TEXT)))
+        covered = covered & ~batch.is_code
+        terms, texts = _loaded(stamps(self.source_files())), batch["text"]
         scores = np.zeros((len(batch), len(CATEGORIES)))
         scores[covered] = _scores(terms.find(texts if covered.all() else texts.filter(covered)), terms.weights)
         measures = {"toxicity": scores.max(axis=1), **dict(zip(CATEGORIES, scores.T, strict=True))}
@@ -60,25 +99,45 @@ class Toxicity(Filter):
         return [Limit(name, name, at_most=self.thresholds.get(name, self.threshold)) for name in self.categories]
 
 
+def _languages(batch: Batch) -> pa.Array:
+    """The language model costs as much as the scoring, so plain cases are spared it."""
+    known = batch["language"].cast(TEXT)
+    openings = pc.binary_slice(batch["text"].cast(pa.large_binary()), 0, _OPENING)
+    for code, pattern in _PLAINLY.items():
+        if known.null_count:
+            known = overlay(known, pc.if_else(matches(openings, pattern), pa.scalar(code, TEXT), None))
+    return languages_of(Batch(len(batch), lambda name: known if name == "language" else batch[name]))
+
+
 def _scores(hits: Hits, weights: np.ndarray) -> np.ndarray:
     """A row for each document, and a column for each category."""
-    passages = np.cumsum(np.diff(hits.documents, prepend=0) != 0) + np.cumsum(np.diff(hits.places // PASSAGE, prepend=0) != 0)
+    passages = np.cumsum(hits.sizes // _PASSAGE + 1)[hits.documents] - hits.places // _PASSAGE
     _, firsts, repeats = np.unique(passages * len(weights) + hits.terms, return_index=True, return_counts=True)
     found = weights[hits.terms[firsts]]
     rows, sections = np.nonzero(found)
     cells, weight = (hits.documents[firsts][rows], sections), found[rows, sections]
-    points = weight * np.sqrt(repeats[rows])
+    # Spam repeats its keywords, often within stolen news, while an article about a slur must repeat the slur.
+    is_spam = np.isin(sections, _SPAM)
+    points = weight * repeats[rows] ** np.where(is_spam, np.minimum(0.5 + weight / 12, 1), 0.5)
     marks, hints, heaviest = np.zeros((3, len(hits.sizes), len(SECTIONS)))
     np.add.at(marks, cells, points * (weight >= 1))
     np.add.at(hints, cells, points * (weight < 1))
     np.maximum.at(heaviest, cells, weight)
-    per_point = 1000 / (hits.sizes[:, None] + HEAD_START)
+    per_point = 1000 / (hits.sizes[:, None] + _HEAD_START)
     spared = (marks + hints)[:, [SECTIONS.index("spared")]] * per_point
     # The heaviest term is free once, so that no single word removes a page.
-    evidence = np.maximum(marks + np.minimum(hints, HINTS_PER_POINT * marks) - heaviest, 0)
-    return (evidence * per_point / (1 + (spared / SPARING) ** 2))[:, : len(CATEGORIES)].round(3)
+    density = (marks + np.minimum(hints, _HINTS_PER_POINT * marks) - heaviest).clip(0) * per_point
+    density *= _breadth(hits, weights) >= _LEAST_BREADTH
+    return (density[:, : len(CATEGORIES)] / _SCALE / (1 + (spared / _SPARING) ** 2)).round(3)
+
+
+def _breadth(hits: Hits, weights: np.ndarray) -> np.ndarray:
+    """The weights of each document's distinct terms, without the hints."""
+    documents, terms = np.divmod(np.unique(hits.documents * len(weights) + hits.terms), len(weights))
+    found = weights[terms]
+    return np.stack([np.bincount(documents, own * (own >= 1), len(hits.sizes)) for own in found.T], axis=1)
 
 
 @lru_cache(2)
-def _loaded(paths: tuple[Path, ...]) -> Terms:
-    return Terms([entry for path in paths for entry in read_entries(path)])
+def _loaded(files: tuple[Stamp, ...]) -> Terms:
+    return Terms([entry for path, *_ in files for entry in read_entries(path)])

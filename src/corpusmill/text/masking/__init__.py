@@ -1,7 +1,8 @@
 """Replaces personal data with typed placeholders. Everything that masks goes through here."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,17 +12,21 @@ import pyarrow as pa
 from corpusmill.text.buffers import TEXT, matches, overlay, scatter, unpack
 from corpusmill.text.masking.numbers import find_numbers, suspect_runs
 from corpusmill.text.masking.patterns import any_sign, find_patterns
-from corpusmill.text.masking.spans import KINDS, Kind, Span
+from corpusmill.text.masking.spans import COUNTED, KINDS, Kind, Span
+from corpusmill.text.masking.streets import find_addresses, suspect_places
 
-__all__ = ["KINDS", "Kind", "Masked", "mask", "mask_json", "masked"]
+__all__ = ["COUNTED", "KINDS", "FindNames", "Kind", "Masked", "mask", "mask_json", "masked"]
 
 _WITHOUT_NUMBERS = {"email", "api_key", "private_key"}
-_PLACEHOLDERS = {kind: f"<{kind.upper()}>".encode() for kind in KINDS}
+_PLACEHOLDERS = {kind: f"<{kind.upper()}>".encode() for kind in COUNTED}
+_FREE = re.compile(rb"\0{4,}")
+
+FindNames = Callable[[pa.Array], dict[int, list[Span]]]  # by row
 
 
 class Masked(NamedTuple):
     edits: pa.Array  # null where nothing changed
-    counts: np.ndarray  # [text, index in KINDS]
+    counts: np.ndarray  # [text, index in COUNTED]
 
 
 def masked(texts: pa.Array) -> pa.Array:
@@ -29,19 +34,19 @@ def masked(texts: pa.Array) -> pa.Array:
     return overlay(mask(texts).edits, texts.cast(TEXT))
 
 
-def mask(texts: pa.Array, kinds: Collection[Kind] = KINDS) -> Masked:
-    counts = np.zeros((len(texts), len(KINDS)), np.int64)
+def mask(texts: pa.Array, kinds: Collection[Kind] = KINDS, find_names: FindNames | None = None) -> Masked:
+    counts = np.zeros((len(texts), len(COUNTED)), np.int64)
     edits = {}
-    for row, (text, spans) in _find(texts, kinds).items():
+    for row, (text, spans) in _find(texts, kinds, find_names).items():
         edits[row] = _replace(text, spans, counts[row])
     return Masked(scatter(pa.array(edits.values(), TEXT), np.array(list(edits), int), len(texts)), counts)
 
 
-def mask_json(objects: pa.Array, kinds: Collection[Kind] = KINDS) -> Masked:
+def mask_json(objects: pa.Array, kinds: Collection[Kind] = KINDS, find_names: FindNames | None = None) -> Masked:
     """Mask the keys and values of JSON objects, so that they stay JSON. A key is context for its value."""
     data, offsets = unpack(objects)
-    suspect = matches(objects, any_sign())
-    suspect[suspect_runs(data, offsets)[:, 0]] = True
+    suspect = matches(objects, any_sign()) | bool(find_names)
+    suspect[suspect_runs(data, offsets)[:, 0]] = suspect[suspect_places(data, offsets)[:, 0]] = True
     rows = np.flatnonzero(suspect)
     trees = [msgspec.json.decode(text) for text in objects.take(rows).to_pylist()]
 
@@ -49,10 +54,10 @@ def mask_json(objects: pa.Array, kinds: Collection[Kind] = KINDS) -> Masked:
     lines: list[str] = []
     for index, tree in enumerate(trees):
         _collect_leaves(index, tree, "", leaves, lines)
-    counts = np.zeros((len(objects), len(KINDS)), np.int64)
+    counts = np.zeros((len(objects), len(COUNTED)), np.int64)
     changed: set[int] = set()
     renamed = []
-    for leaf, (line, spans) in _find(pa.array(lines, TEXT), kinds).items():
+    for leaf, (line, spans) in _find(pa.array(lines, TEXT), kinds, find_names).items():
         index, holder, key = leaves[leaf]
         changed.add(index)
         label, _, value = _replace(line, spans, counts[rows[index]]).decode().partition(_LABEL_END)
@@ -89,20 +94,25 @@ def _collect_leaves(index: int, holder: Any, label: str, leaves: list[tuple[int,
             _collect_leaves(index, value, label if label.isidentifier() else "", leaves, lines)
 
 
-def _find(texts: pa.Array, kinds: Collection[Kind]) -> dict[int, tuple[bytes, list[Span]]]:
+def _find(
+    texts: pa.Array, kinds: Collection[Kind], find_names: FindNames | None
+) -> dict[int, tuple[bytes, list[Span]]]:
     """The spans of each text that has any. Where two overlap, the one found first wins."""
     data, offsets = unpack(texts)
-    runs = defaultdict(list)
+    runs, places = defaultdict(list), defaultdict(list)
     for row, *run in suspect_runs(data, offsets).tolist() if set(kinds) - _WITHOUT_NUMBERS else ():
         runs[row].append(run)
+    for row, place in suspect_places(data, offsets).tolist() if "address" in kinds else ():
+        places[row].append(place)
     signed = set(np.flatnonzero(matches(texts, any_sign())).tolist())
-    found = {}
-    for row in signed | runs.keys():
+    found, names, asked = {}, find_names(texts) if find_names else {}, {*kinds, "name"}
+    for row in signed | runs.keys() | places.keys() | names.keys():
         text = data[offsets[row] : offsets[row + 1]].tobytes()
         spans = list(find_patterns(text)) if row in signed else []
         for run in runs.get(row, ()):
             spans += find_numbers(text, *run)
-        if spans and (wanted := [span for span in _without_overlaps(spans, len(text)) if span.kind in kinds]):
+        spans += (*find_addresses(text, places.get(row, [])), *names.get(row, ()))
+        if spans and (wanted := [span for span in _without_overlaps(spans, len(text)) if span.kind in asked]):
             found[row] = text, wanted
     return found
 
@@ -111,8 +121,12 @@ def _without_overlaps(spans: list[Span], length: int) -> list[Span]:
     taken, kept = bytearray(length), []
     for span in spans:
         if taken.find(1, span.start, span.end) < 0:
-            taken[span.start : span.end] = b"\1" * (span.end - span.start)
             kept.append(span)
+        elif span.kind in ("address", "name"):  # a phone number may have taken the house number
+            kept += [Span(*rest.span(), span.kind) for rest in _FREE.finditer(taken, span.start, span.end)]
+        else:
+            continue
+        taken[span.start : span.end] = b"\1" * (span.end - span.start)
     return sorted(kept)
 
 
@@ -120,6 +134,6 @@ def _replace(text: bytes, spans: list[Span], counts: np.ndarray) -> bytes:
     parts, place = list[bytes](), 0
     for start, end, kind in spans:
         parts += text[place:start], _PLACEHOLDERS[kind]
-        counts[KINDS.index(kind)] += 1
+        counts[COUNTED.index(kind)] += 1
         place = end
     return b"".join([*parts, text[place:]])

@@ -20,10 +20,11 @@ BEFORE = r"(?<![0-9])(?<![0-9][-.])"
 AFTER = r"(?![0-9]|[-.][0-9])"
 BIRTH_DATE = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 KOREAN_AREA = r"(?:1[016-9]|2|3[1-3]|4[1-4]|5[1-5]|6[1-4]|70|50\d?)"
+BANK = "(?:은행|뱅크|농협|신협|수협|우체국|금고|증권|신한|국민|하나|우리|기업)"
 REGION = "(?:서울|부산|경기|경기남부|경기북부|강원|충북|충남|전북|전남|경북|경남|제주|대구|인천|광주|대전|울산)"
-_REACH_BACK, _REACH_ON = 16, 24  # bytes around a run that a rule may take in or look at
+_REACH_ON = 24  # bytes after a run that a rule may take in or look at
 
-_rules: list[tuple[int, re.Pattern[bytes], Judge]] = []
+_rules: list[tuple[int, int, re.Pattern[bytes], Judge]] = []
 
 says_resident = PrecededBy("주민|외국인|등록번호|\\brrn|resident")
 says_business = PrecededBy("사업자")
@@ -43,13 +44,29 @@ says_phone = PrecededBy(
     r"|전화|연락처|휴대폰|핸드폰|팩스|☎|電話|电话|手机|携帯",
     within=16,
 )
+says_account = PrecededBy(
+    r"계좌|통장|\b(?:account|acct|a/c|routing)\.? ?(?:n(?:umber|o\b|r\b)|#)"
+    r"|\b(?:bank|checking|savings) account\b|\bacct\b",
+    within=32,
+)
+says_bank = PrecededBy(f"{BANK}|입금|송금", within=5)
 says_other = PrecededBy(r"isbn|issn|\bdoi\b|\$|£|€|₩", within=4)
-_LABELS_BEFORE = (says_resident, says_business, says_card, says_ssn, says_driver, says_passport, says_phone)
+_LABELS_BEFORE = (
+    says_resident, says_business, says_card, says_ssn, says_driver, says_passport, says_phone, says_account,
+)  # fmt: skip
+_ACCOUNT_LABEL_AFTER = re.compile(
+    r"[ ()]{0,2}(?:(?:으?로 )?(?:계좌|입금|송금)|예금주|[^\s\d]{3,15}(?:은행|뱅크))".encode()
+)
 _LABEL_AFTER = r"[ -]\(?(?:office|fax|mobile|cell)"
 _PHONE_LABEL_AFTER = re.compile(f"{_LABEL_AFTER}(?![ a-z])".encode(), re.IGNORECASE)
 _NEEDS_NO_LABEL = r"\+\d{10}|\d\.\d+\.\d+\.\d|\d[*xX]{6}|(?:^|[^\w/#])(?:010\d{8}|\d{13,16})(?:\W|$)"
 _FIGURE = re.compile(rb"\d+\.\d+|.*\d\.\d+ .*|.* \d+\.\d.*|(?:\d\d?[-./] ?){2}\d{4}|(?:19|20)\d\d(?:[-./] ?\d\d?){2}.*")
 _HOTLINE = re.compile(rb"1[568]\d\d[- .]?\d{4}")  # Korean company lines, which belong to nobody
+_NO_ACCOUNT = re.compile(  # a phone number, a hotline, a date or a run of years
+    rf"0{KOREAN_AREA}[- ]\d{{3,4}}[- ]\d{{4}}|1[568]\d\d[- ]\d{{4}}"
+    r"|(?:19|20)\d\d(?:[- ]\d\d?){2,3}|(?:(?:19|20)\d\d[- ]?)+".encode()
+)
+_AMOUNT = re.compile(r"[.,]\d| ?(?:원|달러|만|dollars|dlrs|usd|won)".encode(), re.IGNORECASE)
 _BRAND = re.compile(rb"4\d{15}|(?:5[1-5]|2[2-7]|35|6[025]|94)\d{14}|3[47]\d{13}|3[068]\d{12}")
 
 
@@ -59,7 +76,7 @@ def suspect_runs(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     texts, starts, ends, digits = runs.T
     suspect = (digits >= 9) & (ends - starts > digits)
     before, after = max(label.reach for label in _LABELS_BEFORE), 40
-    hints = "|".join([*(label.words for label in _LABELS_BEFORE), rf"\d{_LABEL_AFTER}"])
+    hints = "|".join([*(label.words for label in _LABELS_BEFORE), rf"\d{_LABEL_AFTER}", rf"{BANK}[ :)]*\d"])
     pattern = f"(?i:{hints})|{_NEEDS_NO_LABEL}"
     doubtful = np.flatnonzero(~suspect)
     for rows in np.array_split(doubtful, len(doubtful) // 4096 + 1) if len(doubtful) else ():
@@ -73,16 +90,18 @@ def suspect_runs(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def find_numbers(text: bytes, start: int, end: int, digits: int) -> Iterator[Span]:
     """Spans in one run of digits, the surest rules first."""
-    for fewest_digits, pattern, judge in _rules:
+    for fewest_digits, back, pattern, judge in _rules:
         if digits >= fewest_digits:
-            for match in pattern.finditer(text, max(0, start - _REACH_BACK), end + _REACH_ON):
+            for match in pattern.finditer(text, max(0, start - back), end + _REACH_ON):
                 if match.start() < end and match.end() > start and (kind := judge(match)):
                     yield Span(*match.span(), kind)
 
 
-def _rule(pattern: str, *, digits: int) -> Callable[[Judge], Judge]:
+def _rule(pattern: str, *, digits: int, back: int = 3) -> Callable[[Judge], Judge]:
+    """A match has at least `digits`, and starts at most `back` bytes before the first."""
+
     def register(judge: Judge) -> Judge:
-        _rules.append((digits, re.compile(BEFORE.encode() + f"(?:{pattern}){AFTER}".encode()), judge))
+        _rules.append((digits, back, re.compile(BEFORE.encode() + f"(?:{pattern}){AFTER}".encode()), judge))
         return judge
 
     return register
@@ -126,7 +145,7 @@ def _resident(match: Match) -> Kind | None:
     return None if _in_identifier(match) or (doubtful and not checked) or (timestamp and digits[6] < 3) else kind
 
 
-@_rule(rf"(?:{REGION} ?-?|(?:1[1-9]|2[0-68]){GAP})\d\d{GAP}\d{{6}}{GAP}\d\d", digits=10)
+@_rule(rf"(?:{REGION} ?-?|(?:1[1-9]|2[0-68]){GAP})\d\d{GAP}\d{{6}}{GAP}\d\d", digits=10, back=16)
 def _korean_driver(match: Match) -> Kind | None:
     return "driver_license"
 
@@ -140,6 +159,17 @@ def _card(match: Match) -> Kind | None:
     branded = _BRAND.fullmatch(bytes(digit + 48 for digit in digits))
     hyphenated = b"-" in match[0] and digits[0] != 2  # rows of years start with 2
     return "card" if branded and (valid or hyphenated) and not _in_identifier(match) else None
+
+
+@_rule(rf"\d{{2,7}}(?:{DASH}\d{{1,8}}){{1,4}}|\d{{2,6}}(?: \d{{2,7}}){{1,4}}|\d{{7,17}}", digits=7)
+def _bank_account(match: Match) -> Kind | None:
+    if _NO_ACCOUNT.fullmatch(match[0]) or not 7 <= (digits := len(_digits(match))) <= 17:
+        return None
+    near_a_bank = digits >= 11 and (_says(says_bank, match) or _ACCOUNT_LABEL_AFTER.match(match.string, match.end()))
+    if not (near_a_bank or _says(says_account, match)) or _AMOUNT.match(match.string, match.end()):
+        return None
+    is_other = _in_identifier(match) or any(_says(label, match) for label in (says_other, says_phone, says_business))
+    return None if is_other else "bank_account"
 
 
 @_rule(rf"\d{{3}}{DASH}\d\d{DASH}\d{{5}}|\d{{3}} ?\d\d ?\d{{5}}", digits=10)

@@ -9,15 +9,17 @@ from typing import Literal, NamedTuple, get_args
 
 Kind = Literal[
     "email", "phone", "rrn", "frn", "brn", "passport", "driver_license", "card", "iban", "ssn", "ip", "api_key",
-    "private_key",
+    "private_key", "address", "bank_account",
 ]  # fmt: skip
 KINDS: tuple[Kind, ...] = get_args(Kind)
+COUNTED = (*KINDS, "name")  # no rule finds names; a model may
+_PLACEHOLDER = re.compile(f"<(?:{'|'.join(COUNTED)})>".encode())
 
 
 class Span(NamedTuple):
     start: int
     end: int
-    kind: Kind
+    kind: Kind | Literal["name"]
 
 
 class PrecededBy:
@@ -28,4 +30,6 @@ class PrecededBy:
         self._pattern = re.compile(f"(?:{words})[^0-9]{{0,{within}}}\\Z".encode())
 
     def __call__(self, text: bytes, place: int) -> bool:
-        return self._pattern.search(text[max(0, place - self.reach) : place].lower()) is not None
+        before = text[max(0, place - self.reach) : place].lower()
+        # A placeholder ends a label's reach as its number did, so that masking twice changes nothing.
+        return self._pattern.search(_PLACEHOLDER.sub(b"0", before) if b"<" in before else before) is not None

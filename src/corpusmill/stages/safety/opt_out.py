@@ -1,0 +1,169 @@
+"""Honours publishers' refusals of AI training. Nothing is fetched."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BeforeValidator, Field, field_validator
+
+from corpusmill.errors import RecipeError
+from corpusmill.formats.warc import ROBOTS_HEADER, SITE_RULES, TDM_HEADER, SiteFile
+from corpusmill.keys import digest, file_sha256
+from corpusmill.stages.base import Columns, Limit, Outputs, limit, one_or_many
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.corpus import (
+    Corpus,
+    CorpusStage,
+    Mail,
+    Records,
+    Shard,
+    Verdict,
+    by_hash,
+    shard_start,
+    to_documents,
+)
+from corpusmill.stages.safety.list_files import ListFilter, Paths, files_under
+from corpusmill.stages.safety.page_fields import READS, as_list, fields_by_row
+from corpusmill.stages.safety.site_rules import Sites, addresses, decoded, holds_rules, read_site_files
+from corpusmill.text.buffers import TEXT, matches
+from corpusmill.text.hashing import content_hashes
+from corpusmill.text.html.rights import META_ROBOTS, META_TDM
+from corpusmill.text.urls import hosts_and_paths
+
+TRAINING_AGENTS = (
+    "GPTBot", "ClaudeBot", "anthropic-ai", "CCBot", "Google-Extended", "Applebot-Extended", "Meta-ExternalAgent",
+    "Bytespider", "AI2Bot", "cohere-training-data-crawler",
+)  # fmt: skip
+# A name before a colon addresses what follows to one agent, unless it is a directive that takes a value.
+_DIRECTIVE = re.compile(r"(?:max-[\w-]+|unavailable_after)\s*:[^,]*|([\w*-]+)\s*(:)?")
+_FILES_A_TASK = 256  # that are saved one by one
+
+
+class OptOut(ListFilter, CorpusStage):
+    """Remove pages whose publisher refuses AI training, by `noai`, a TDM reservation or robots.txt.
+
+    Headers and meta tags are read from each page. robots.txt and tdmrep.json are read from the crawl and `robots`.
+    """
+
+    title = "opt_out"
+    uses = Columns(reads=READS, labels=("directive", "tdm_reservation"))
+
+    crawl: bool = limit(True, "Read the robots.txt and tdmrep.json responses in the sources' own WARC files.")
+    robots: Paths = limit((), "WARC files of robots.txt, such as Common Crawl's, or folders of those or of HOST.txt.")
+    agents: Annotated[tuple[Annotated[str, Field(pattern=r"^[\w-]+$")], ...], BeforeValidator(one_or_many)] = Field(
+        TRAINING_AGENTS, min_length=1, description="A page goes if it is closed to any of these."
+    )
+    noindex: bool = Field(False, description="Take a plain noindex, which is meant for search engines, as a refusal.")
+
+    @field_validator("robots")
+    @classmethod
+    def _hold_rules(cls, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        for path in paths:
+            if not any(map(holds_rules, files_under(path))):
+                raise ValueError(
+                    f"names {path}, where no file says which site it is for. "
+                    "Give WARC files, or name each file as example.com.txt or example.com/robots.txt"
+                )
+        return paths
+
+    @property
+    def sees_corpus(self) -> bool:
+        return self.crawl or bool(self.robots)
+
+    def source_files(self) -> list[Path]:
+        return [file for path in self.robots for file in files_under(path) if holds_rules(file)]
+
+    def models(self) -> dict[str, str]:
+        """One hash, since there may be a file for each site."""
+        files = [
+            (file.parts[-3:] if file.suffix == ".json" else file.parts[-2:], file_sha256(file))
+            for file in self.source_files()
+        ]
+        return {"robots": digest(files)} if files else {}
+
+    def compute(self, batch: Batch) -> Outputs:
+        directives, reservations = np.full((2, len(batch)), None)
+        for row, fields in fields_by_row(batch, (ROBOTS_HEADER, META_ROBOTS, TDM_HEADER, META_TDM)).items():
+            lines = as_list(fields.get(ROBOTS_HEADER)) + as_list(fields.get(META_ROBOTS))
+            directives[row] = next(filter(None, map(self._refusal, lines)), None)
+            stated = as_list(fields.get(META_TDM)) + as_list(fields.get(TDM_HEADER))  # the page overrides its header
+            reservations[row] = next((value for value in stated if value in ("0", "1")), None)
+        return {"directive": pa.array(directives, TEXT), "tdm_reservation": pa.array(reservations, TEXT)}
+
+    def limits(self) -> list[Limit]:
+        return [Limit("directive", "noai", one_of=()), Limit("tdm_reservation", "tdm_reservation", one_of=("0",))]
+
+    def _refusal(self, line: str) -> str | None:
+        agent, ours = None, {name.lower() for name in self.agents}
+        for word, colon in _DIRECTIVE.findall(line.lower()):
+            if colon:
+                agent = None if word in ("*", "robots") else word
+            elif agent in ours and word in ("noai", "noindex", "none"):
+                return f"{agent}: {word}"
+            elif agent is None and (word == "noai" or (self.noindex and word in ("noindex", "none"))):
+                return word
+        return None
+
+    def decide(self, corpus: Corpus) -> Verdict:
+        """Each shard asks for the files of its sites, and then judges its own pages."""
+        given = corpus.each(_send_saved, _in_tasks(self.source_files()))["files"]
+        if self.robots and not given:
+            raise RecipeError(f"{self.label}.robots holds no robots.txt. Common Crawl's are in its robotstxt folders.")
+        sent = corpus.map(self._send_sites, even_if_empty=True)
+        answers = corpus.reduce(_answer, corpus.merge(given, sent["files"]), sent["sites"])["files"]
+        return Verdict(corpus.deliver(self._judge, answers)["removed"], "robots_txt")
+
+    def _send_sites(self, shard: Shard) -> dict[str, Mail]:
+        sites = np.unique(_site_keys(shard.column("url")))
+        mail = {"sites": by_hash(sites, shard=np.repeat(shard_start(shard.numbers[:1]), len(sites)))}
+        return mail | (_file_mail(decoded(shard.unread(SITE_RULES, "metadata"))) if self.crawl else {})
+
+    def _judge(self, shard: Shard, files: Records) -> dict[str, Mail]:
+        sites, pages = (
+            Sites(decoded(files.arrow("file"))),
+            addresses(shard.column("url").cast(TEXT).fill_null("").to_pylist()),
+        )
+        permitted = matches(shard.output("tdm_reservation"), "0")
+        reasons = [
+            "robots_txt"
+            if sites.forbids(page, self.agents)
+            else "tdm_reservation"
+            if not free and sites.reserves(page)
+            else None
+            for page, free in zip(pages, permitted, strict=True)
+        ]
+        rows = np.flatnonzero(np.array(reasons, bool))
+        removed = {"value": np.full(len(rows), np.nan), "reason": pa.array(reasons, TEXT).take(rows)}
+        return {"removed": to_documents(shard.numbers[rows], **removed)}
+
+
+def _site_keys(urls: pa.Array) -> np.ndarray:
+    """Blind to the scheme and to www, between which robots.txt is often redirected."""
+    return content_hashes(pc.replace_substring_regex(hosts_and_paths(urls)[0].fill_null(""), r"^www\.", ""))[:, 0]
+
+
+def _in_tasks(files: list[Path]) -> list[Sequence[Path]]:
+    small = [file for file in files if ".warc" not in file.name]
+    groups = [small[start : start + _FILES_A_TASK] for start in range(0, len(small), _FILES_A_TASK)]
+    return [*groups, *([file] for file in files if ".warc" in file.name)]
+
+
+def _send_saved(paths: Sequence[Path]) -> dict[str, Mail]:
+    return _file_mail([file for path in paths for file in read_site_files(path)])
+
+
+def _file_mail(files: list[SiteFile]) -> dict[str, Mail]:
+    keys = _site_keys(pa.array([file.url for file in files], TEXT))
+    return {"files": by_hash(keys, file=pa.array(map(msgspec.json.encode, files), TEXT))}
+
+
+def _answer(files: Records, sites: Records) -> dict[str, Any]:
+    if files.table is None or sites.table is None:
+        return {}
+    joined = sites.table.join(files.table, "key", join_type="inner", use_threads=False)
+    return {"files": to_documents(joined["shard"].to_numpy(), file=joined["file"])}

@@ -1,0 +1,29 @@
+"""Reads the metadata of the few documents that say anything about their rights."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import numpy as np
+import re2
+
+from corpusmill.stages.batch import Batch
+from corpusmill.text.buffers import matches, to_mask
+from corpusmill.text.html.rights import rights_of
+
+READS = ("text", "markup", "metadata")
+
+
+def fields_by_row(batch: Batch, names: Iterable[str]) -> dict[int, dict[str, Any]]:
+    """Of the documents that may have one of the fields. Pages that `extract` has not seen are read here."""
+    rows = np.flatnonzero(matches(batch["metadata"], f'"(?:{"|".join(map(re2.escape, names))})"'))
+    found = dict(zip(rows.tolist(), map(msgspec.json.decode, batch["metadata"].take(rows).to_pylist()), strict=True))
+    if len(pages := np.flatnonzero(to_mask(batch["markup"]))):
+        for row, rights in zip(pages.tolist(), rights_of(batch["text"].take(pages)), strict=True):
+            found[row] = rights | found.get(row, {})
+    return found
+
+
+def as_list(value: Any) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [text for each in values if isinstance(each, str | int) and (text := str(each).strip())]

@@ -1,0 +1,64 @@
+"""Removes documents by where they came from."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field, ValidationInfo, field_validator
+
+from corpusmill.stages.base import Columns, Limit, Outputs
+from corpusmill.stages.batch import Batch
+from corpusmill.stages.safety.list_files import ListFilter, Paths, stamps
+from corpusmill.stages.safety.url_lists import hashes_of, keys_of, list_name, lists_under
+from corpusmill.text.buffers import TEXT
+
+
+class UrlFilter(ListFilter):
+    """Remove documents whose URL is on a block list: UT1's folders, hosts files, or a domain or URL on each line.
+
+    A domain covers the hosts under it, and a URL the paths under it. A document with no URL stays, and is counted.
+    """
+
+    title = "url_filter"
+    uses = Columns(reads=("url",), labels=("blocked_by",), measures=("unlisted", "no_url"), tallies=("no_url",))
+
+    block: Paths = Field((), description="Files or folders. The ledger names the list that matched.")
+    allow: Paths = Field(
+        (), validate_default=True, description="Exceptions to the block lists. Without those, all else is removed."
+    )
+
+    @field_validator("block", "allow")
+    @classmethod
+    def _have_entries(cls, paths: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
+        if info.field_name == "allow" and not paths and info.data.get("block") == ():
+            raise ValueError("or block must name a list, as in url_filter: {block: blacklists/adult}")
+        for path in paths:
+            if not sum(len(hashes_of(stamp)) for stamp in stamps(lists_under(path))):
+                raise ValueError(f"names {path}, which lists no domain or URL")
+        return paths
+
+    def source_files(self) -> list[Path]:
+        return _files(self.block) + _files(self.allow)
+
+    def compute(self, batch: Batch) -> Outputs:
+        keys, rows = keys_of(batch["url"])
+        has_url = np.bincount(rows, minlength=len(batch)) > 0
+
+        def listed_in(file: Path) -> np.ndarray:
+            hashes = hashes_of(*stamps([file]))
+            return rows[np.searchsorted(hashes, keys, "right") > np.searchsorted(hashes, keys)]
+
+        blocked_by, allowed = np.full(len(batch), None), np.zeros(len(batch), bool)
+        for file in reversed(_files(self.block)):
+            blocked_by[listed_in(file)] = list_name(file)
+        for file in _files(self.allow):
+            allowed[listed_in(file)] = True
+        unlisted = has_url & ~allowed & (not self.block)
+        return {"blocked_by": pa.array(blocked_by, TEXT, mask=allowed), "unlisted": unlisted, "no_url": ~has_url}
+
+    def limits(self) -> list[Limit]:
+        return [Limit("blocked_by", "blocked_url", one_of=()), Limit("unlisted", "url_not_allowed", at_most=0)]
+
+
+def _files(paths: tuple[Path, ...]) -> list[Path]:
+    return [file for path in paths for file in lists_under(path)]

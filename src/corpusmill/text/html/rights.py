@@ -1,0 +1,113 @@
+"""What a page says about the use of its text: robots directives, a reservation of mining rights, and a licence."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from selectolax.lexbor import LexborHTMLParser
+
+from corpusmill.text.buffers import unpack
+from corpusmill.text.html.slim import slim
+from corpusmill.text.html.tags import spells, word
+from corpusmill.text.jit import helper, kernel
+
+META_ROBOTS, META_TDM, LICENCE_URLS = "meta_robots", "meta_tdm_reservation", "license_urls"  # keys of the metadata
+
+# Few pages hold any of these, and only those are parsed.
+_NOAI, _NOINDEX, _TDM, _COMMONS = map(word, ("noai", "noindex", "tdm-reservation", "creativecommons.org"))
+_LANE = 64
+_REFUSAL = re.compile(r"(?:^|[\s,;])no(?:ai|index)\s*(?:$|[\s,;])", re.IGNORECASE)
+_DEED = re.compile(
+    r"creativecommons\.org/(?:licenses|publicdomain)/[a-z-]+/\d\.\d(?:/(?:[a-z]{2}|igo)(?![\w.]))?", re.I
+)
+_OF_A_PICTURE = re.compile(
+    r"photo|picture|image|\bicons?\b|\bfonts?\b|music|flickr|commons\.wiki|사진|이미지|아이콘", re.I
+)
+_OF_THE_TEXT = re.compile(
+    r"\b(?:this (?:work|article|page|post|site|blog)|text|contents?|articles?)\b.{0,120}\b(?:under|licensed)\b"
+    r"|(?:이|본|별도의) (?:저작물|글|문서|포스트|사이트|블로그)|저작자 ?표시",
+    re.IGNORECASE | re.DOTALL,
+)
+_NOTICE = re.compile(r"foot|licen[cs]e|copyright|ccl", re.IGNORECASE)
+_CAPTION = re.compile(r"figure|figcaption|caption|credit|blockquote|comment-(?:body|content)", re.IGNORECASE)
+_ANCESTORS_READ, _LINKS_READ = 4, 200
+
+
+def rights_of(pages: pa.Array) -> list[dict[str, Any]]:
+    """For each page, the fields that its metadata gains."""
+    found: list[dict[str, Any]] = [{} for _ in range(len(pages))]
+    signed = np.zeros(len(pages), bool)
+    _find_signs(*unpack(pages), signed)
+    chosen = pages.filter(signed)
+    within_limits = np.diff(unpack(slim(chosen).pages)[1]) > 0  # others would stall the parser
+    for row, page in zip(np.flatnonzero(signed)[within_limits], chosen.filter(within_limits), strict=True):
+        found[row] = _read(LexborHTMLParser(page.as_py()))
+    return found
+
+
+def _read(tree: Any) -> dict[str, Any]:
+    robots, reservations, declared = [], [], []
+    for meta in tree.css("meta[content]"):
+        given = meta.attributes
+        name = (given.get("name") or given.get("http-equiv") or given.get("property") or "").strip().lower()
+        content = (given["content"] or "").strip()[:500]
+        if name == "tdm-reservation":
+            reservations.append(content)
+        elif _REFUSAL.search(content) and name not in ("description", "keywords") and ":" not in name:
+            robots.append(content if name in ("robots", "x-robots-tag") else f"{name}: {content}")
+        elif "rights" in name or "licen" in name:
+            declared += _DEED.findall(content)
+    deeds = sorted({f"https://{deed.lower()}/" for deed in (*declared, *_linked_deeds(tree))})
+    return {
+        META_ROBOTS: robots,
+        META_TDM: "1" if "1" in reservations else "".join(reservations[:1]),
+        LICENCE_URLS: deeds,
+    }
+
+
+def _linked_deeds(tree: Any) -> Iterator[str]:
+    """Links that license the page's text. Many others credit a picture, or merely mention a licence."""
+    for link in tree.css('[href*="creativecommons.org" i]')[:_LINKS_READ]:
+        if not (deed := _DEED.search(link.attributes["href"])):
+            continue
+        node, names = link, []
+        while node is not None and node.tag not in ("body", "head") and len(names) <= _ANCESTORS_READ:
+            names.append(f"{node.tag} {node.attributes.get('class')} {node.attributes.get('id')}")
+            node = node.parent
+        words = link.parent.text() if link.tag == "a" else ""
+        words = words[max(words.find(link.text()) - 200, 0) :][:400]
+        of_the_text = _OF_THE_TEXT.search(words)
+        if _CAPTION.search(" ".join(names)) or (_OF_A_PICTURE.search(words) and not of_the_text):
+            continue
+        declared = "license" in (link.attributes.get("rel") or "").lower() or link.css_first("img")
+        if declared or of_the_text or _NOTICE.search(" ".join(names)):
+            yield deed[0]
+
+
+@helper
+def _holds(page: np.ndarray, sign: np.ndarray) -> bool:
+    """Ignoring case."""
+    last, i = len(sign) - 1, 0
+    while i < len(page):
+        possible = i + _LANE + last > len(page)
+        if not possible:
+            for k in range(_LANE):  # with no early exit, these are vector comparisons
+                possible |= (
+                    (page[np.uint64(i + k)] | np.uint8(0x20) == sign[0])
+                    & (page[np.uint64(i + k + 2)] | np.uint8(0x20) == sign[2])
+                    & (page[np.uint64(i + k + last)] | np.uint8(0x20) == sign[last])
+                )
+        for k in range(_LANE if possible else 0):
+            if spells(page, i + k, sign):
+                return True
+        i += _LANE
+    return False
+
+
+@kernel
+def _find_signs(data: np.ndarray, offsets: np.ndarray, signed: np.ndarray) -> None:
+    for d in range(len(signed)):
+        page = data[offsets[d] : offsets[d + 1]]
+        signed[d] = _holds(page, _NOAI) or _holds(page, _NOINDEX) or _holds(page, _TDM) or _holds(page, _COMMONS)
