@@ -1,5 +1,41 @@
 """corpusmill ablate"""
 
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
-COMMANDS: list[Callable[..., None]] = []
+import typer
+
+from corpusmill.cli import experiments as shared
+
+
+def ablate(
+    outputs: Annotated[list[str], typer.Argument(help="The output folders of two or more finished runs.")],
+    against: Annotated[
+        list[str] | None,
+        typer.Option("--eval", help="Text to score on; may repeat. [default: documents in all corpora]"),
+    ] = None,
+    text_field: Annotated[str, typer.Option(help="Of the --eval files.")] = "text",
+    output: Annotated[Path, typer.Option("--output", "-o", help="The result's file.")] = Path("ablation.json"),
+    seeds: Annotated[int, typer.Option(min=2, help="Proxies for each corpus.")] = 5,
+    size: shared.Size = None,
+    proxy_tokens: shared.ProxyTokens = None,
+    device: shared.Device = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Find out which corpus trains the better model."""
+    from corpusmill.mixing.proxies.ablate import ablate, check_outputs
+
+    check_outputs(outputs)
+    with shared.bench(output, size, proxy_tokens, device) as bench:
+        ablate(outputs, output, bench, against=against or (), field=text_field, seeds=range(seeds))
+    shared.show(output, as_json, _tables)
+
+
+def _tables(record: dict[str, Any]) -> list[shared.Rows]:
+    leaks = [["leaks", f"of {record['evaluation_texts']:,} evaluation texts", "documents kept out of training"]]
+    leaks += [[name, f"{found['texts']:,}", f"{found['documents']:,}"] for name, found in record["leaks"].items()]
+    return [leaks, *shared.comparison_tables(record)]
+
+
+COMMANDS: list[Callable[..., None]] = [ablate]

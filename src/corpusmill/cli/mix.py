@@ -1,5 +1,160 @@
 """corpusmill mix"""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from corpusmill.cli import experiments as shared
+from corpusmill.errors import RecipeError, suggest
+
+if TYPE_CHECKING:
+    from corpusmill.mixing.proxies.domains import Domains
+
 mix = typer.Typer(no_args_is_help=True, help="Find mixture weights.", rich_markup_mode=None)
+
+RecipeFile = Annotated[str, typer.Argument(help="A recipe file. Its `mix` section gives the domains and the budget.")]
+WeightsOut = Annotated[Path, typer.Option("--output", "-o", help="The weights file to write.")]
+LawName = Annotated[str, typer.Option(help="exponential, power, regression, or auto to cross-validate them.")]
+_OBJECTIVES = ("excess-loss", "worst-loss")
+
+
+@mix.command()
+def doremi(
+    recipe: RecipeFile,
+    output: WeightsOut = Path("doremi.json"),
+    objective: Annotated[str, typer.Option(help="Or worst-loss: plain minimax, with no reference.")] = _OBJECTIVES[0],
+    rounds: Annotated[int, typer.Option(min=1, help="At most; it stops once the weights settle.")] = 3,
+    seeds: Annotated[int, typer.Option(min=1, help="Runs to average in each round.")] = 3,
+    size: shared.Size = None,
+    proxy_tokens: shared.ProxyTokens = None,
+    device: shared.Device = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Find weights that serve every domain, with no target (DoReMi)."""
+    from corpusmill.mixing.proxies.doremi import doremi
+
+    if objective not in _OBJECTIVES:
+        raise RecipeError(f'there is no objective "{objective}". {suggest(objective, _OBJECTIVES)}')
+    with _domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
+        worst_loss = objective == "worst-loss"
+        doremi(domains, output, worst_loss=worst_loss, seeds=range(seed, seed + seeds), most_rounds=rounds)
+    shared.show(output, as_json, _doremi_tables)
+
+
+@mix.command()
+def search(
+    recipe: RecipeFile,
+    output: WeightsOut = Path("search.json"),
+    target: Annotated[
+        list[str] | None,
+        typer.Option(help="A domain to do well on, as NAME or NAME=SHARE; may repeat. [default: mean]"),
+    ] = None,
+    runs: Annotated[int | None, typer.Option(min=1, help="Proxies in the swarm. [default: 6 a domain, or 24]")] = None,
+    seeds: Annotated[int, typer.Option(min=2, help="Runs of each mixture in the final check.")] = 3,
+    law: LawName = "auto",
+    size: shared.Size = None,
+    proxy_tokens: shared.ProxyTokens = None,
+    device: shared.Device = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Train a swarm of proxies, fit a law, and check its proposal against the natural and uniform mixtures."""
+    from corpusmill.mixing.laws.fit import check_law
+    from corpusmill.mixing.proxies.search import search
+
+    check_law(law)
+    with _domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
+        search(domains, output, target=target or ["mean"], law=law, runs=runs, seeds=range(seed, seed + seeds))
+    shared.show(output, as_json, lambda record: [*_fit_tables(record), *shared.comparison_tables(record)])
+
+
+@mix.command()
+def fit(
+    weights: Annotated[str, typer.Option(help="CSV: `index`, and a column for each domain.")],
+    losses: Annotated[str, typer.Option(help="CSV: `index`, and a column for each validation loss.")],
+    target: Annotated[list[str], typer.Option(help="The loss to minimize: COLUMN, COLUMN=SHARE or mean; may repeat.")],
+    predict: Annotated[str | None, typer.Option(help="CSV of more mixtures, whose losses to predict.")] = None,
+    output: WeightsOut = Path("fit.json"),
+    law: LawName = "auto",
+    steps: Annotated[str | None, typer.Option(help="Extrapolate along the losses' column `step` to this.")] = None,
+    params: Annotated[str | None, typer.Option(help="Then along their column `params` to this, such as 1B.")] = None,
+    sizes: Annotated[str | None, typer.Option(help="CSV: `domain` and `tokens`. Goes with --tokens.")] = None,
+    tokens: Annotated[str | None, typer.Option(help="Of the real run, such as 100B.")] = None,
+    max_epochs: Annotated[float, typer.Option(min=0, help="Of any domain in the real run.")] = 4,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Fit a mixing law to runs trained anywhere, and find its best mixture."""
+    from corpusmill.mixing.laws.feasible import epoch_bounds
+    from corpusmill.mixing.laws.fit import fit
+    from corpusmill.mixing.laws.runs import read_mixtures, read_runs, read_sizes
+    from corpusmill.mixing.weights_file import write_weights
+
+    if (sizes is None) != ((budget := shared.amount("--tokens", tokens)) is None):
+        raise RecipeError("--sizes and --tokens go together: the epochs of a domain follow from both.")
+    runs = read_runs(
+        weights, losses, target, steps=shared.amount("--steps", steps), params=shared.amount("--params", params)
+    )
+    asked = None if predict is None else read_mixtures(predict, runs.domains)
+    bounds = epoch_bounds(read_sizes(sizes, runs.domains), budget, max_epochs) if sizes and budget else None
+    fitted = fit(runs, law, bounds, at_zero=asked is not None and not asked.all())
+    predictions = [] if asked is None else fitted.law(asked).tolist()
+    write_weights(
+        output,
+        dict(zip(runs.domains, fitted.optimum, strict=True)),
+        None,
+        method="fit",
+        **fitted.report,
+        predictions=predictions,
+    )
+    shared.show(output, as_json, _fit_tables)
+
+
+@contextmanager
+def _domains(
+    path: str, result: Path, size: str | None, tokens: str | None, device: str | None
+) -> Iterator[tuple["Domains", int]]:
+    """Brings the recipe's corpus up to date, and gives its domains and seed."""
+    from corpusmill import api
+    from corpusmill.mixing.proxies.corpus import holds_tokens
+    from corpusmill.mixing.proxies.domains import prepare
+    from corpusmill.recipe.load import load
+
+    recipe = load(path)
+    with shared.bench(result, size, tokens, device) as bench:
+        output = str(recipe.output or (bench.folder / "out").absolute())
+        output = output if "://" in output else str(recipe.folder / Path(output).expanduser())
+        if holds_tokens(output, recipe):
+            print(f"{output} holds tokens, so its documents are used as they stand.", file=sys.stderr)
+        else:
+            documents_only = recipe.model_copy(update={"tokenize": None, "mix": None})
+            for file, cause in api.run(documents_only, output=output, progress=bench.progress).damaged.items():
+                print(f"{file} is damaged: {cause}. Its whole records are used.", file=sys.stderr)
+        yield prepare(recipe, output, bench), recipe.seed
+
+
+def _doremi_tables(record: dict[str, Any]) -> list[shared.Rows]:
+    rows = [["domain", "natural", "weight", "over seeds", "bits per byte"]]
+    for name, weight in record["weights"].items():
+        seeds, loss = record["by_seed"][name], record["bits_per_byte"].get(name)
+        spread = f"{min(seeds):.3f} to {max(seeds):.3f}"
+        rows.append([name, f"{record['natural'][name]:.3f}", f"{weight:.3f}", spread, f"{loss:.4f}" if loss else ""])
+    return [rows]
+
+
+def _fit_tables(record: dict[str, Any]) -> list[shared.Rows]:
+    laws = [["law", "error on held-out runs", ""]]
+    for name, error in record["cross_validation_errors"].items():
+        least = "least loss {:.4f} ({:.4f} to {:.4f})".format(
+            record["predicted_loss"], *record["predicted_loss_interval"]
+        )
+        laws.append([name, f"{error:.4f}", f"used, on {record['runs']} runs; {least}" * (name == record["law"])])
+    rivals = {name: weights for name, weights in record.get("mixtures", {}).items() if name != "proposal"}
+    rows = [["domain", *rivals, "weight", "95% interval"]]
+    for name, weight in record["weights"].items():
+        shares = [f"{share:.3f}" for share in (*(weights[name] for weights in rivals.values()), weight)]
+        rows.append([name, *shares, "{:.3f} to {:.3f}".format(*record["intervals"][name])])
+    predicted = [[str(row), f"{loss:.4f}"] for row, loss in enumerate(record.get("predictions", ()), 1)]
+    return [[["row", "predicted loss"], *predicted]] * bool(predicted) + [laws, rows]

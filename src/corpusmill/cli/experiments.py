@@ -1,0 +1,81 @@
+"""What `mix` and `ablate` share: the proxies' options, and showing a result file."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from corpusmill.cli.run import INTERRUPTED
+from corpusmill.errors import RecipeError
+
+if TYPE_CHECKING:
+    from corpusmill.mixing.proxies.sweep import Bench
+
+Size = Annotated[str | None, typer.Option(help="Of a proxy, from 250K to 280M. [default: 250K on a CPU, 10M on a GPU]")]
+ProxyTokens = Annotated[str | None, typer.Option(help="For each proxy. [default: 20 a parameter, or 400K at 250K]")]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. [default: a GPU if there is one]")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Rows = list[list[str]]
+
+_VERDICTS = {"better": "better, beyond noise", "worse": "worse, beyond noise", "noise": "the difference is noise"}
+
+
+def amount(option: str, written: str | None) -> int | None:
+    from corpusmill.recipe.amounts import parse_amount
+
+    try:
+        return None if written is None else parse_amount(written)
+    except ValueError as error:
+        raise RecipeError(f"{option} {error}.") from None
+
+
+@contextmanager
+def bench(result: Path, size: str | None, tokens: str | None, device: str | None) -> Iterator["Bench"]:
+    from corpusmill.cli.display import Bars
+    from corpusmill.mixing.proxies.sweep import open_bench
+
+    try:
+        with Bars() as bars, open_bench(result, size, amount("--proxy-tokens", tokens), device, bars) as opened:
+            yield opened
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command again to resume.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def show(result: Path, as_json: bool, tables: Callable[[dict[str, Any]], list[Rows]]) -> None:
+    from corpusmill.cli.display import print_table
+
+    record = json.loads(result.read_bytes())
+    if as_json:
+        print(json.dumps(record))
+    else:
+        for rows in tables(record):
+            print_table(rows)
+        if proxy := record.get("proxy"):
+            print(
+                "Proxies of {parameters:,} parameters, on {tokens:,} tokens each. Tokenizer: {tokenizer}.".format(
+                    **proxy
+                )
+            )
+        plot = f" and {result.with_suffix('.svg')}" if proxy else ""
+        print(f"Wrote {result}{plot}." + f" Use it as mix: {{weights: {result}}}" * ("weights" in record))
+    for note in record["notes"]:
+        print(note, file=sys.stderr)
+
+
+def comparison_tables(record: dict[str, Any]) -> list[Rows]:
+    results = record["results"]
+    losses = [["bits per byte", *results]]
+    for name in next(iter(results.values()))["by_set"]:
+        losses.append([name, *(f"{result['by_set'][name]:.4f}" for result in results.values())])
+    losses.append(["the target", *(f"{result['loss']:.4f}" for result in results.values())])
+    differences = [["", "difference", "95% interval", ""]]
+    for each in record["differences"]:
+        interval = "{:+.4f} to {:+.4f}".format(*each["interval"])
+        pair = f"{each['name']} against {each['against']}"
+        differences.append([pair, f"{each['difference']:+.4f}", interval, _VERDICTS[each["verdict"]]])
+    return [losses, differences]

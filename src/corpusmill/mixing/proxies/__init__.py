@@ -1,0 +1,1 @@
+"""Small models that stand in for the real one. Only `model`, `trainer` and `group_dro` import torch."""

@@ -1,0 +1,99 @@
+"""A recipe's corpus as domains to mix: their tokens, their validation text, and the weights that they can bear."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.errors import RecipeError, suggest
+from corpusmill.mixing.domains import METADATA, domain_names
+from corpusmill.mixing.laws.feasible import Bounds, epoch_bounds, unbounded
+from corpusmill.mixing.proxies import tokens
+from corpusmill.mixing.proxies.batches import HeldOut
+from corpusmill.mixing.proxies.corpus import Texts, hashes, of_domain, survey, training_tables
+from corpusmill.mixing.proxies.sweep import Bench, Sweep
+from corpusmill.mixing.weights_file import read_weights
+from corpusmill.models.tokenizer import load
+from corpusmill.recipe.model import Recipe
+from corpusmill.recipe.tokens import Mix
+
+_VALIDATION_SHARE = 0.2  # of a domain, at most
+_SIZE_MARGIN = 0.97  # sizes in tokens come from a sample, and `mix` refuses a weight that is too high by any amount
+
+
+@dataclass(frozen=True)
+class Domains:
+    by: str
+    names: list[str]
+    natural: np.ndarray  # their shares of the tokens
+    bounds: Bounds
+    validation: dict[str, HeldOut]  # of those that are large enough
+    test: dict[str, HeldOut]  # other text, for checking what was chosen on `validation`
+    too_small: dict[str, str]  # why, for the others
+    sweep: Sweep
+
+    def named(self, values: np.ndarray) -> dict[str, Any]:
+        return dict(zip(self.names, values.tolist(), strict=True))
+
+
+def prepare(recipe: Recipe, output: str, bench: Bench) -> Domains:
+    """`output` holds a finished run of the recipe."""
+    by, shape, mix = _column(recipe), bench.proxy.shape, recipe.mix or Mix()
+    surveys = dict(sorted(survey(_pieces(output, by, {})).items()))
+    if len(surveys) < 2:
+        raise RecipeError(f'all the text has the {by} "{min(surveys)}". Add a source, or set mix.by to another column.')
+    enough = 8 * tokens.HELD_OUT_WINDOWS * shape.context  # characters for both sets, at 4 a token
+    aside = {name: of.set_aside(_VALIDATION_SHARE, enough) for name, of in surveys.items()}
+    tokenizer = own = recipe.tokenize and load(recipe.tokenize.tokenizer, recipe.tokenize.eos_token)
+    if tokenizer is None or shape.is_dwarfed_by(tokenizer.vocab_size):
+        rest = [[text for key, text in of.excerpts.items() if key not in aside[name]] for name, of in surveys.items()]
+        tokenizer = tokens.small_tokenizer(shape, rest, bench.folder)
+    sizes = np.array([of.size * tokens.tokens_per_byte(own or tokenizer, of) for of in surveys.values()])
+    budget = sum(phase.tokens or 0 for phase in mix.every_phase())
+    bounds = epoch_bounds(_SIZE_MARGIN * sizes, budget, mix.epoch_cap) if budget else unbounded(len(sizes))
+    validation, test, too_small, least = {}, {}, {}, tokens.FEWEST_WINDOWS * shape.context
+    for name, excerpts in aside.items():
+        texts = list(excerpts.values())
+        first, second = (tokens.held_out(tokenizer, half, shape) for half in (texts[::2], texts[1::2]))
+        if first and second:
+            validation[name], test[name] = first, second
+        else:
+            too_small[name] = (
+                f'"{name}" is too small to validate on: a fifth of its {len(surveys[name].excerpts):,} distinct texts '
+                f"({surveys[name].size:,} bytes) does not make two sets of {least:,} tokens."
+            )
+    pieces = _pieces(output, by, {name: aside[name] for name in validation})
+    sweep = Sweep(bench, tokenizer, tokens.training_windows(pieces, surveys, tokenizer, bench.proxy, bench.folder))
+    return Domains(by, list(surveys), sizes / sizes.sum(), bounds, validation, test, too_small, sweep)
+
+
+def _column(recipe: Recipe) -> str:
+    """The weights file that the recipe names may be the one that is about to be written."""
+    mix = recipe.mix or Mix()
+    if mix.by is None and isinstance(mix.weights, str) and (path := recipe.folder / mix.weights).is_file():
+        return read_weights(path).by or "source"
+    return mix.by or "source"
+
+
+def _values(table: pa.Table, name: str) -> pa.Array:
+    flat = table.flatten()
+    columns = {column.removeprefix("scores."): column for column in flat.column_names}
+    if name not in columns:
+        cure = suggest(name, [*columns, f"{METADATA}FIELD"])
+        raise RecipeError(f'mix.by is "{name}", and the corpus has no such column or score. {cure}')
+    return flat[columns[name]].combine_chunks()
+
+
+def _pieces(output: str, by: str, aside: Mapping[str, Mapping[int, str]]) -> Iterator[Texts]:
+    """The corpus without the texts set aside, or any copy of one in any domain."""
+    held = np.array([key for excerpts in aside.values() for key in excerpts], np.uint64)
+    for table in training_tables(output):
+        labels = domain_names(partial(_values, table), by)
+        for name in labels.unique().to_pylist():
+            _, texts, origins = of_domain(name, table.select(["text", "origin"]).filter(pc.equal(labels, name)))
+            kept = ~np.isin(hashes(texts), held) if len(held) else np.ones(len(texts), bool)
+            yield Texts(name, texts.filter(kept), origins.filter(kept))

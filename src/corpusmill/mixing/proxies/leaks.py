@@ -1,0 +1,51 @@
+"""Finds the training documents that hold part of an evaluation text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.mixing.proxies.corpus import Texts, hashes
+from corpusmill.text.buffers import TEXT
+from corpusmill.text.composing import composed
+from corpusmill.text.overlap import SHORTEST, PassageIndex, letters
+
+_PASSAGE = re.compile(r"(?s).{1,300}(?:.{1,150}\Z)?")  # a short end stays with the passage before it
+_COVERAGE = 0.7  # of a passage, as in `decontaminate`
+_FEWEST_LETTERS = 2 * SHORTEST  # bytes; a shorter text is common property, and only its exact copies count
+
+
+@dataclass
+class Leaks:
+    """Of one corpus."""
+
+    texts: set[int] = field(default_factory=set)  # the evaluation texts that it holds, by number
+    documents: set[str] = field(default_factory=set)  # the origins of its documents that hold them
+
+
+def find_leaks(texts: Sequence[str], pieces: Iterable[Texts]) -> dict[str, Leaks]:
+    """By domain. A passage is found through case, spacing, punctuation and light edits."""
+    whole = pa.array(texts, TEXT)
+    owners: dict[str, list[int]] = defaultdict(list)
+    for number, text in enumerate(composed(whole).to_pylist()):
+        for passage in _PASSAGE.findall(text):
+            owners[passage].append(number)
+    squeezed = letters(pa.array(list(owners), TEXT))
+    passages = [
+        text for text, size in zip(owners, squeezed.ends - squeezed.starts, strict=True) if size >= _FEWEST_LETTERS
+    ]
+    index = PassageIndex(pa.array(passages, TEXT), np.zeros(len(passages), bool)) if passages else None
+    numbers = {key: number for number, key in enumerate(hashes(whole).tolist())}
+    leaks: dict[str, Leaks] = defaultdict(Leaks)
+    for domain, documents, origins in pieces:
+        found = [(row, [numbers[key]]) for row, key in enumerate(hashes(documents).tolist()) if key in numbers]
+        if index:
+            matches = index.find(letters(composed(documents)), _COVERAGE)
+            found += [(match.text, owners[passages[match.passage]]) for match in matches]
+        for row, held in found:
+            leaks[domain].texts.update(held)
+            leaks[domain].documents.add(origins[row].as_py())
+    return leaks

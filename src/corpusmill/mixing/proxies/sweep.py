@@ -1,0 +1,144 @@
+"""Many runs on the same tokens. Each result is stored under a hash of what it depends on, so a sweep resumes."""
+
+import math
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from filelock import FileLock, Timeout
+
+from corpusmill.engine.tasks import Progress
+from corpusmill.errors import CorpusmillError, RecipeError, require_extra
+from corpusmill.keys import code_key, digest
+from corpusmill.mixing.proxies.batches import HeldOut
+from corpusmill.mixing.proxies.sizes import Proxy, choose_proxy
+from corpusmill.models.tokenizer import Tokenizer
+
+_HASHED_AT_ONCE = 1 << 12  # windows
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What to train, and where its tokens, checkpoints and results go."""
+
+    proxy: Proxy
+    folder: Path
+    progress: Progress
+
+
+@contextmanager
+def open_bench(
+    result: Path, size: str | None, tokens: float | None, device: str | None, progress: Progress
+) -> Iterator[Bench]:
+    """For `search.json` the folder is `search.work`. It is owner-only, since tokens are as good as text."""
+    require_extra("torch", "train")
+    from corpusmill.mixing.proxies.trainer import find_device
+
+    proxy = choose_proxy(size, tokens, find_device(device))
+    if result.is_dir():
+        raise RecipeError(f"{result} is a folder. Give -o the name of a JSON file.")
+    folder = result.with_suffix(".work")
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(folder / "lock", blocking=False):
+            yield Bench(proxy, folder, progress)
+    except Timeout:
+        raise CorpusmillError(f"another command is using {folder}. Wait for it, or give -o another name.") from None
+    except OSError as error:
+        raise CorpusmillError(f"{error}. Mend that and run again; finished proxies are kept.") from error
+
+
+class Sweep:
+    def __init__(self, bench: Bench, tokenizer: Tokenizer, windows: Mapping[str, np.ndarray]) -> None:
+        from corpusmill.mixing.proxies.trainer import Trainer, has_fast_bfloat16
+
+        self.bench, self._tokenizer, self._windows = bench, tokenizer, list(windows.values())
+        self._trainer = Trainer(bench.proxy, tokenizer.vocab_size)
+        self._bfloat16 = has_fast_bfloat16(bench.proxy.device)
+        code = code_key("corpusmill.mixing.proxies.group_dro")  # which reaches the trainer and the model
+        self._key = digest(code, self.settings(), repr(bench.proxy.shape), [_hash(each) for each in self._windows])
+
+    def settings(self) -> dict[str, Any]:
+        """What a reader needs to know of the proxies, since weights change with each of these."""
+        proxy, tokenizer = self.bench.proxy, self._tokenizer
+        trained = tokenizer.path.parent == self.bench.folder.absolute()
+        return {
+            "size": proxy.size,
+            "parameters": sum(parameter.numel() for parameter in self._trainer.model.parameters()),
+            "tokens": proxy.tokens,
+            "device": proxy.device.partition(":")[0],
+            "precision": "bfloat16" if self._bfloat16 else "float32",
+            "tokenizer": "trained for the proxies" if trained else tokenizer.name,
+            "vocabulary": tokenizer.vocab_size,
+            "tokenizer_sha256": tokenizer.sha256,
+        }
+
+    def announce(self, phase: str, runs: int) -> None:
+        self.bench.progress.start(phase, runs * self.bench.proxy.steps)
+
+    def losses(self, weights: np.ndarray, seed: int, sets: Mapping[str, HeldOut]) -> np.ndarray:
+        """Bits per byte on each set after training on a mixture; NaN if the run diverged."""
+
+        def run(checkpoint: Path) -> dict[str, np.ndarray]:
+            self._trainer.train(self._windows, weights, seed, checkpoint, self.bench.progress.advance)
+            return {"losses": self._scores(sets)}
+
+        return self._stored(run, 1, "mixture", weights, seed, sets)["losses"]
+
+    def group_dro(
+        self, reference: np.ndarray | None, seed: int, sets: Mapping[str, HeldOut]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The weights at each step and the proxy's losses, against a model trained on the `reference` mixture."""
+        from corpusmill.mixing.proxies.group_dro import GroupDro
+
+        def run(checkpoint: Path) -> dict[str, np.ndarray]:
+            trainer, windows, advance = self._trainer, self._windows, self.bench.progress.advance
+            if reference is not None:
+                trainer.train_reference(windows, reference, seed, checkpoint.with_suffix(".reference.pt"), advance)
+            against = None if reference is None else trainer.reference_losses
+            objective = GroupDro(len(windows), self.bench.proxy.steps, against)
+            trainer.train(windows, np.ones(len(windows)), seed, checkpoint, advance, objective)
+            return {"history": objective.history.cpu().numpy().astype(float), "losses": self._scores(sets)}
+
+        result = self._stored(run, 1 if reference is None else 2, "group_dro", reference, seed, sets)
+        return result["history"], result["losses"]
+
+    def _scores(self, sets: Mapping[str, HeldOut]) -> np.ndarray:
+        """A model that does no better than a guess on every set has diverged, too."""
+        losses = np.array([self._trainer.bits_per_byte(each) for each in sets.values()])
+        guesses = math.log2(self._tokenizer.vocab_size) * np.array([each.tokens_per_byte for each in sets.values()])
+        return losses if (losses < guesses).any() else np.full(len(losses), np.nan)
+
+    def _stored(
+        self,
+        run: Callable[[Path], dict[str, np.ndarray]],
+        models: int,
+        kind: str,
+        weights: np.ndarray | None,
+        seed: int,
+        sets: Mapping[str, HeldOut],
+    ) -> dict[str, np.ndarray]:
+        scored = [(_hash(each.windows), each.tokens_per_byte) for each in sets.values()]
+        key = digest(self._key, kind, None if weights is None else weights.tolist(), seed, scored)
+        path = self.bench.folder / f"{key}.npz"
+        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as stored:
+            result = dict(stored)  # a file that is cut short or fails its checksum is trained again
+            self.bench.progress.advance(models * self.bench.proxy.steps)
+            return result
+        result = run(path.with_suffix(".pt"))
+        np.savez(path, allow_pickle=False, **result)
+        for checkpoint in self.bench.folder.glob(f"{key}*.pt"):
+            checkpoint.unlink()
+        return result
+
+
+def _hash(windows: np.ndarray) -> str:
+    state = xxhash.xxh3_128()
+    for start in range(0, len(windows), _HASHED_AT_ONCE):
+        state.update(windows[start : start + _HASHED_AT_ONCE].tobytes())
+    return state.hexdigest()

@@ -1,0 +1,79 @@
+"""Turns text into the proxies' tokens."""
+
+from collections.abc import Collection, Iterable, Mapping
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.errors import RecipeError
+from corpusmill.mixing.proxies.batches import HeldOut, to_windows
+from corpusmill.mixing.proxies.corpus import Survey, Texts, hashes
+from corpusmill.mixing.proxies.sizes import Proxy, Shape
+from corpusmill.models import bpe
+from corpusmill.models.tokenizer import Tokenizer, load
+from corpusmill.text.buffers import TEXT
+
+HELD_OUT_WINDOWS, FEWEST_WINDOWS = 256, 4  # of one set
+_CHARACTERS_PER_ENTRY = 1000  # of text to train a tokenizer on, for each entry of its vocabulary
+_SPARE = 3  # times the tokens of one run, so that seeds see different text
+_FEWEST_DOCUMENTS = 200  # in a sample, however long they are
+
+
+def small_tokenizer(shape: Shape, samples: Collection[list[str]], folder: Path) -> Tokenizer:
+    """Trained on an equal amount of each sample, so that it favours none."""
+    each = shape.vocabulary * _CHARACTERS_PER_ENTRY / len(samples)
+    texts = [
+        text
+        for sample in samples
+        for text, before in zip(sample, accumulate(map(len, sample), initial=0), strict=False)
+        if before < each
+    ]
+    (path := folder / "tokenizer.json").write_text(bpe.train(texts, shape.vocabulary), encoding="utf-8")
+    return load(path)
+
+
+def tokens_per_byte(tokenizer: Tokenizer, survey: Survey) -> float:
+    """Of the whole domain, so a sampled text counts by the bytes that it and its copies have."""
+    excerpts = list(survey.excerpts.values())
+    counts = np.diff(tokenizer.encode(pa.array(excerpts, TEXT), ended=True)[1])
+    return float(np.average(counts / [len(text.encode()) for text in excerpts], weights=list(survey.sizes.values())))
+
+
+def held_out(tokenizer: Tokenizer, texts: list[str], shape: Shape) -> HeldOut | None:
+    """None if there is too little text."""
+    ids, _ = tokenizer.encode(pa.array(texts, TEXT), ended=True)
+    if len(windows := to_windows(ids, shape.context)) < FEWEST_WINDOWS:
+        return None
+    evenly = np.linspace(0, len(windows) - 1, min(HELD_OUT_WINDOWS, len(windows))).round().astype(int)
+    return HeldOut(windows[evenly], len(ids) / sum(len(text.encode()) for text in texts))
+
+
+def training_windows(
+    pieces: Iterable[Texts], surveys: Mapping[str, Survey], tokenizer: Tokenizer, proxy: Proxy, folder: Path
+) -> dict[str, np.ndarray]:
+    """As much of each domain as a run could use, mapped from files. Hashes of origins pick the documents."""
+    paths = {domain: folder / f"tokens-{k}.bin" for k, domain in enumerate(surveys)}
+    shares = {
+        domain: max(
+            _SPARE * proxy.tokens / (of.size * tokens_per_byte(tokenizer, of)), _FEWEST_DOCUMENTS / of.documents
+        )
+        for domain, of in surveys.items()
+    }
+    for path in paths.values():
+        path.write_bytes(b"")
+    for domain, texts, origins in pieces:
+        with paths[domain].open("ab") as file:
+            tokenizer.encode(texts.filter(hashes(origins) / 2**64 < shares[domain]), ended=True)[0].tofile(file)
+    for domain, path in paths.items():
+        if (count := path.stat().st_size // tokenizer.dtype.itemsize) <= proxy.shape.context:
+            raise RecipeError(
+                f'"{domain}" is too small to train on: it has {count:,} tokens beside its validation text, and one '
+                f"sequence takes {proxy.shape.context + 1:,}. Give it more text, or take it out."
+            )
+    context = proxy.shape.context
+    return {
+        domain: to_windows(np.memmap(path, tokenizer.dtype, "r").view(np.ndarray), context)
+        for domain, path in paths.items()
+    }
