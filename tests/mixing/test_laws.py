@@ -102,8 +102,8 @@ def test_the_optimum_honours_sizes_and_epochs(law):
 
 
 def test_extrapolates_over_steps_and_then_model_size():
-    def loss(mixture, params, step):  # larger models want more of the first domain
-        return power_losses(mixture) + mixture[0] * (1e7 / params) ** 0.4 + (2 - mixture[1]) * (100 / step) ** 0.5
+    def loss(mixture, params, step):
+        return 1 + power_losses(mixture) * (1 + (1e7 / params) ** 0.4) * (1 + (100 / step) ** 0.5)
 
     scales = [(params, step) for params in (1e7, 3e7, 1e8) for step in (1000, 2000, 4000)]
     rows = ([k, f"{p / 1e6}M", s, loss(mixture, p, s)] for k, mixture in enumerate(MIXTURES, 1) for p, s in scales)

@@ -14,7 +14,7 @@ from corpusmill.mixing.laws.robust import best_fit
 _FLOORS = (0.03, 0.3, 3)  # starting points for c: this many ranges of the losses below the least
 _MOST_TERMS = 6
 _RUNS_PER_PARAMETER = 2  # before another term is tried
-_LARGEST_EXPONENT = 30
+_LARGEST_TERM = 10  # times the largest loss, at any mixture; unbounded, a term can soar just outside the runs
 _EXACT = 1e-8  # a mean Huber loss below which nothing is left to explain
 
 
@@ -29,8 +29,8 @@ class ExponentialLaw:
             if cost < _EXACT * runs:
                 break
             parameters, lower = _fit(mixtures, losses, _with_new_term(self._parameters, mixtures, losses))
-            # The Bayesian information criterion, doubled: a spare term can soar just outside the runs.
-            if runs * np.log(cost / max(lower, 1e-300)) < 2 * domains * np.log(runs):
+            # Twice the Bayesian information criterion, on the degrees of freedom left: a spare term predicts badly.
+            if (runs - len(parameters)) * np.log(cost / max(lower, 1e-300)) < 2 * domains * np.log(runs):
                 break
             self._parameters, cost = parameters, lower
 
@@ -46,7 +46,7 @@ class ExponentialLaw:
 
 
 def _terms(mixtures: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-    return np.exp(np.minimum(mixtures @ parameters[1:].reshape(-1, mixtures.shape[1]).T, _LARGEST_EXPONENT))
+    return np.exp(mixtures @ parameters[1:].reshape(-1, mixtures.shape[1]).T)
 
 
 def _model(mixtures: np.ndarray, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +58,8 @@ def _model(mixtures: np.ndarray, parameters: np.ndarray) -> tuple[np.ndarray, np
 def _fit(mixtures: np.ndarray, losses: np.ndarray, starts: list[np.ndarray]) -> tuple[np.ndarray, float]:
     least_floor = 0 if losses.min() > 0 else -np.inf  # a score that was negated to be a loss has no floor
     low = np.r_[least_floor, np.full(len(starts[0]) - 1, -np.inf)]
-    return best_fit(partial(_model, mixtures), losses, starts, (low, np.inf))
+    high = np.r_[np.inf, np.full(len(low) - 1, np.log(_LARGEST_TERM * (np.abs(losses).max() or 1)))]
+    return best_fit(partial(_model, mixtures), losses, starts, (low, high))
 
 
 def _with_new_term(parameters: np.ndarray, mixtures: np.ndarray, losses: np.ndarray) -> list[np.ndarray]:
