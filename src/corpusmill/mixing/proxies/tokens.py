@@ -17,7 +17,7 @@ from corpusmill.text.buffers import TEXT
 
 HELD_OUT_WINDOWS, FEWEST_WINDOWS = 256, 4  # of one set
 _CHARACTERS_PER_ENTRY = 1000  # of text to train a tokenizer on, for each entry of its vocabulary
-_SPARE = 3  # times the tokens of one run, so that seeds see different text
+_BYTES_PER_TOKEN = 8  # more than tokenizers reach, so a run repeats only a domain that is really too small
 _FEWEST_DOCUMENTS = 200  # in a sample, however long they are
 
 
@@ -55,12 +55,8 @@ def training_windows(
 ) -> dict[str, np.ndarray]:
     """As much of each domain as a run could use, mapped from files. Hashes of origins pick the documents."""
     paths = {domain: folder / f"tokens-{k}.bin" for k, domain in enumerate(surveys)}
-    shares = {
-        domain: max(
-            _SPARE * proxy.tokens / (of.size * tokens_per_byte(tokenizer, of)), _FEWEST_DOCUMENTS / of.documents
-        )
-        for domain, of in surveys.items()
-    }
+    wanted = _BYTES_PER_TOKEN * proxy.tokens
+    shares = {domain: max(wanted / of.size, _FEWEST_DOCUMENTS / of.documents) for domain, of in surveys.items()}
     for path in paths.values():
         path.write_bytes(b"")
     for domain, texts, origins in pieces:
