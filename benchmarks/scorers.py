@@ -118,7 +118,7 @@ def perplexity(work: Path) -> None:
 
 
 def importance(work: Path) -> None:
-    """DSIR reads the files and writes weights. Our whole run also hashes its input, and writes a corpus and an audit."""
+    """DSIR reads the files and writes weights. Our whole run also writes a corpus and an audit."""
     for language, others in (("en", "en_web"), ("ko", "ko_petitions")):
         wiki = f"text/{language}_wikipedia"
         wanted = texts(wiki, fitting=False, at_least=1000)[:500]

@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 import tokenizers
-from support import Finished, files, write
+from scoring import articles
+from support import Finished, files, texts_after, write
 
 import corpusmill as cm
 
@@ -67,6 +68,12 @@ def test_a_top_share_is_exact_in_each_group_despite_ties(records, many_ranges, l
         assert chosen == values[: math.ceil(len(values) * 3 / 10)]
 
 
+def test_each_language_keeps_its_share_with_no_language_stage():
+    records = [{"text": text, "v": k} for k, text in enumerate(articles("ko", 4) + articles("en", 4))]
+    chosen = texts_after(records, [{"select": {"by": "metadata.v", "top": 0.25, "per": "language"}}])
+    assert chosen == [records[3]["text"], records[7]["text"]]
+
+
 def test_the_choice_does_not_depend_on_how_the_work_is_cut(records, request):
     stages = [{"select": {"by": "metadata.v", "documents": 100, "gumbel": 2}}]
     whole = Finished(write("docs.jsonl", records), stages, output="whole")
@@ -126,7 +133,7 @@ def test_it_can_tag_by_an_earlier_score():
         ({"by": "v", "top": 0.5}, "write metadata.v"),
         ({"by": "metadata.w", "top": 0.5}, "no document has a value in metadata.w"),
         ({"at_least": 2020}, "no document has a number"),
-        ({"top": 0.5, "per": "language"}, "which no document has"),
+        ({"top": 0.5, "per": "metadata.w"}, "which no document has"),
     ],
 )
 def test_mistakes_name_their_cure(options, message):

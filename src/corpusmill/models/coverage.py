@@ -7,7 +7,7 @@ from corpusmill.models.language import UNKNOWN, identify
 from corpusmill.text.buffers import TEXT, overlay, scatter
 
 SURE_ENOUGH = 0.3
-_SMALLEST_SHARE, _TEXTS_ASKED = 0.01, 3000
+_SMALLEST_SHARE, _TEXTS_ASKED = 0.01, 1000
 
 
 def languages_of(texts: pa.Array, labelled: pa.Array) -> pa.Array:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from corpusmill.text.buffers import slices
 from corpusmill.text.chars import at
-from corpusmill.text.hashing import EMPTY, extend
+from corpusmill.text.hashing import EMPTY, Hash, extend
 from corpusmill.text.jit import helper, kernel
 from corpusmill.text.pieces import IN_CACHE, pieces
 
@@ -25,7 +25,7 @@ def features(texts: pa.Array, size: int, *, distinct: bool) -> Features:
     """Each text's features, as numbers below `size`."""
     hashes, starts = pieces(texts)
     buckets, bounds = np.empty(2 * len(hashes), np.uint32), np.zeros(len(starts), np.int64)
-    _hash(hashes, starts, size, buckets)
+    _hash(hashes, starts, np.uint32(size), buckets)
     if not distinct:
         return Features(buckets, 2 * starts)
     _drop_repeats(buckets, 2 * starts, np.zeros(size, np.uint8), bounds)
@@ -50,16 +50,22 @@ def margins(found: Features, table: np.ndarray) -> np.ndarray:
     return values
 
 
+@helper
+def _bucket(hash: Hash, size: np.uint32) -> Hash:
+    return (hash >> _HALF) * np.uint64(size) >> _HALF
+
+
 @kernel
-def _hash(hashes: np.ndarray, starts: np.ndarray, size: int, buckets: np.ndarray) -> None:
-    """A text's first piece makes a bigram with the start of the text."""
-    for d in range(len(starts) - 1):
-        before = EMPTY
-        for i in range(np.uint64(starts[d]), np.uint64(starts[d + 1])):
-            piece = hashes[i]
-            buckets[i + i] = (piece >> _HALF) * np.uint64(size) >> _HALF
-            buckets[i + i + np.uint64(1)] = (extend(before, piece) >> _HALF) * np.uint64(size) >> _HALF
-            before = extend(EMPTY, piece)
+def _hash(hashes: np.ndarray, starts: np.ndarray, size: np.uint32, buckets: np.ndarray) -> None:
+    """A text's first piece makes a bigram with the start of the text. Mending those last lets the loop vectorize."""
+    for i in range(len(hashes)):
+        buckets[2 * i] = _bucket(hashes[i], size)
+    later, bigrams = hashes[1:], buckets[3:]
+    for i in range(len(later)):
+        bigrams[2 * i] = _bucket(extend(extend(EMPTY, hashes[i]), later[i]), size)
+    for start in starts:
+        if start < len(hashes):
+            buckets[2 * start + 1] = _bucket(extend(EMPTY, hashes[start]), size)
 
 
 @kernel

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,11 +14,13 @@ import pyarrow.compute as pc
 from pydantic import Field, field_validator, model_validator
 
 from corpusmill.errors import RecipeError
-from corpusmill.models import hub, tokenizer
+from corpusmill.models import hub
+from corpusmill.models.tokenizer import Tokenizer, load
 from corpusmill.stages.amounts import Amount
-from corpusmill.stages.base import Columns, Filter, Limit, Outputs, limit
+from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Outputs, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
+from corpusmill.stages.languages import languages_of
 from corpusmill.stages.learned import values
 from corpusmill.stages.learned.ranking import Entries, Standings, lots, ranked
 from corpusmill.text.buffers import TEXT, matches
@@ -117,8 +120,12 @@ class Select(Filter):
             return values.as_date if isinstance(bound, str) else values.as_number
         return values.as_number if self.pareto else values.as_either if self.sees_corpus else None
 
+    @cached_property
+    def _counter(self) -> Tokenizer | None:
+        return load(self.tokenizer, needs_end=False) if self.tokens and self.tokenizer else None
+
     def models(self) -> dict[str, str]:
-        return {self.tokenizer: tokenizer.load(self.tokenizer).sha256} if self.tokens and self.tokenizer else {}
+        return {self._counter.name: self._counter.sha256} if self._counter else {}
 
     def identity(self) -> Any:
         return super().identity(), self._reader and self._reader.__name__
@@ -134,8 +141,8 @@ class Select(Filter):
         if self.pareto:
             lomax = lots(batch["origin"], f"pareto {self.seed} {self.by}") ** (-1 / self.pareto) - 1
             outputs["draw"] = (outputs["value"] + lomax).round(9)
-        if self.tokens and self.tokenizer:
-            outputs["tokens"] = np.diff(tokenizer.load(self.tokenizer).encode(batch["text"], ended=True)[1]) * 1.0
+        if self._counter:
+            outputs["tokens"] = np.diff(self._counter.encode(batch["text"])[1]) + 1.0  # with the end-of-text token
         missing = np.isnan(list(outputs.values())).any(axis=0)
         return {name: pa.array(measure, mask=np.isnan(measure)) for name, measure in outputs.items()} | {
             "missing": missing,
@@ -156,11 +163,13 @@ class Select(Filter):
 
     def decide(self, corpus: Corpus) -> Verdict:
         if self.per and set(corpus.gather(lambda shard: bool(pc.count(self._groups(shard)).as_py()))) == {False}:
-            raise RecipeError(f'{self.label}.per is "{self.per}", which no document has. Mend its name or its stage.')
+            raise RecipeError(f'{self.label}.per is "{self.per}", which no document has. Check its name.')
         removed = ranked(corpus, self._enter, self._judge)["removed"]
         return Verdict(removed, "not_drawn" if self.gumbel else "below_top", self.top or self.documents or self.tokens)
 
     def _groups(self, shard: Shard) -> pa.Array | None:
+        if self.per == "language":
+            return languages_of(Batch(len(shard.numbers), shard.column))
         return values.Values(shard.column(values.column_of(self.per)), self.per).texts() if self.per else None
 
     def _enter(self, shard: Shard) -> Entries:
@@ -180,13 +189,13 @@ class Select(Filter):
 
     def report(self, findings: Counter[str]) -> dict[str, Any]:
         # A mistyped field would let everything through. A score may be absent from all for want of a model.
-        is_suspect = findings["unreadable"] or (findings["absent"] and self.by.startswith(values.METADATA))
+        is_suspect = findings["unreadable"] or (findings["absent"] and values.column_of(self.by) in DOCUMENT_COLUMNS)
         if is_suspect and not findings["read"] and self.missing != "keep":
-            wanted = "date" if self._reader is values.as_date else "number" if findings["unreadable"] else "value"
-            raise RecipeError(
-                f"{self.label}: no document has a {wanted} in {self.by}. Check the field's name, and write dates as "
-                "in 2020-01-31. To let all through, set missing: keep."
-            )
+            fault = f"a value in {self.by}. Check its name"
+            if findings["unreadable"]:
+                kind = "date, year first," if self._reader is values.as_date else "number"
+                fault = f"a {kind} in {self.by}. Bounds on dates are written as in 2020-01-31"
+            raise RecipeError(f"{self.label}: no document has {fault}. To let all through, set missing: keep.")
         return {state: findings[state] for state in _STATES.to_pylist()}
 
     def notes(self, report: dict[str, Any]) -> list[str]:
