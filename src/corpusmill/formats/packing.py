@@ -12,6 +12,8 @@ import pyarrow.parquet as pq
 from corpusmill.text.jit import kernel
 
 SCHEMA = pa.schema({name: pa.list_(pa.int32()) for name in ("input_ids", "seq_lengths", "documents")})
+# Compressing each byte of the ids apart is both quicker and smaller than a dictionary.
+_ENCODING = {"compression": "zstd", "use_byte_stream_split": True, "use_dictionary": False, "write_statistics": False}
 _GROUP_TOKENS = 1 << 19
 # Best fit reorders the documents of a window. More rows waste less; fewer keep the order and the mixture even.
 _FEWEST_ROWS, _MOST_ROWS, _FEWEST_WINDOWS = 64, 256, 400
@@ -40,7 +42,7 @@ def write_parquet(path: Path, batches: Iterable[Batch], length: int, best_fit: b
     """The same documents give the same bytes, however they come in batches."""
     rows = min(max(total // _FEWEST_WINDOWS // length, _FEWEST_ROWS), _MOST_ROWS)
     window = length * (rows if best_fit else max(_GROUP_TOKENS // length, 1))
-    with path.open("wb") as file, pq.ParquetWriter(file, SCHEMA, compression="zstd", write_statistics=False) as writer:
+    with path.open("wb") as file, pq.ParquetWriter(file, SCHEMA, **_ENCODING) as writer:
         for pieces, documents in _windows(batches, length, best_fit, window):
             if best_fit:
                 row_of = _best_fit(pieces.lengths, length)

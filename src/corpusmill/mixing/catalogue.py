@@ -20,7 +20,7 @@ from corpusmill.engine.program import Program, Total
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.store import write_value
-from corpusmill.errors import RecipeError
+from corpusmill.errors import CorpusmillError, RecipeError
 from corpusmill.formats.packing import Batch as Tokens
 from corpusmill.keys import code_key, digest, storage_key
 from corpusmill.mixing.domains import domain_names, values
@@ -78,7 +78,7 @@ def take_catalogue(run: Run, shards: list[ShardRef], tokenizer: Tokenizer, by: s
     owner = digest(program.state_key(), by, scores)
     if catalogue := run.recall(owner, Catalogue):
         return catalogue
-    found = program.map(partial(_list, owner, by, scores))
+    found = program.map(partial(_list, owner, by, scores), even_if_empty=True)
     tokens = sorted((*of, count) for of, count in found.totals["tokens"].items())
     domains = sorted({domain for _, _, domain, _ in tokens})
     _check_domains(by, len(domains))
@@ -88,6 +88,11 @@ def take_catalogue(run: Run, shards: list[ShardRef], tokenizer: Tokenizer, by: s
 
 
 def _list(owner: str, by: str, scores: Sequence[str], state: ShardState) -> dict[str, Any]:
+    if state.removals and state.removals[-1].stage == _Tokenize.title:  # too late for the ledger
+        origin = state.column("origin", state.removals[-1].breach.places)[0]
+        raise CorpusmillError(f"the tokenizer crashes on {origin}. Remove that document, or upgrade tokenizers.")
+    if not len(state.rows):
+        return {}
     columns = {
         "row": state.rows,
         "length": state.output("length"),

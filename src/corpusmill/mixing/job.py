@@ -26,6 +26,7 @@ from corpusmill.mixing.shards import still_there, write_shards
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix, Phase
 
+_SPARE_MEMORY = 280 << 20  # of a worker, while it tokenizes
 _NANOGPT_STEMS = {"train": "train", "validation": "val"}
 
 log = logging.getLogger("corpusmill")
@@ -37,9 +38,10 @@ class _Made:
     phases: dict[str, list[dict[str, Any]]]  # by split
 
 
-def check_tokens(recipe: Recipe, plan: Plan) -> None:
-    """Raises before any work if the tokens cannot be made."""
-    checked_order(recipe, plan)
+def check_tokens(recipe: Recipe, plan: Plan) -> int:
+    """Raises before any work if the tokens cannot be made. Returns the memory that a worker needs beyond the usual."""
+    order = checked_order(recipe, plan)
+    return max(order.tokenizer.memory - _SPARE_MEMORY, 0) if order else 0
 
 
 def with_tokens(run: Run, store: DiskStore, recipe: Recipe, outcome: Outcome) -> Outcome:

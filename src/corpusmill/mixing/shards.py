@@ -22,10 +22,11 @@ from corpusmill.formats.packing import Batch
 from corpusmill.formats.token_files import FORMATS, Layout
 from corpusmill.mixing.catalogue import Catalogue
 from corpusmill.mixing.interleave import BY_KEY, Timetable
+from corpusmill.models import tokenizer
 from corpusmill.stages.corpus import ROW_BITS, Records, run_starts
 
 _POSTED_BYTES = 32 << 20  # of tokens in one file of mail
-_TIMETABLE_BYTES = 16  # for each copy
+_TIMETABLE_BYTES = 16  # that mail spends on each copy, besides its tokens
 _SMALLEST_PIECE, _LARGEST_PIECE = 4 << 20, 80 << 20  # large, as cutting again copies every token once more
 _WRITTEN_BYTES = 2 << 20  # at a time, which stays in the processor's cache
 
@@ -68,31 +69,32 @@ def _check(store: DiskStore, file: Written) -> Iterator[bool]:
 
 
 def _post_tokens(run: Run, catalogue: Catalogue, timetable: Timetable, layout: Layout) -> list[MailFile]:
-    copy_bytes = layout.total * layout.held.itemsize / timetable.documents.sum()
-    budget = min(int(_POSTED_BYTES / copy_bytes * _TIMETABLE_BYTES), shuffle.PARTITION_BYTES)
+    size, copies = layout.total * layout.held.itemsize, int(timetable.documents.sum())
+    budget = min(_POSTED_BYTES * copies * _TIMETABLE_BYTES // size, shuffle.PARTITION_BYTES)
     found = shuffle.partitions(run.store, run.engine, [timetable.mail], timetable.level, budget)
     keys = [shard.tokens_key for shard in catalogue.shards]
     tasks = []
     for (piece,) in found:
         shards = range(piece.keys().start >> ROW_BITS, min((piece.keys().stop - 1 >> ROW_BITS) + 1, len(keys)))
         tasks.append(partial(_post, run.store, {shard: keys[shard] for shard in shards}, piece))
-    run.progress.start("Shuffling", int(timetable.documents.sum()))
+    run.progress.start("Shuffling", size + copies * _TIMETABLE_BYTES, in_bytes=True)
     mail = []
-    for file, copies in run.engine.run(tasks):
+    for file in run.engine.run(tasks):
         mail.append(file)
-        run.progress.advance(copies)
+        run.progress.advance(int(file.sizes.sum()))
     return mail
 
 
-def _post(store: Store, keys: Mapping[int, str], piece: Piece) -> Iterator[tuple[MailFile, int]]:
+def _post(store: Store, keys: Mapping[int, str], piece: Piece) -> Iterator[MailFile]:
+    tokenizer.unload()  # a large one takes the room that the tokens need now
     held, size = [], 0
     for records in _with_tokens(store, keys, Records(piece.read(store))):
         held.append(records)
         if (size := size + records.nbytes) >= _POSTED_BYTES:
-            yield shuffle.post(store, pa.concat_tables(held), BY_KEY), sum(map(len, held))
+            yield shuffle.post(store, pa.concat_tables(held), BY_KEY)
             held, size = [], 0
     if held:
-        yield shuffle.post(store, pa.concat_tables(held), BY_KEY), sum(map(len, held))
+        yield shuffle.post(store, pa.concat_tables(held), BY_KEY)
 
 
 def _with_tokens(store: Store, keys: Mapping[int, str], copies: Records) -> Iterator[pa.Table]:
@@ -123,7 +125,7 @@ def _write(
     def batches() -> Iterator[Batch]:
         nonlocal count
         for piece in pieces:
-            for batch in _in_order(Records(piece.read(store)), start, stop, layout.held):
+            for batch in _in_order(piece.read(store), start, stop, layout.held):
                 count += len(batch.ids)
                 yield batch
 
@@ -133,8 +135,8 @@ def _write(
     yield number, [Written("tokens", key, count * (key == keys[0]), *store.describe(key) or (0, "")) for key in keys]
 
 
-def _in_order(copies: Records, start: int, stop: int, dtype: np.dtype) -> Iterator[Batch]:
-    times, tokens = copies["key"], copies.arrow("tokens")
+def _in_order(copies: pa.Table, start: int, stop: int, dtype: np.dtype) -> Iterator[Batch]:
+    times, tokens = copies["key"].to_numpy(), copies["tokens"].chunk(0)
     chosen = np.flatnonzero((times >= start) & (times <= stop - 1))
     order = chosen[np.argsort(times[chosen])]
     for first, last in _runs(pc.binary_length(tokens).to_numpy()[order], _WRITTEN_BYTES):

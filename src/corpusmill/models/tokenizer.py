@@ -21,6 +21,7 @@ from corpusmill.text.buffers import slices
 _FILE, _SETTINGS = "tokenizer.json", "tokenizer_config.json"
 _USUAL_ENDS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "<EOS>")
 _AT_ONCE = 1 << 18  # characters; 0.x needs some hundred bytes for each
+_BYTES_IN_MEMORY = 50  # for each byte of its file
 _WORD_END = re.compile(r"\w(?= \w)")
 
 
@@ -38,6 +39,10 @@ class Tokenizer:
     @property
     def dtype(self) -> np.dtype:
         return np.dtype("<u2" if self.vocab_size <= 1 << 16 else "<u4")
+
+    @property
+    def memory(self) -> int:
+        return _BYTES_IN_MEMORY * self.path.stat().st_size
 
     def encode(self, texts: pa.Array, *, ended: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """All ids, and the n + 1 offsets into them. `ended` puts the end-of-text token after each text."""
@@ -84,6 +89,11 @@ def load(name: str | os.PathLike[str], eos_token: str | None = None, *, needs_en
     return Tokenizer(name, path.absolute(), hashlib.sha256(content).hexdigest(), size, vocabulary.get(end, -1), end)
 
 
+def unload() -> None:
+    """Frees this process's vocabularies."""
+    _engine.cache_clear()
+
+
 class _Engine(NamedTuple):
     library: Any
     ids: Callable[[str], np.ndarray]
@@ -102,14 +112,9 @@ def _engine(tokenizer: Tokenizer) -> _Engine:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # each worker has one core
     import tokenizers
 
-    content, layout = _read(tokenizer.path if tokenizer.path.is_file() else _file(tokenizer.name, _FILE))
-    if hashlib.sha256(content).hexdigest() != tokenizer.sha256:
-        raise RecipeError(f"the tokenizer {tokenizer.name} changed during the run. Run again.")
-    layout |= {"padding": None, "truncation": None}
-    if layout["model"].get("dropout"):
-        layout["model"]["dropout"] = None
+    layout, spellings = _for_encoding(tokenizer)
     try:
-        library: Any = tokenizers.Tokenizer.from_str(msgspec.json.encode(layout).decode())
+        library: Any = tokenizers.Tokenizer.from_str(layout)
         if hasattr(library, "compile"):
             library = library.compile()
             ids = partial(_ids_since_1, library.encode)
@@ -118,10 +123,20 @@ def _engine(tokenizer: Tokenizer) -> _Engine:
             ids = partial(_ids_before_1, library.encode_batch_fast)
     except Exception as error:
         raise RecipeError(f"tokenizers {tokenizers.__version__} cannot load {tokenizer.name}: {error}.") from None
-    spellings = _spellings(layout, tokenizer.eos_token)
     is_special = np.zeros(tokenizer.vocab_size, bool)
     is_special[list(spellings)] = True
     return _Engine(library, ids, is_special, spellings)
+
+
+def _for_encoding(tokenizer: Tokenizer) -> tuple[str, dict[int, list[int]]]:
+    """Its file, without the settings that would cut, pad or vary a text; and its spellings."""
+    content, layout = _read(tokenizer.path if tokenizer.path.is_file() else _file(tokenizer.name, _FILE))
+    if hashlib.sha256(content).hexdigest() != tokenizer.sha256:
+        raise RecipeError(f"the tokenizer {tokenizer.name} changed during the run. Run again.")
+    layout |= {"padding": None, "truncation": None}
+    if layout["model"].get("dropout"):
+        layout["model"]["dropout"] = None
+    return msgspec.json.encode(layout).decode(), _spellings(layout, tokenizer.eos_token)
 
 
 def _ids_since_1(encode: Any, text: str) -> np.ndarray:
