@@ -1,7 +1,13 @@
 """The text files that a run publishes beside its tables."""
 
+import msgspec
+
 from corpusmill.audit.card import data_card
+from corpusmill.audit.croissant import croissant
+from corpusmill.audit.findings import gather_findings
 from corpusmill.audit.manifest import stage_files, with_manifests
+from corpusmill.audit.published import FINDINGS
+from corpusmill.audit.report import REPORT, page
 from corpusmill.audit.summary import Summary
 from corpusmill.engine.job import Outcome
 from corpusmill.engine.run_state import Run
@@ -9,5 +15,11 @@ from corpusmill.recipe.model import Recipe
 
 
 def records(run: Run, recipe: Recipe, outcome: Outcome, summary: Summary, workers: int) -> dict[str, str]:
-    texts = stage_files(outcome, summary) | {"corpus/README.md": data_card(recipe, outcome, summary)}
+    findings = gather_findings(run, recipe, outcome, summary)
+    texts = stage_files(outcome, summary) | {
+        "corpus/README.md": data_card(recipe, outcome, summary, findings),
+        "corpus/croissant.json": croissant(recipe, outcome, summary, findings),
+        FINDINGS: msgspec.json.encode(findings).decode(),
+        REPORT: page(findings, summary.counts()),
+    }
     return with_manifests(texts, recipe, outcome, summary, workers)

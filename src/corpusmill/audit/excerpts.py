@@ -1,0 +1,65 @@
+"""Pieces of documents that are fit to show: masked, short, and with their differences marked."""
+
+import re
+from difflib import SequenceMatcher
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.audit.survey.model import Marked
+from corpusmill.audit.wording import shortened
+from corpusmill.text.buffers import TEXT
+from corpusmill.text.masking import masked
+
+COMPARED_CHARS = 20_000
+_OVERREACH = 4000  # characters masked past a cut, so that the cut halves no number or key
+_MOST_WORDS, _MOST_CHANGES = 400, 5
+_CONTEXT, _CHANGE = 60, 120  # characters shown at each end of a shared run, and of a changed one
+_PIECE, _WORD = re.compile(r"\S+|\s+"), re.compile(r"\S+\s*|\s+")
+_PLACEHOLDER = re.compile(r"(<[A-Z_]+>)")
+
+
+def excerpts(texts: pa.Array, chars: int) -> list[str]:
+    """The masked opening of each text."""
+    reached = pc.utf8_slice_codeunits(texts.cast(TEXT).fill_null(""), 0, chars + _OVERREACH)
+    # Masking shortens a text, which could pull the end that was cut into view.
+    return [
+        shortened(text[: -_OVERREACH // 4] if length == chars + _OVERREACH else text, chars)
+        for text, length in zip(masked(reached).to_pylist(), pc.utf8_length(reached).to_pylist(), strict=True)
+    ]
+
+
+def differences(before: str, after: str) -> Marked:
+    """The first few changes, word by word. Both texts must be masked already."""
+    old, new = _PIECE.findall(before), _PIECE.findall(after)
+    start = _shared_start(old, new)
+    end = _shared_start(old[start:][::-1], new[start:][::-1])
+    head, tail = old[:start], old[len(old) - end :]
+    old, new = (_WORD.findall("".join(pieces[start : len(pieces) - end])) for pieces in (old, new))
+    steps = SequenceMatcher(None, old[:_MOST_WORDS], new[:_MOST_WORDS]).get_opcodes()
+    is_whole = max(len(old), len(new)) <= _MOST_WORDS and len(steps) <= 2 * _MOST_CHANGES
+    if not is_whole:  # what stands last may differ only because it was cut
+        steps, tail = (steps[:-1] or steps)[: 2 * _MOST_CHANGES], ["…"]
+    runs: Marked = [("same", "".join(head))]
+    for kind, old_start, old_end, new_start, new_end in steps:
+        gone, came = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
+        runs += [("same", gone)] if kind == "equal" else [("gone", gone), ("new", came)]
+    return _abridged([*runs, ("same", "".join(tail))])
+
+
+def _shared_start(old: list[str], new: list[str]) -> int:
+    differing = (k for k, (first, second) in enumerate(zip(old, new, strict=False)) if first != second)
+    return next(differing, min(len(old), len(new)))
+
+
+def placeholders(text: str) -> Marked:
+    """What masking did, shown without what it hid."""
+    pieces = _PLACEHOLDER.split(text)[: 2 * _MOST_CHANGES + 1]
+    return _abridged([("new" if k % 2 else "same", piece) for k, piece in enumerate(pieces)])
+
+
+def _abridged(runs: Marked) -> Marked:
+    def ends(text: str, chars: int) -> str:
+        return text if len(text) <= 2 * chars + 5 else f"{text[:chars]} … {text[-chars:]}"
+
+    return [(kind, ends(text, _CONTEXT if kind == "same" else _CHANGE)) for kind, text in runs if text]

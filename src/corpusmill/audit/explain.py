@@ -1,0 +1,168 @@
+"""One document's way through a run."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.audit.excerpts import COMPARED_CHARS, differences, excerpts, placeholders
+from corpusmill.audit.history import History, Trail
+from corpusmill.audit.published import SPLITS, PathLike, Published
+from corpusmill.audit.survey.model import Marked, StepFacts
+from corpusmill.audit.wording import shortened
+from corpusmill.engine.store import CacheDamaged, DiskStore, read_value, require
+from corpusmill.engine.stored import Stored
+from corpusmill.errors import RecipeError
+
+MOST_DOCUMENTS, TEXT_CHARS = 10, 600
+READ = "read"
+
+
+@dataclass
+class Measure:
+    name: str
+    value: float | str
+    at_least: float | None = None
+    at_most: float | None = None
+
+
+@dataclass
+class Passage:
+    stage: str
+    verdict: str  # "passed", or the ledger's reason
+    measures: list[Measure]
+    bytes_before: int | None = None  # with `bytes_after`: if the stage edited the text
+    bytes_after: int | None = None
+    edits: Marked = field(default_factory=list)  # if work/ is still there
+
+
+@dataclass
+class Twin:
+    id: str
+    origin: str
+    similarity: float | None
+    text: str | None
+    differences: Marked  # from the twin to this document, if work/ is still there
+
+
+@dataclass
+class Explanation:
+    """All its text is masked."""
+
+    id: str
+    origin: str
+    url: str | None
+    fate: str  # train, validation or removed
+    removal: dict[str, Any] | None  # the ledger's stage, reason, value, limit and detail
+    text: str | None
+    stages: list[Passage]
+    twin: Twin | None
+    copies: list[str]  # the ids of the first few that went in its favour
+
+
+def explain(output: PathLike, document: str) -> list[Explanation]:
+    """The documents with this id, origin or URL: usually one, and at most ten."""
+    run = Published(output)
+    records = _first(run, ["measures"], ["id", "origin"], [document])
+    if not records:
+        spellings = {document, *excerpts(pa.array([document]), len(document))}
+        origins = [row["origin"] for row in _first(run, ["removed", *SPLITS], ["url"], list(spellings))]
+        records = _first(run, ["measures"], ["origin"], origins)
+    if not records:
+        raise RecipeError(
+            f"{run.name} has no document with the id, origin or URL {document!r}. "
+            f'To look for one by its words, run: corpusmill find {run.name} "a phrase"'
+        )
+    origins = [record["origin"] for record in records]
+    fates = {row["origin"]: row for row in islice(run.find(["removed", *SPLITS], ["origin"], origins), len(origins))}
+    return [_explanation(run, record, fates.get(record["origin"])) for record in records]
+
+
+def _first(run: Published, tables: list[str], keys: list[str], values: list[str]) -> list[dict[str, Any]]:
+    return list(islice(run.find(tables, keys, values), MOST_DOCUMENTS))
+
+
+def _explanation(run: Published, record: dict[str, Any], fate: dict[str, Any] | None) -> Explanation:
+    if fate is None:
+        raise RecipeError(
+            f"{record['origin']} is in neither the corpus nor the ledger. Run: corpusmill check {run.name}"
+        )
+    steps = run.findings.survey.sources[record["source"]].steps
+    labels, is_removed = [READ, *(step.label for step in steps)], fate["table"] == "removed"
+    reached = steps[: labels.index(fate["stage"])] if is_removed else steps
+    is_erased = is_removed and any(step.title == "erase" for step in reached[-1:])
+    versions = {} if is_erased else _versions(run, record["row"], labels[: len(reached) + 1])
+
+    passages, size, text = [Passage(READ, "passed", [])], record.get(f"{READ}.bytes"), versions.get(READ)
+    for step in reached:
+        passages.append(passage := Passage(step.label, "passed", _measures(step, record)))
+        if (edited := record.get(f"{step.label}.bytes")) is not None:
+            passage.bytes_before, passage.bytes_after, size = size, edited, edited
+            if text and (new := versions.get(step.label)):
+                passage.edits = placeholders(new) if step.title == "pii" else differences(text, new)
+        text = versions.get(step.label) or text
+    if is_removed:
+        passages[-1].verdict = fate["reason"]
+    text = text or _masked(fate.get("text"), TEXT_CHARS) or record.get("sample") or _sampled(run, record["origin"])
+    copies = [] if is_removed else _first(run, ["removed"], ["duplicate_of_origin"], [record["origin"]])
+    return Explanation(
+        record["id"],
+        record["origin"],
+        _masked(fate["url"], TEXT_CHARS),
+        fate["table"],
+        {name: fate[name] for name in ("stage", "reason", "value", "limit", "detail")} if is_removed else None,
+        text and shortened(text, TEXT_CHARS),
+        passages,
+        _twin(run, fate, text if versions else None) if fate.get("duplicate_of_origin") else None,
+        [copy["id"] for copy in copies],
+    )
+
+
+def _measures(step: StepFacts, record: dict[str, Any]) -> list[Measure]:
+    prefix = f"{step.label}."
+    own = {name.removeprefix(prefix): value for name, value in record.items() if name.startswith(prefix)}
+    measures = {name: Measure(name, value) for name, value in own.items() if value is not None and name != "bytes"}
+    for bound in step.bounds:
+        if bound.measure in measures:
+            limit = bound.limits.get(own[bound.by] if bound.by else "")
+            setattr(measures[bound.measure], "at_least" if bound.side == "min" else "at_most", limit)
+    return list(measures.values())
+
+
+def _versions(run: Published, row: int, labels: list[str]) -> dict[str, str]:
+    """The text after each stage that can edit it. Empty if the cache is gone."""
+    store, owner = DiskStore(Path(run.path("work/cache"))), run.findings.survey.trails
+    try:
+        shards = read_value(store, f"{owner}/rows", list[tuple[int, int]]) if run.is_local else None
+        for number, count in shards or ():  # noqa: B007
+            if row < count:
+                break
+            row -= count
+        trail, rows = shards and read_value(store, f"{owner}/{number}", Trail), np.array([row])
+        if not trail or row >= trail.records:
+            return {}
+        history = History([(label, Stored(require(store, key))) for label, key in trail.edits if label in labels])
+        return {label: excerpts(history.after(label, rows), COMPARED_CHARS)[0] for label, _ in history.layers}
+    except (CacheDamaged, OSError):
+        return {}
+
+
+def _masked(text: str | None, chars: int) -> str | None:
+    return text and excerpts(pa.array([text]), chars)[0]
+
+
+def _sampled(run: Published, origin: str) -> str | None:
+    examples = (example for rule in run.findings.survey.dropped for example in rule.examples)
+    return next((example.text for example in examples if example.origin == origin), None)
+
+
+def _twin(run: Published, fate: dict[str, Any], own_text: str | None) -> Twin:
+    found = next(run.find(SPLITS, ["origin"], [fate["duplicate_of_origin"]]), {})
+    text = _masked(found.get("text"), COMPARED_CHARS)
+    marked = differences(text, own_text) if text and own_text and text != own_text else []
+    return Twin(
+        fate["duplicate_of"], fate["duplicate_of_origin"], fate["value"], text and shortened(text, TEXT_CHARS), marked
+    )

@@ -1,0 +1,44 @@
+"""Gathers what the report is made from."""
+
+from pathlib import Path
+
+from corpusmill.audit.published import FINDINGS_VERSION
+from corpusmill.audit.summary import Summary
+from corpusmill.audit.survey.model import Findings
+from corpusmill.audit.survey.take import take_survey
+from corpusmill.engine.job import Outcome
+from corpusmill.engine.run_state import Run
+from corpusmill.formats.files import printable
+from corpusmill.mixing.budget import BYTES_PER_TOKEN
+from corpusmill.recipe.model import Recipe
+
+
+def gather_findings(run: Run, recipe: Recipe, outcome: Outcome, summary: Summary) -> Findings:
+    survey = take_survey(run, outcome, summary)
+
+    def reports(title: str) -> list[dict]:
+        labels = dict.fromkeys(step.label for step in outcome.plan.steps if step.stage.recipe_name == title)
+        return [summary.reports[label] for label in labels if label in summary.reports]
+
+    counted = summary.sections["tokens"].record["sources"] if "tokens" in summary.sections else {}
+    tokens = {source: sum(splits.values()) for source, splits in counted.items()}
+    return Findings(
+        format_version=FINDINGS_VERSION,
+        title=" ".join((recipe.card.name or f"A corpus of {', '.join(recipe.sources)}").split()),
+        survey=survey,
+        leaks={
+            name: {"items": found["items"], "leaked": len(found["leaked"]), "too_short": len(found["too_short"])}
+            for report in reports("decontaminate")
+            for name, found in report.items()
+        },
+        sections={section.title: section.tables for section in summary.sections.values() if section.tables},
+        licence_problems=[line for report in reports("license") for line in (*report["conflicts"], *report["unknown"])],
+        notes=summary.notes,
+        bytes_per_token={
+            source: facts.kept_bytes / tokens[source] if tokens.get(source) and facts.kept_bytes else BYTES_PER_TOKEN
+            for source, facts in survey.sources.items()
+        },
+        tokens_are_counted=bool(counted),
+        seconds={stage: round(seconds, 4) for stage, seconds in outcome.seconds.items()},
+        folder=printable(str(Path.cwd())),
+    )

@@ -1,0 +1,178 @@
+"""One pass over the published files, which gathers all that the gate's items ask about."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.audit.gate.copies import Copies, search, searches, sketch
+from corpusmill.audit.gate.quality import Breaker, QualityFilter, quality_filters
+from corpusmill.audit.published import SPLITS, Published, Unreadable, reading
+from corpusmill.engine.output import Output
+from corpusmill.engine.plan import Plan
+from corpusmill.engine.session import session
+from corpusmill.engine.shard import ShardRef
+from corpusmill.engine.store import Store
+from corpusmill.engine.tasks import Progress
+from corpusmill.errors import RecipeError
+from corpusmill.formats.chunks import CHUNK_BYTES
+from corpusmill.formats.files import InputFile
+from corpusmill.keys import digest
+from corpusmill.recipe.entries import Mistake, build_stage
+from corpusmill.stages import Pii
+from corpusmill.stages.base import DOCUMENT_COLUMNS, Stage
+from corpusmill.stages.batch import Batch
+from corpusmill.text.buffers import TEXT, matches, slices
+
+BREAKERS_PER_FILE = 5000  # that are traced to their edits
+_NEEDED = ("id", "text", "source", "kind", "origin")
+_IN_CODE = ("email", "api_key", "private_key")  # its numbers are seldom personal
+
+
+@dataclass
+class Seen:
+    """Counts are keyed by a question and an answer, such as ("licence", "MIT")."""
+
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    firsts: dict[str, str] = field(default_factory=dict)  # for each question, an origin that answered it
+    breakers: list[Breaker] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)  # by file, where it is not as the manifest says
+    unread: list[str] = field(default_factory=list)  # files of documents
+    copies: dict[str, Copies] = field(default_factory=dict)
+    benchmark_errors: list[str] = field(default_factory=list)
+
+    def answers(self, question: str) -> Counter[str]:
+        return Counter({answer: count for (asked, answer), count in self.counts.items() if asked == question})
+
+    def note(self, question: str, answer: str, documents: pa.Table, which: np.ndarray) -> None:
+        if len(rows := np.flatnonzero(which)):
+            self.counts[question, answer] += len(rows)
+            self.firsts.setdefault(question, str(documents["origin"][rows[0]].as_py()))
+
+
+@dataclass
+class _Tools:
+    searches: dict[str, Plan]
+    filters: dict[str, list[QualityFilter]]  # by source
+    benchmarks: list[Stage]
+
+
+def inspect(run: Published, scratch: Path, workers: int | None, memory: str | int | None, progress: Progress) -> Seen:
+    seen, listed = Seen(), {file["path"]: file for file in run.manifest["outputs"]}
+    present = {
+        path.removeprefix(run.path("corpus/")): info["size"]
+        for path, info in run.files.find(run.path("corpus"), detail=True).items()
+    }
+    # Users may keep files of their own in corpus/, but loaders would take up any among the documents or tokens.
+    strays = [path for path in present if path.startswith(("data/", "tokens/")) and "/." not in path]
+    paths = sorted({*listed, *strays})
+    tools = _Tools(
+        searches(run, any(_split_of(path) == "validation" for path in strays)),
+        {source: quality_filters(run, source) for source in run.findings.survey.sources},
+        _benchmarks(run, seen),
+    )
+    plan, out = tools.searches["near"], Output(str(scratch), Path())
+    files = {"": [InputFile("", path, size, None, named=True) for path, size in present.items()]}
+    with session(plan, out, files, engine="local", workers=workers, memory=memory, progress=progress) as state:
+        progress.start("Inspecting", len(paths))
+        done = {}
+        for path, *found in state.engine.run(partial(_file, run, state.store, tools, p, listed.get(p)) for p in paths):
+            done[path] = found
+            progress.advance(1)
+        shards: list[ShardRef] = []
+        for own, refs in map(done.__getitem__, paths):
+            seen.counts.update(own.counts)
+            seen.firsts, seen.faults = own.firsts | seen.firsts, seen.faults | own.faults
+            seen.breakers += own.breakers
+            seen.unread += own.unread
+            shards += [ShardRef(ref.key, ref.source, len(shards) + k) for k, ref in enumerate(refs)]
+        seen.copies = {name: search(state, each, shards) for name, each in tools.searches.items()}
+    return seen
+
+
+def _benchmarks(run: Published, seen: Seen) -> list[Stage]:
+    """Whichever source named a benchmark, no source may leak it."""
+    steps = (step for facts in run.findings.survey.sources.values() for step in facts.steps)
+    stages = []
+    for options in {digest(step.options): step.options for step in steps if step.title == "decontaminate"}.values():
+        try:
+            stages.append(build_stage({"decontaminate": options}, Path(run.findings.folder)))
+        except (Mistake, RecipeError) as error:
+            seen.benchmark_errors.append(str(error))
+    return stages
+
+
+def _split_of(path: str) -> str | None:
+    return next((split for split in SPLITS if path.startswith(f"data/{split}/")), None)
+
+
+def _file(run: Published, store: Store, tools: _Tools, path: str, listed: dict[str, Any] | None) -> Iterator[Any]:
+    seen, refs, split = Seen(), list[ShardRef](), _split_of(path)
+    try:
+        with reading(f"corpus/{path}"), run.files.open(run.path(f"corpus/{path}"), "rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        if not listed or sha256 != listed["sha256"]:
+            seen.faults[path] = f"corpus/{path} " + (
+                "has changed since the run" if listed else "is not in the manifest"
+            )
+        for table in run.batches(f"corpus/{path}") if split else ():
+            if missing := [name for name in (*DOCUMENT_COLUMNS, "scores") if name not in table.column_names]:
+                raise Unreadable(f'corpus/{path} has no column "{missing[0]}"')
+            with reading(f"corpus/{path}"):
+                pieces = list(slices(table["text"].combine_chunks().cast(TEXT), CHUNK_BYTES))
+            for start, texts in pieces:
+                documents = table.slice(start, len(texts))
+                refs.append(ShardRef(digest(path, len(refs)), str(split)))
+                sketch(store, tools.searches, refs[-1], _batch(documents))
+                _inspect_documents(tools, str(split), documents, seen)
+    except Unreadable as error:
+        seen.faults[path] = str(error).partition(". Run the recipe")[0]
+        seen.unread += [path] * bool(split)
+    yield path, seen, refs
+
+
+def _batch(documents: pa.Table) -> Batch:
+    blank = {"text": "", "metadata": "{}"}
+
+    def load(name: str) -> pa.Array:
+        column = documents[name].cast(TEXT).combine_chunks()
+        return column.fill_null(blank[name]) if name in blank and column.null_count else column
+
+    return Batch(len(documents), load)
+
+
+def _inspect_documents(tools: _Tools, split: str, documents: pa.Table, seen: Seen) -> None:
+    batch = _batch(documents)
+    is_code = matches(batch["kind"], "^code$")
+    seen.counts["documents", split] += len(batch)
+    seen.counts["bytes", split] += pc.sum(pc.binary_length(batch["text"])).as_py()
+    for found in pc.value_counts(batch["license"].fill_null("")).to_pylist():
+        seen.counts["licence", found["values"]] += found["counts"]
+    for name in _NEEDED:
+        seen.note("lacks", name, documents, pc.binary_length(batch[name]).fill_null(0).to_numpy() == 0)
+    seen.note("lacks", "language", documents, ~is_code & ~matches(batch["language"], "."))
+
+    masking = Pii()
+    found = masking.compute(batch)
+    for kind in masking.kinds:
+        seen.note("personal", kind, documents, (np.asarray(found[kind]) > 0) & (~is_code | (kind in _IN_CODE)))
+    for stage in tools.benchmarks:
+        items: Any = stage.compute(batch)["item"]
+        seen.note("leaks", "", documents, matches(items, "."))
+
+    for source in batch["source"].unique().to_pylist():
+        own = documents.filter(pc.equal(documents["source"], source)) if source else documents[:0]
+        own_batch = batch if len(own) == len(batch) else _batch(own)
+        if source and source not in tools.filters:
+            seen.note("lacks", "a source of the recipe", own, np.ones(len(own), bool))
+        breakers = {b.origin: b for each in tools.filters.get(source, ()) for b in each.breakers(own, own_batch)}
+        seen.counts["breaking", ""] += len(breakers)
+        seen.breakers += islice(breakers.values(), BREAKERS_PER_FILE - len(seen.breakers))

@@ -1,0 +1,199 @@
+"""The nine items. Each says what it found, and gives a cure if that is a failure."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import yaml
+
+from corpusmill.audit import wording
+from corpusmill.audit.gate.inspection import Seen
+from corpusmill.audit.gate.quality import quality_filters, unexcused
+from corpusmill.audit.published import Published
+from corpusmill.audit.review.documents import SAMPLE_SIZE, reviewable
+from corpusmill.audit.review.figures import saved_figures
+from corpusmill.errors import CorpusmillError
+from corpusmill.mixing.budget import estimated_tokens
+from corpusmill.stages.safety.licence_terms import licence_problem
+
+MOST_NEAR_COPIES, MOST_PUSHED_PAST = 0.001, 0.05  # shares of the documents
+_MIX_ROUNDING = 0.001  # a mixture is made of whole documents, so it may end just short of its budget
+_CURATED_KINDS = ("wiki", "book", "paper")  # edited by people, so they may go unfiltered beside other sources
+_CARD_FIELDS = ("pretty_name", "license", "configs", "size_categories")
+_RERUN = "Run the recipe again, which restores the files."
+
+
+class Finding(NamedTuple):
+    text: str
+    cure: str | None = None
+
+
+def judge(item: str, run: Published, seen: Seen) -> Finding:
+    if seen.unread and item != "metadata":
+        return Finding(f"Not checked, as corpus/{seen.unread[0]} cannot be read.", _RERUN)
+    try:
+        return _ITEMS[item](run, seen)
+    except CorpusmillError as error:
+        return Finding(f"Not checked: {error}", "Mend that, and check again.")
+
+
+def _cure(seen: Seen, for_the_recipe: str) -> str:
+    """In files that someone changed, the recipe is probably not at fault."""
+    return _RERUN if any(path.startswith("data/") for path in seen.faults) else for_the_recipe
+
+
+def _exact_duplicates(run: Published, seen: Seen) -> Finding:
+    found = seen.copies["exact"]
+    if not found.later:
+        return Finding(f"No two of {seen.answers('documents').total():,} documents have the same text.")
+    return Finding(
+        f"{found.later:,} documents repeat an earlier text, first {found.first}.",
+        _cure(seen, "Put exact_dedup among the shared stages, after every stage that edits text."),
+    )
+
+
+def _near_duplicates(run: Published, seen: Seen) -> Finding:
+    found = seen.copies["near"]
+    share = found.involved / max(seen.answers("documents").total(), 1)
+    text = f"{found.involved:,} documents ({share:.2%}) have a copy of similarity {found.threshold} under a fresh seed"
+    if share < MOST_NEAR_COPIES:
+        return Finding(f"{text}.")
+    return Finding(
+        f"{text}, first {found.first}. Under {MOST_NEAR_COPIES:.1%} may.",
+        _cure(seen, "Put minhash among the shared stages, after every stage that edits text."),
+    )
+
+
+def _quality(run: Published, seen: Seen) -> Finding:
+    sources = run.manifest["recipe"]["sources"]
+    filters = {source: [each.facts.label for each in quality_filters(run, source)] for source in sources}
+    labels = list(dict.fromkeys(label for own in filters.values() for label in own))
+    if bare := [s for s, own in filters.items() if not own and not (labels and sources[s]["kind"] in _CURATED_KINDS)]:
+        cure = "Add one that drops documents, such as gopher_quality, code_quality, classifier or judge."
+        return Finding(f"No quality filter ran on {', '.join(bare)}.", cure)
+    if broken := unexcused(run, seen.breakers):
+        first = broken[0]
+        text = f"{len(broken):,} documents break a limit, first {first.origin} ({first.stage}: {first.reason})."
+        return Finding(text, _cure(seen, f"List {first.stage} again as the last stage."))
+    pushed = seen.answers("breaking").total()
+    if pushed > MOST_PUSHED_PAST * seen.answers("documents").total():
+        cure = f"List {seen.breakers[0].stage} again, after the stages that edit text."
+        return Finding(f"Later edits pushed {pushed:,} documents past a limit, more than {MOST_PUSHED_PAST:.0%}.", cure)
+    excused = f", but for {pushed:,} that later stages edited" if pushed else ""
+    return Finding(f"The documents meet the limits of {', '.join(labels)}{excused}.")
+
+
+def _personal_data(run: Published, seen: Seen) -> Finding:
+    if not (kinds := seen.answers("personal")):
+        return Finding("No text, URL or metadata has any that masking finds.")
+    found = ", ".join(f"{kind} in {count:,}" for kind, count in kinds.most_common())
+    return Finding(
+        f"Unmasked: {found} documents, first {seen.firsts['personal']}.",
+        _cure(seen, "Put pii, with all its kinds, after every stage that edits or creates text."),
+    )
+
+
+def _validation(run: Published, seen: Seen) -> Finding:
+    if not (held_out := seen.answers("documents")["validation"]):
+        return Finding(
+            "There is no validation split.", _cure(seen, "Add holdout as the last stage, or raise its share.")
+        )
+    if (found := seen.copies["split"]).later:
+        text = f"{found.later:,} training documents copy one of the validation split, first {found.first}."
+        return Finding(text, _cure(seen, "Make holdout the last of the shared stages."))
+    if seen.benchmark_errors:
+        text = f"A benchmark cannot be read: {seen.benchmark_errors[0]}"
+        return Finding(text, "Put it back where the run found it, or name its new place and run again.")
+    if leaks := seen.answers("leaks").total():
+        text = f"{leaks:,} documents hold an item of a benchmark, first {seen.firsts['leaks']}."
+        return Finding(text, _cure(seen, "Put decontaminate among the shared stages, after those that edit text."))
+    names = ", ".join(run.findings.leaks)
+    benchmarks = f"Nothing leaks from {names}." if names else "The recipe names no benchmark to look for."
+    return Finding(f"None of the {held_out:,} validation documents has a copy in train. {benchmarks}")
+
+
+def _tokens(run: Published, seen: Seen) -> Finding:
+    budget = run.manifest["budget"]
+    if shards := [file for file in run.manifest["outputs"] if file["path"].startswith("tokens/train/")]:
+        tokens = sum(file.get("rows", 0) for file in shards if file["path"] not in seen.faults)
+        has = f"{wording.rough(tokens)} training tokens"
+    else:
+        has = f"About {wording.rough(tokens := estimated_tokens(seen.answers('bytes')['train']))} training tokens"
+    if not (needed := budget["needed_tokens"]):
+        return Finding(f"{has}, for no stated model.", "State its size in the recipe, as in budget: {parameters: 1B}.")
+    text = f"{has}; a model of {wording.rough(budget['parameters'])} parameters needs {wording.rough(needed)}."
+    if tokens >= needed * (1 - _MIX_ROUNDING * bool(shards)):
+        return Finding(text)
+    if tokens and run.manifest["recipe"]["check"]["over_training"]:
+        return Finding(f"{text} Over-training is declared: {needed / tokens:,.1f} passes.")
+    cure = "Add data, state a smaller model, or declare repeated passes with check: {over_training: true}."
+    return Finding(text, _RERUN if seen.faults else cure)
+
+
+def _licences(run: Published, seen: Seen) -> Finding:
+    licences = seen.answers("licence")
+    steps = (step for facts in run.findings.survey.sources.values() for step in facts.steps)
+    use = next((step.options["use"] for step in steps if step.title == "license"), "commercial")
+    found = [
+        f"{count:,} documents: {problem.cause}."
+        for licence, count in licences.most_common()
+        if (problem := licence_problem(licence, use))
+    ] or run.findings.licence_problems
+    if found:
+        cure = "State each source's license. The license stage sets the intended use, and removes what does not fit it."
+        return Finding(" ".join(found[:3]), _cure(seen, cure))
+    return Finding(f"Known, and fit for {use} use: {wording.shortened(', '.join(sorted(licences)), 200)}.")
+
+
+def _review(run: Published, seen: Seen) -> Finding:
+    found, needed = saved_figures(run), min(SAMPLE_SIZE, reviewable(run))
+    if found.reviewed < needed or not found.kept_but_bad:
+        text = f"{found.reviewed:,} of this corpus's documents have been reviewed, and {needed} must be."
+        return Finding(text, f"Run: corpusmill review {run.name}")
+    share, low, high = map(wording.percent, (found.kept_but_bad.share, found.kept_but_bad.low, found.kept_but_bad.high))
+    return Finding(f"{found.reviewed:,} documents were reviewed. Of the kept, {share} were bad ({low} to {high}).")
+
+
+def _metadata(run: Published, seen: Seen) -> Finding:
+    if seen.faults:
+        more = f", and {len(seen.faults) - 1:,} more files are amiss" if len(seen.faults) > 1 else ""
+        strays = [path for path in seen.faults if all(path != file["path"] for file in run.manifest["outputs"])]
+        return Finding(
+            f"{next(iter(seen.faults.values()))}{more}.", f"Remove corpus/{strays[0]}." if strays else _RERUN
+        )
+    if (found := seen.answers("documents").total()) != run.manifest["counts"]["kept"]:
+        return Finding(
+            f"The files hold {found:,} documents, and the manifest says {run.manifest['counts']['kept']:,}.", _RERUN
+        )
+    if not found:
+        return Finding("The corpus has no documents.", "See which stage removes them, in audit/report.html.")
+    if lacking := seen.answers("lacks"):
+        text = ", ".join(f"{count:,} documents lack {name}" for name, count in lacking.most_common())
+        cure = "Add the language stage, or state each source's language." if set(lacking) == {"language"} else _RERUN
+        return Finding(f"{text}, first {seen.firsts['lacks']}.", cure)
+    if missing := _missing_from_the_card(run):
+        return Finding(f"The data card lacks {missing}.", _RERUN)
+    return Finding(f"Every document has its fields, and all {len(run.manifest['outputs']):,} files match their hashes.")
+
+
+def _missing_from_the_card(run: Published) -> str | None:
+    listed = {file["path"] for file in run.manifest["outputs"]}
+    if missing := [name for name in ("README.md", "croissant.json") if name not in listed]:
+        return f"its file {missing[0]}"
+    try:
+        header = next(yaml.safe_load_all(run.files.cat_file(run.path("corpus/README.md"))), None)
+    except yaml.YAMLError:
+        header = None
+    return next((name for name in _CARD_FIELDS if not (isinstance(header, dict) and header.get(name))), None)
+
+
+_ITEMS: dict[str, Callable[[Published, Seen], Finding]] = {
+    "exact_duplicates": _exact_duplicates,
+    "near_duplicates": _near_duplicates,
+    "quality": _quality,
+    "personal_data": _personal_data,
+    "validation": _validation,
+    "tokens": _tokens,
+    "licences": _licences,
+    "review": _review,
+    "metadata": _metadata,
+}

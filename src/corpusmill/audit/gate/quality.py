@@ -1,0 +1,107 @@
+"""Whether quality filters ran, and whether the published documents meet their limits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.audit.published import Published
+from corpusmill.audit.survey.model import StepFacts
+from corpusmill.engine.limits import breaches
+from corpusmill.recipe.entries import build_stage
+from corpusmill.stages import BUILT_IN
+from corpusmill.stages.base import Limit, Stage
+from corpusmill.stages.batch import Batch
+from corpusmill.text.buffers import TEXT, to_mask
+
+_SCORERS = ("classifier", "perplexity", "importance", "judge")
+
+
+class Breaker(NamedTuple):
+    origin: str
+    size: int
+    stage: str
+    reason: str
+    was_measured_again: bool
+
+
+@dataclass
+class QualityFilter:
+    facts: StepFacts
+    rules: Stage | None  # to measure again with; a model's published scores are held to its limits instead
+    later: list[str]  # the titles of the stages after it
+
+    def breakers(self, documents: pa.Table, batch: Batch) -> Iterator[Breaker]:
+        if self.rules:
+            # If the language was labelled later, the rules went by their own guess.
+            load = partial(_without_language, batch) if "language" in self.later else batch.__getitem__
+            outputs = self.rules.compute(Batch(len(batch), load, batch.scan))
+            found = breaches(self.rules.limits(), lambda name: _arrow(outputs[name]), len(batch))
+        else:
+            found = breaches(self._limits(), partial(self._published, documents), len(batch))
+        for breach in found:
+            broken = documents.take(breach.places)
+            if "rewrite" in self.later and "parent" in broken.column_names:  # children never met this filter
+                broken = broken.filter(to_mask(broken["parent"].combine_chunks().is_null()))
+            sizes = pc.binary_length(broken["text"]).to_pylist()
+            for origin, size in zip(broken["origin"].to_pylist(), sizes, strict=True):
+                yield Breaker(origin, size, self.facts.label, breach.reason, bool(self.rules))
+
+    def _limits(self) -> list[Limit]:
+        limits = []
+        for bound in self.facts.bounds:
+            value = bound.limits if bound.by else bound.limits[""]
+            at_least, at_most = (value, None) if bound.side == "min" else (None, value)
+            limits.append(Limit("score", bound.reason, at_least, at_most, by=bound.by and "language"))
+        return limits if self.facts.title in _SCORERS else []
+
+    def _published(self, documents: pa.Table, column: str) -> pa.Array:
+        if column == "language":
+            return documents[column].combine_chunks()
+        name, scores = "_".join(filter(None, [self.facts.options["name"], self.facts.title])), documents["scores"]
+        has_it = pa.types.is_struct(scores.type) and name in scores.type.names
+        found = pc.struct_field(scores, name).combine_chunks() if has_it else pa.nulls(len(scores))
+        return found.cast(pa.float64())
+
+
+def quality_filters(run: Published, source: str) -> list[QualityFilter]:
+    """Those of a source's stages that remove documents for their quality."""
+    steps, filters = run.findings.survey.sources[source].steps, []
+    removed = {stage["stage"]: stage["removed"] for stage in run.manifest["counts"]["funnel"][source]}
+    for k, step in enumerate(steps):
+        is_rules = step.title in BUILT_IN and BUILT_IN[step.title].__module__.startswith("corpusmill.stages.quality.")
+        picks_by_score = step.title == "select" and any(earlier.title in _SCORERS for earlier in steps[:k])
+        decides = step.options.get("drop", True) and (step.bounds or removed[step.label])
+        if decides and (is_rules or picks_by_score or step.title in _SCORERS):
+            rules = build_stage({step.title: step.options}, Path(run.findings.folder)) if is_rules else None
+            filters.append(QualityFilter(step, rules, [later.title for later in steps[k + 1 :]]))
+    return filters
+
+
+def unexcused(run: Published, breakers: list[Breaker]) -> list[Breaker]:
+    """A later stage's edit can push a document past a limit. The audit then has the edit, and the size that it left."""
+    excusable = {breaker.origin for breaker in breakers if breaker.was_measured_again}
+    edits: dict[str, tuple[int, list[str]]] = {}  # the last size, and the stages that came no later than the last edit
+    for row in run.find(["measures"], ["origin"], excusable):
+        labels = [step.label for step in run.findings.survey.sources[row["source"]].steps]
+        if edited := [k for k, label in enumerate(labels) if row.get(f"{label}.bytes") is not None]:
+            edits[row["origin"]] = row[f"{labels[edited[-1]]}.bytes"], labels[: edited[-1] + 1]
+    return [
+        breaker
+        for breaker in breakers
+        for size, stages in [edits.get(breaker.origin, (None, []))]
+        if not (breaker.was_measured_again and size == breaker.size and breaker.stage in stages)
+    ]
+
+
+def _without_language(batch: Batch, column: str) -> pa.Array:
+    return pa.nulls(len(batch), TEXT) if column == "language" else batch[column]
+
+
+def _arrow(values: pa.Array | np.ndarray) -> pa.Array:
+    return pa.array(values) if isinstance(values, np.ndarray) else values

@@ -1,0 +1,38 @@
+"""A shard's texts as each stage left them, from the cache."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.engine.stored import Stored
+from corpusmill.text.buffers import TEXT, overlay
+
+
+@dataclass
+class Trail:
+    """Where a shard's texts are in the cache."""
+
+    records: int  # its other rows are created documents
+    edits: list[tuple[str, str]]  # a stage, and the entry that holds its edits
+
+
+@dataclass
+class History:
+    layers: list[tuple[str, Stored]]  # in order, each with its stage
+
+    def after(self, label: str, rows: np.ndarray) -> pa.Array:
+        labels = [name for name, _ in self.layers]
+        return self._through(labels.index(label) + 1 if label in labels else 0, rows)
+
+    def first(self, rows: np.ndarray) -> pa.Array:
+        return self._through(1, rows)
+
+    def last(self, rows: np.ndarray) -> pa.Array:
+        return self._through(len(self.layers), rows)
+
+    def _through(self, count: int, rows: np.ndarray) -> pa.Array:
+        texts = pa.nulls(len(rows), TEXT)
+        for _, stored in self.layers[:count]:
+            texts = overlay(stored.at("text", rows).cast(TEXT), texts)
+        return texts

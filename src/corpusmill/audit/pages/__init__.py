@@ -1,0 +1,67 @@
+"""The HTML pages. Each is one file with both languages in it; every value is escaped, and nothing is fetched."""
+
+import base64
+import hashlib
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from corpusmill.audit import wording
+from corpusmill.errors import RecipeError
+
+LANGUAGES = ("en", "ko")
+_FOLDER = Path(__file__).parent
+
+
+def render(page: str, language: str | None = None, **values: Any) -> str:
+    """With no language, the reader's browser chooses."""
+    check_language(language)
+    return _environment().get_template(f"{page}.html").render(language=language, **values)
+
+
+def check_language(language: str | None) -> None:
+    if language not in (None, *LANGUAGES):
+        raise RecipeError(f'there are no pages in "{language}". Choose from: {", ".join(LANGUAGES)}.')
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(t=_in_both_languages, own_file=_own_file, script=_script, script_hash=_script_hash)
+    for word in (wording.count, wording.rough, wording.size, wording.percent, wording.figure, wording.duration):
+        environment.filters[word.__name__] = word
+    environment.filters["shortened"] = wording.shortened
+    return environment
+
+
+@cache
+def _words() -> dict[str, list[Markup]]:
+    return {key: list(map(Markup, pair)) for key, pair in tomllib.loads(_own_file("words.toml")).items()}
+
+
+def _in_both_languages(key: str, **values: Any) -> Markup:
+    english, korean = (phrase.format(**values) for phrase in _words()[key])
+    return Markup(f'<span class="en">{english}</span><span class="ko">{korean}</span>')
+
+
+@cache
+def _own_file(name: str) -> Markup:
+    return Markup((_FOLDER / name).read_text(encoding="utf-8"))
+
+
+def _script(name: str) -> Markup:
+    return _own_file("language.js") + _own_file(f"{name}.js")
+
+
+def _script_hash(name: str) -> str:
+    return base64.b64encode(hashlib.sha256(_script(name).encode()).digest()).decode()

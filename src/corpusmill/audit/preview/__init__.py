@@ -1,0 +1,157 @@
+"""A recipe on a sample, with forecasts for the whole."""
+
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from corpusmill.audit.preview.sample import Sample, draw
+from corpusmill.audit.preview.trial import Trial, trial, without_paid
+from corpusmill.audit.published import PathLike
+from corpusmill.audit.summary import Summary
+from corpusmill.audit.survey.model import Dropped, Edit
+from corpusmill.engine.asking import check_paid
+from corpusmill.engine.job import find_inputs
+from corpusmill.engine.output import Output
+from corpusmill.engine.plan import Plan, make_plan
+from corpusmill.engine.resources import count_workers, parse_size
+from corpusmill.engine.tasks import Progress
+from corpusmill.formats.files import InputFile
+from corpusmill.mixing.job import check_tokens
+from corpusmill.recipe.load import load, with_settings
+from corpusmill.recipe.model import Recipe
+
+SAMPLE = "24MB"
+_WARM_UP = 100_000  # bytes of text
+_GAIN_PER_WORKER = 0.8  # of each after the first
+
+
+@dataclass
+class Forecast:
+    records: int
+    kept: int
+    kept_before_deduplication: float  # the share that no rule or model removes
+    text_bytes: int
+    tokens: int
+    tokens_are_counted: bool  # in the sample, by the recipe's tokenizer
+    seconds: float
+    workers: int
+    disk: dict[str, int]  # bytes of corpus, audit and work
+    paid: dict[str, dict[str, float | None]]  # by stage: calls, input_tokens, output_tokens and dollars
+
+
+@dataclass
+class Preview:
+    sampled_share: float  # of the input's bytes
+    sample: Summary
+    dropped: list[Dropped]
+    edits: dict[str, list[Edit]]
+    forecast: Forecast
+    caveats: list[str]
+
+
+def preview(
+    recipe: PathLike | Recipe,
+    inputs: PathLike | Sequence[PathLike] = (),
+    *,
+    sample: str | int = SAMPLE,
+    paid: bool = False,
+    workers: int | None = None,
+    memory: str | int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> Preview:
+    """Writes nothing, and calls no paid model unless `paid` is set. `workers` and `memory` are the real run's."""
+    started = time.perf_counter()
+    inputs = [inputs] if isinstance(inputs, str | Path) else list(inputs)  # type: ignore[arg-type]
+    recipe = with_settings(recipe if isinstance(recipe, Recipe) else load(recipe, inputs), settings or {})
+    whole, size = make_plan(recipe), parse_size(sample)
+    check_tokens(recipe, whole)
+    if paid:
+        check_paid(whole)
+    with tempfile.TemporaryDirectory(prefix="corpusmill-") as name:
+        scratch = Path(name)
+        out = Output(str(recipe.output or scratch / "out"), recipe.folder)
+        files = find_inputs(recipe, whole, out)
+        for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in whole.chains.values())
+        workers = count_workers(workers, memory, sum(file.size for own in files.values() for file in own), for_models)
+        free, left_out = without_paid(whole)
+        small = _samples(recipe, whole, files, _WARM_UP, scratch / "small")
+        trial(recipe, free, whole, small, scratch / "cold")
+        start_up = time.perf_counter() - started
+        fixed = trial(recipe, free, whole, small, scratch / "warm")
+        samples = _samples(recipe, whole, files, size, scratch / "sample")
+        state = out.state if paid and recipe.output else None  # the real run then need not pay for these again
+        tried = trial(recipe, whole if paid else free, whole, samples, scratch / "run", state, progress)
+    stood_for, total = (sum(getattr(own, name) for own in samples.values()) for name in ("stands_for", "size"))
+    forecast = _forecast(tried, samples, start_up, fixed.seconds, workers)
+    survey, caveats = tried.findings.survey, _caveats(whole, samples, [] if paid else left_out)
+    return Preview(stood_for / total if total else 1, tried.summary, survey.dropped, survey.edits, forecast, caveats)
+
+
+def _samples(
+    recipe: Recipe, plan: Plan, files: dict[str, list[InputFile]], size: int, folder: Path
+) -> dict[str, Sample]:
+    """Each source gets as much, since each has its own stages to judge."""
+    return {
+        source: draw(files[source], plan.chains[source].options, size // len(recipe.sources), folder / str(k))
+        for k, source in enumerate(recipe.sources)
+    }
+
+
+def _forecast(tried: Trial, samples: dict[str, Sample], start_up: float, fixed: float, workers: int) -> Forecast:
+    survey, totals = tried.findings.survey, Counter[str]()
+    for source, stages in tried.summary.funnel.items():
+        facts, scale = survey.sources[source], samples[source].scale
+        as_copies = sum(stage.removed for stage in stages if stage.stage in survey.copies_by_threshold)
+        own = {
+            "records": stages[0].entered + sum(stage.created for stage in stages),
+            "kept": stages[-1].kept,
+            "passed": stages[-1].kept + as_copies,
+            "bytes": facts.kept_bytes,
+            "tokens": facts.kept_bytes / tried.findings.bytes_per_token[source],
+            "text": max(facts.bytes_after.values(), default=0),
+        }
+        totals.update({name: value * scale for name, value in own.items()})
+        totals["sampled_text"] += own["text"]
+    scale = totals["text"] / totals["sampled_text"] if totals["sampled_text"] else 1
+    skipping = sum(sample.skipping_seconds * sample.scale for sample in samples.values())
+    working = max(tried.seconds - fixed, 0) * scale + skipping
+    return Forecast(
+        records=round(totals["records"]),
+        kept=round(totals["kept"]),
+        kept_before_deduplication=totals["passed"] / max(totals["records"], 1),
+        text_bytes=round(totals["bytes"]),
+        tokens=round(totals["tokens"]),
+        tokens_are_counted=tried.findings.tokens_are_counted,
+        seconds=start_up + working / (1 + _GAIN_PER_WORKER * (workers - 1)),
+        workers=workers,
+        disk={folder: round(size * scale) for folder, size in tried.disk.items()},
+        paid=tried.paid,
+    )
+
+
+def _caveats(plan: Plan, samples: dict[str, Sample], left_out: list[str]) -> list[str]:
+    caveats = []
+    if any(sample.scale > 1 for sample in samples.values()):
+        caveats.append(
+            "A sample understates duplicates: most copies' twins are not in it. "
+            "If the recipe deduplicates, the real run will keep less."
+        )
+    if any(chain.reference for chain in plan.chains.values()):
+        caveats.append("The earlier corpus that `against` names was not read.")
+    for source, sample in samples.items():
+        if sample.unseen > sample.size / 100:
+            caveats.append(
+                f"Files of {source} can only be read from their start, so {sample.unseen / sample.size:.0%} of it had "
+                "no chance to be drawn. A file that was cut off may add an unreadable record."
+            )
+    if left_out:
+        caveats.append(
+            f"No paid call was made, so {', '.join(left_out)} did not run, and the forecasts leave out their effect "
+            "and time. To run them on the sample, add --paid."
+        )
+    return caveats

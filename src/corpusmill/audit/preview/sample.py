@@ -1,0 +1,220 @@
+"""Draws the same share from all over a source's files, without reading the rest where the format allows.
+
+The sample is made of files in the source's own formats, so that a real run can be made on it.
+"""
+
+import math
+import re
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpusmill.formats.documents import ReadOptions
+from corpusmill.formats.files import InputFile
+from corpusmill.formats.readers import format_of
+from corpusmill.formats.stream import Stream, read_whole
+
+WINDOW = 96 << 10  # bytes of text taken at one place
+REACH = 80  # a stream cannot be entered midway, so it is read for at most so many times its share
+_SMALL_FILE, _BLOCK, _LONGEST_RECORD = 256 << 10, 64 << 10, 8 << 20
+_GZIP, _ZSTD, _SLOW = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", (b"BZh", b"\xfd7zXZ")
+_JSON_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{[^\n\0]*\}[ \r]*\n")
+_COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz|parquet|epub)$")
+_CAN_BE_CUT = ("jsonl", "json", "warc", "csv", "tsv", "mediawiki")
+
+
+@dataclass
+class Sample:
+    size: int  # of all the source's files
+    files: list[InputFile] = field(default_factory=list)
+    stands_for: float = 0  # of those bytes
+    unseen: float = 0  # bytes that had no chance, at the ends of streams
+    skipping_seconds: float = 0  # that a run would take to decompress what the sample holds as plain text
+
+    @property
+    def scale(self) -> float:
+        return self.size / self.stands_for if self.stands_for else 1
+
+
+def draw(files: list[InputFile], options: ReadOptions, text_bytes: int, folder: Path) -> Sample:
+    """About `text_bytes` of text, in files under `folder`."""
+    formats = [format_of(file, options) for file in files]
+    sample = Sample(sum(file.size for file in files))
+    rate = text_bytes / max(sum(map(_text_in, files, formats)), 1)
+    if rate > 0.8:
+        return Sample(sample.size, files, sample.size)
+    folder.mkdir(parents=True)
+    large = [k for k, file in enumerate(files) if file.size > _SMALL_FILE and formats[k] in (*_CAN_BE_CUT, "parquet")]
+    stride = math.ceil(len(large) / max(2 * text_bytes // WINDOW, 1)) or 1
+    drawer = _Drawer(sample, folder)
+    for k in large[stride // 2 :: stride] or large[:1]:
+        share = min(1, rate * stride)
+        drawer.take(files[k], str(formats[k]), share, math.ceil(share * _text_in(files[k], formats[k]) / WINDOW))
+    drawer.finish()
+    whole = [files[k] for k in sorted(set(range(len(files))).difference(large))]
+    count = max(round(rate * len(whole)), not sample.files)
+    for file in (whole[int((k + 0.5) * len(whole) / count)] for k in range(count if whole else 0)):
+        sample.files.append(file)
+        sample.stands_for += file.size
+    return sample
+
+
+def _text_in(file: InputFile, format: str | None) -> float:
+    """Roughly. It only sets how large the sample is."""
+    is_markup = format in ("html", "pdf") or (format == "warc" and ".wet" not in file.name)
+    return file.size * (3 if _COMPRESSED.search(file.name) else 1) * (0.1 if is_markup else 1)
+
+
+class _Head(Stream):
+    def __init__(self, file: InputFile, length: int) -> None:
+        super().__init__(file)
+        self._length = length
+
+    def readinto(self, buffer: Any) -> int:
+        return super().readinto(memoryview(buffer)[: self._length - self.progress])
+
+
+class _Drawer:
+    """Pieces of one format share a file, as a run would pay for each small file of its own."""
+
+    def __init__(self, sample: Sample, folder: Path) -> None:
+        self._sample, self._folder = sample, folder
+        self._batches = defaultdict[pa.Schema, list[pa.RecordBatch]](list)
+        self._names: dict[Path, str] = {}
+
+    def take(self, file: InputFile, format: str, share: float, places: int) -> None:
+        filesystem, path = fsspec.url_to_fs(file.url)
+
+        def read(start: int, length: int) -> bytes:
+            return filesystem.cat_file(path, start, min(start + length, file.size)) if start < file.size else b""
+
+        if format == "parquet":
+            with suppress(pa.ArrowException, OSError), file.open() as raw:  # the run will name the damage
+                self._rows(file, pq.ParquetFile(raw, buffer_size=1 << 20, pre_buffer=False), share, places)
+            return
+        magic = read(0, 8)
+        is_lines = format in ("jsonl", "json") and not magic.startswith(_SLOW) and _has_json_lines(file)
+        is_plain_warc = magic.startswith(b"WARC/")
+        find = _line_start if is_lines else _warc_start if is_plain_warc else _warc_member_start
+        if is_lines and magic.startswith((_GZIP, _ZSTD)):
+            self._lines(file, share)
+        elif is_lines or (format == "warc" and _next(read, find, 1, _LONGEST_RECORD) < _LONGEST_RECORD):
+            name = "sample.jsonl" if is_lines else "sample.warc" if is_plain_warc else "sample.warc.gz"
+            self._windows(file, name, read, find, share, places)
+        else:
+            length = min(max(int(share * file.size), _SMALL_FILE * (4 if magic.startswith(_SLOW) else 1)), file.size)
+            self._append(file.name, read(0, length), length)
+            self._sample.unseen += file.size - length
+
+    def finish(self) -> None:
+        for k, batches in enumerate(self._batches.values()):
+            pq.write_table(pa.Table.from_batches(batches), self._path(f"sample-{k}.parquet"), compression="zstd")
+        self._sample.files += [
+            InputFile(f"file://{path}", name, path.stat().st_size, None, named=True)
+            for path, name in self._names.items()
+        ]
+
+    def _path(self, name: str) -> Path:
+        self._names[path := self._folder / f"{zlib.crc32(name.encode()):x}"] = name
+        return path
+
+    def _append(self, name: str, content: bytes, stands_for: float) -> None:
+        with self._path(name).open("ab") as file:
+            file.write(content)
+        self._sample.stands_for += stands_for
+
+    def _windows(
+        self, file: InputFile, name: str, read: Callable[[int, int], bytes], find: "_Finder", share: float, places: int
+    ) -> None:
+        """A record is taken if it starts inside a window, which gives long and short ones the same chance."""
+        spacing, luck = file.size / places, zlib.crc32(file.name.encode()) / 2**32
+        for k in range(places):
+            opening = spacing * (k + (1 - share) * ((luck + k * 0.618) % 1))
+            start, end = (_next(read, find, int(place), file.size) for place in (opening, opening + share * spacing))
+            content = read(start, end - start) if end > start else b""
+            ending = b"\n" if content and find is _line_start and not content.endswith(b"\n") else b""
+            self._append(name, content + ending, share * spacing)
+
+    def _lines(self, file: InputFile, share: float) -> None:
+        reach, started = min(1, REACH * share), time.perf_counter()
+        with closing(_Head(file, int(reach * file.size))) as stream:
+            self._append("sample.jsonl", b"".join(_thinned(stream.blocks(), share / reach)), share * file.size)
+        self._sample.skipping_seconds += (time.perf_counter() - started) * share / reach
+        self._sample.unseen += (1 - reach) * file.size
+
+    def _rows(self, file: InputFile, parquet: pq.ParquetFile, share: float, places: int) -> None:
+        total, count = parquet.metadata.num_rows, min(places, parquet.num_row_groups)
+        groups = [int((k + 0.5) * parquet.num_row_groups / count) for k in range(count)]
+        sizes = [parquet.metadata.row_group(group).num_rows for group in groups]
+        wanted = min(1, share * total / max(sum(sizes), 1))
+        reach, owed = min(1, REACH * share * total / max(sum(sizes), 1)), 0.5
+        for group, size in zip(groups, sizes, strict=True):
+            left = reach * size
+            for batch in parquet.iter_batches(256, row_groups=[group], use_threads=False):
+                owed += min(len(batch), left) * wanted / reach
+                taken = min(int(owed), len(batch))
+                self._batches[batch.schema].append(batch.take(pa.array(range(taken), pa.int64())))
+                self._sample.stands_for += file.size * taken / total
+                owed, left = owed - taken, left - len(batch)
+                if left <= 0:
+                    break
+        self._sample.unseen += (1 - reach) * file.size
+
+
+def _has_json_lines(file: InputFile) -> bool:
+    return bool(_JSON_LINE.match(read_whole(file, 1 << 20)))
+
+
+def _thinned(blocks: Iterator[bytes], share: float) -> Iterator[bytes]:
+    """The lines that start in the first `share` of each block."""
+    unfinished = None
+    for block in blocks:
+        first = block.find(b"\n") + 1
+        if unfinished is not None:
+            unfinished += block[:first] if first else block
+            if first:
+                yield unfinished
+                unfinished = None
+        if 0 < first <= (wanted := math.ceil(share * len(block))):
+            if end := block.find(b"\n", wanted) + 1:
+                yield block[first:end]
+            else:
+                unfinished = block[first:]
+
+
+_Finder = Callable[[bytes], int]  # the first start of a record in a block, after its first byte; or -1
+
+
+def _next(read: Callable[[int, int], bytes], find: _Finder, place: int, end: int) -> int:
+    """Where the first record at or after a place starts, or `end`."""
+    if place == 0:
+        return 0
+    for start in range(place - 1, end, _BLOCK):
+        if (found := find(read(start, _BLOCK + 1024))) >= 0:
+            return start + found
+    return end
+
+
+def _line_start(block: bytes) -> int:
+    return block.find(b"\n") + 1 or -1
+
+
+def _warc_start(block: bytes) -> int:
+    return found.start() + 1 if (found := re.search(rb"\nWARC/1\.\d\r?\n", block)) else -1
+
+
+def _warc_member_start(block: bytes) -> int:
+    for found in re.finditer(re.escape(_GZIP), block[1:]):
+        with suppress(zlib.error):
+            if zlib.decompressobj(31).decompress(block[found.start() + 1 :][:1024], 5) == b"WARC/":
+                return found.start() + 1
+    return -1

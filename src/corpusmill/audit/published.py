@@ -1,0 +1,135 @@
+"""Reads a finished run from corpus/ and audit/. Nothing here needs work/, or loads a kernel."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import Any
+
+import fsspec
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from corpusmill.audit.survey.model import Findings
+from corpusmill.errors import CorpusmillError, RecipeError
+
+FINDINGS, FINDINGS_VERSION = "audit/report.data.json", 1
+SPLITS = ("train", "validation")
+_FOLDERS = {"train": "corpus/data/train/", "validation": "corpus/data/validation/"} | {
+    name: f"audit/{name}/" for name in ("removed", "measures")
+}
+_READABLE_VERSIONS = (1,)
+_STRINGS = pa.schema(
+    (name, pa.string()) for name in ("id", "text", "source", "kind", "url", "language", "license", "origin", "metadata")
+)
+_CURE = "Run the recipe again, which writes it anew."
+
+PathLike = str | os.PathLike[str]
+
+
+class Unreadable(CorpusmillError):
+    """A published file is gone, or is not what a run wrote."""
+
+
+class Published:
+    def __init__(self, output: PathLike) -> None:
+        self.name = os.fspath(output)
+        try:
+            self.files, root = fsspec.url_to_fs(self.name)
+        except (ValueError, ImportError) as error:
+            raise RecipeError(f"cannot open {self.name}: {error}") from None
+        self.root = root.rstrip("/")
+        if self.files.isfile(self.path("manifest.json")) and self.root.endswith("/corpus"):
+            self.root = self.root.removesuffix("/corpus")
+        if not self.files.isfile(self.path("corpus/manifest.json")):
+            raise RecipeError(f"{self.name} has no corpus/manifest.json. Name the output folder of a finished run.")
+        self.manifest = self._record("corpus/manifest.json", _READABLE_VERSIONS, ("recipe", "outputs", "counts"))
+
+    def path(self, name: str) -> str:
+        return f"{self.root}/{name}"
+
+    @property
+    def is_local(self) -> bool:
+        return "file" in self.files.protocol
+
+    @cached_property
+    def findings(self) -> Findings:
+        with reading(FINDINGS):
+            return msgspec.convert(self._record(FINDINGS, (FINDINGS_VERSION,), ()), Findings)
+
+    def _record(self, name: str, versions: Collection[int], needed: Sequence[str]) -> dict[str, Any]:
+        with reading(name):
+            record = msgspec.json.decode(self.files.cat_file(self.path(name)), type=dict[str, Any])
+        if missing := [field for field in ("format_version", *needed) if field not in record]:
+            raise Unreadable(f'{name} lacks "{missing[0]}". {_CURE}')
+        if record["format_version"] not in versions:
+            raise RecipeError(f"{self.name}/{name} is of format {record['format_version']}. Upgrade corpusmill.")
+        return record
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        audit = self._record("audit/run.json", _READABLE_VERSIONS, ("outputs",))
+        records = (("corpus", self.manifest), ("audit", audit))
+        return [f"{folder}/{file['path']}" for folder, record in records for file in record["outputs"]]
+
+    def parts(self, *tables: str) -> list[str]:
+        return [name for table in tables for name in self._listed if name.startswith(_FOLDERS[table])]
+
+    def batches(self, part: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        with reading(part):
+            if not part.endswith(".parquet"):
+                yield from (table.select(columns) if columns else table for table in self._json_lines(part))
+                return
+            with self._parquet(part) as file:
+                for group in range(file.num_row_groups):
+                    yield file.read_row_group(group, columns, use_threads=False)
+
+    def find(self, tables: Sequence[str], keys: Sequence[str], values: Collection[str]) -> Iterator[dict[str, Any]]:
+        """The rows that have one of the values in one of the key columns, with their `table` and `row` number."""
+        wanted = pa.array(values, pa.string())
+        for table in tables if values else ():
+            start = 0
+            for part in self.parts(table):
+                for group, batch in enumerate(self.batches(part, keys if part.endswith(".parquet") else None)):
+                    found = [pc.indices_nonzero(pc.is_in(batch[key], wanted)).to_pylist() for key in keys]
+                    if rows := sorted({row for each in found for row in each}):
+                        whole = self._row_group(part, group) if part.endswith(".parquet") else batch
+                        for row, record in zip(rows, whole.take(rows).to_pylist(), strict=True):
+                            yield record | {"table": table, "row": start + row}
+                    start += len(batch)
+
+    def _row_group(self, part: str, group: int) -> pa.Table:
+        with reading(part), self._parquet(part) as file:
+            return file.read_row_group(group)
+
+    @contextmanager
+    def _parquet(self, part: str) -> Iterator[pq.ParquetFile]:
+        with self.files.open(self.path(part), "rb") as raw:
+            yield pq.ParquetFile(raw, pre_buffer=False)
+
+    def _json_lines(self, part: str) -> Iterator[pa.Table]:
+        from pyarrow import json
+
+        from corpusmill.formats.files import InputFile
+        from corpusmill.formats.jsonl import split_lines
+        from corpusmill.formats.stream import Stream
+
+        url = self.files.unstrip_protocol(self.path(part))
+        with closing(Stream(InputFile(url, part, 0, None, named=True))) as stream:
+            for chunk in split_lines(stream, stream.blocks()):
+                whole = json.ReadOptions(use_threads=False, block_size=len(chunk.payload) + 1)
+                yield json.read_json(pa.BufferReader(chunk.payload), whole, json.ParseOptions(_STRINGS))
+            if stream.damage:
+                raise OSError(stream.damage)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise Unreadable(f"{name} is missing. {_CURE}") from None
+    except (OSError, pa.ArrowException, msgspec.MsgspecError, KeyError) as error:
+        raise Unreadable(f"{name} cannot be read ({error}). {_CURE}") from None

@@ -1,0 +1,98 @@
+"""audit/report.html."""
+
+import logging
+import os
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from corpusmill.audit import pages, wording
+from corpusmill.audit.published import PathLike, Published
+from corpusmill.audit.review.figures import Figures, saved_figures
+from corpusmill.audit.review.labels import LABELS
+from corpusmill.audit.survey.model import Findings
+from corpusmill.errors import CorpusmillError
+
+REPORT = "audit/report.html"
+MOST_SOURCES, _MOST_BARS = 50, 20
+_AXES: dict[str, dict[str, Callable[[float], str]]] = {
+    "diversity": {"distinct_phrases": wording.percent, "languages": "{:.1f}".format, "sites": "{:,.1f}".format},
+    "density": {"compressed_share": wording.percent, "mean_bytes": wording.size},
+    "correctness": {"judge_score": "{:.2f}".format, "reviewed_good": wording.percent},
+    "duplication": {"repeated_passages": wording.percent},
+}
+
+
+def report(output: PathLike, *, language: str | None = None) -> str:
+    """Write a finished run's report again, with its reviews so far. Returns where it is."""
+    run = Published(output)
+    content = page(run.findings, run.manifest["counts"], saved_figures(run), language).encode()
+    path = run.path(REPORT)
+    try:
+        run.files.pipe_file(partial := f"{path}.{uuid.uuid4().hex}" if run.is_local else path, content)
+        if run.is_local:
+            os.replace(partial, path)
+    except OSError as error:
+        raise CorpusmillError(f"{path} cannot be written ({error.strerror}).") from None
+    return path if run.is_local else run.files.unstrip_protocol(path)
+
+
+def add_reviews(output: PathLike) -> None:
+    """Labels are matched with the published documents, so they join the report only after a run has ended."""
+    run = Published(output)
+    if run.files.isdir(run.path(LABELS)):
+        try:
+            report(output)
+        except CorpusmillError as error:
+            logging.getLogger("corpusmill").warning("The report lacks the reviews: %s", error)
+
+
+def page(findings: Findings, counts: dict[str, Any], review: Figures | None = None, language: str | None = None) -> str:
+    sources, funnel = findings.survey.sources, counts["funnel"]
+    largest = sorted(funnel, key=lambda source: -funnel[source][0]["entered"])[:MOST_SOURCES]
+    masking = {step.label for facts in sources.values() for step in facts.steps if step.title == "pii"}
+    entered, edited, masked, licences = (Counter[str]() for _ in range(4))
+    for source, facts in sources.items():
+        edited.update(facts.edited)
+        licences.update(facts.licences)
+        for stage in funnel[source]:
+            entered[stage["stage"]] += stage["entered"]
+            masked.update(stage["found"] if stage["stage"] in masking else {})
+    return pages.render(
+        "report",
+        language,
+        findings=findings,
+        counts=counts,
+        total=counts["read"] + counts["created"],
+        tokens=findings.tokens,
+        funnels={source: stages for source, stages in funnel.items() if source in largest},
+        entered=entered,
+        edited=edited,
+        is_masked=bool(masking),
+        personal_data=_bars(masked, wording.count),
+        licences=_bars(licences, wording.count),
+        seconds=_bars(findings.seconds, wording.duration),
+        axes=_axes(findings, counts, review),
+        review=review,
+    )
+
+
+def _bars(values: Any, word: Callable[[float], str]) -> list[tuple[str, float, str]]:
+    return [(name, value, word(value)) for name, value in Counter(values).most_common(_MOST_BARS)]
+
+
+def _axes(findings: Findings, counts: dict[str, Any], review: Figures | None) -> dict[str, list[list[str]]]:
+    found: dict[str, tuple[float | None, float]] = {
+        axis.name: (axis.before, axis.after) for axis in findings.survey.axes
+    }
+    if review and review.kept_but_bad:
+        after, before = 1 - review.kept_but_bad.share, None
+        if review.removed_but_good:  # copies are left out, as they are as good as their twins
+            removed = sum(rule.documents for rule in findings.survey.dropped)
+            before = (after * counts["kept"] + review.removed_but_good.share * removed) / (counts["kept"] + removed)
+        found["reviewed_good"] = before, after
+    return {
+        name: [[key, *("–" if v is None else word(v) for v in found[key])] for key, word in own.items() if key in found]
+        for name, own in _AXES.items()
+    }

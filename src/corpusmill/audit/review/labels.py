@@ -1,0 +1,84 @@
+"""Labels in state/review, a file for each reviewer. They hold no text, so a takedown need not touch them."""
+
+import codecs
+import os
+import re
+import uuid
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+import xxhash
+
+from corpusmill.audit.published import Published
+from corpusmill.audit.review.documents import Document, look_up
+from corpusmill.errors import CorpusmillError
+
+LABELS = "state/review"
+Verdict = Literal["good", "bad"]
+Labelled = dict[Document, dict[str, Verdict]]  # each reviewer's
+
+
+@dataclass
+class _Label:
+    verdict: Verdict
+    opening: str
+
+
+@dataclass
+class _File:
+    format_version: Literal[1]
+    reviewer: str
+    labels: dict[str, _Label]  # by origin
+
+
+class Labels:
+    def __init__(self, run: Published) -> None:
+        self._run, self._documents = run, dict[str, Document | None]()
+
+    def current(self) -> Labelled:
+        """Those of documents that the run still has, with the text that was read."""
+        files, found = self._files(), defaultdict[Document, dict[str, Verdict]](dict)
+        if unknown := {origin for file in files for origin in file.labels} - self._documents.keys():
+            self._documents |= dict.fromkeys(unknown) | {each.origin: each for each in look_up(self._run, unknown)}
+        for file in files:
+            for origin, label in file.labels.items():
+                if (document := self._documents[origin]) and document.opening == label.opening:
+                    found[document][file.reviewer] = label.verdict
+        return dict(found)
+
+    def save(self, reviewer: str, document: Document, verdict: Verdict | None) -> None:
+        """None takes a label back."""
+        self._documents[document.origin] = document
+        path = self._run.path(f"{LABELS}/{_file_name(reviewer)}")
+        file = self._read(path) if self._run.files.exists(path) else _File(1, reviewer, {})
+        file.labels.pop(document.origin, None)
+        if verdict:
+            file.labels[document.origin] = _Label(verdict, document.opening)
+        content = msgspec.json.format(msgspec.json.encode(file), indent=1)
+        if not self._run.is_local:  # an object is replaced whole
+            return self._run.files.pipe_file(path, content)
+        for folder in ("state", LABELS):
+            os.makedirs(self._run.path(folder), 0o700, exist_ok=True)
+        with open(partial := f"{path}.{uuid.uuid4().hex}", "wb") as written:
+            written.write(content)
+            written.flush()
+            os.fsync(written.fileno())
+        return os.replace(partial, path)
+
+    def _files(self) -> list[_File]:
+        files, folder = self._run.files, self._run.path(LABELS)
+        files.invalidate_cache(folder)
+        paths = files.ls(folder, detail=False) if files.isdir(folder) else []
+        return [self._read(path) for path in sorted(paths) if path.endswith(".json")]
+
+    def _read(self, path: str) -> _File:
+        try:
+            return msgspec.json.decode(self._run.files.cat_file(path).removeprefix(codecs.BOM_UTF8), type=_File)
+        except (OSError, UnicodeError, msgspec.MsgspecError) as error:
+            raise CorpusmillError(f"{path} cannot be read as labels ({error}). Mend it, or move it away.") from None
+
+
+def _file_name(reviewer: str) -> str:
+    return f"{re.sub(r'[^A-Za-z0-9]+', '_', reviewer)[:40]}-{xxhash.xxh32_hexdigest(reviewer.encode())}.json"

@@ -1,0 +1,162 @@
+"""The survey as it is stored. This module stays light, since `explain` must start quickly."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Marked = list[tuple[Literal["same", "gone", "new"], str]]  # two texts as one, with their differences told apart
+Side = Literal["min", "max"]
+
+
+@dataclass
+class Bound:
+    """One side of a stage's limit on one measure."""
+
+    measure: str
+    reason: str
+    side: Side
+    by: str | None  # the label that chooses among `limits`
+    limits: dict[str, float]  # under "" where one holds for all
+    option: str | None  # that sets it
+
+
+@dataclass
+class StepFacts:
+    label: str
+    title: str
+    options: dict[str, Any]
+    edits_text: bool
+    bounds: list[Bound]
+
+
+@dataclass
+class Example:
+    """Its text and URL are masked."""
+
+    id: str
+    origin: str
+    url: str | None
+    text: str
+    value: float | None = None
+
+
+@dataclass
+class Dropped:
+    """Documents drawn at random from those that one rule removed."""
+
+    stage: str
+    reason: str
+    documents: int
+    examples: list[Example]
+
+
+@dataclass
+class Histogram:
+    """`counts` has a bar below the first edge, one between each two, and one above the last."""
+
+    stage: str
+    sources: list[str]
+    bound: Bound
+    group: str
+    edges: list[float]
+    counts: list[int]
+    keeps: list[int]  # what the stage would let through with the limit at each edge, and its other limits as they are
+    breaking: int
+    inside: list[Example] = field(default_factory=list)
+    outside: list[Example] = field(default_factory=list)
+
+
+@dataclass
+class Group:
+    name: str
+    documents: int
+    kept: int
+    worst_stage: str | None
+
+
+@dataclass
+class Hit:
+    """A group that one filter removes far more often than the rest."""
+
+    stage: str
+    by: str
+    group: str
+    share: float
+    others_share: float
+
+
+@dataclass
+class Copy:
+    id: str
+    stage: str
+    similarity: float
+    differences: Marked
+
+
+@dataclass
+class Cluster:
+    twin: Example
+    size: int
+    copies: list[Copy]
+
+
+@dataclass
+class Edit:
+    id: str
+    differences: Marked
+
+
+@dataclass
+class Axis:
+    name: str
+    before: float
+    after: float
+
+
+@dataclass
+class SourceFacts:
+    steps: list[StepFacts]
+    dates: list[str]  # the first and last that kept documents state, if any does
+    bytes_after: dict[str, int]  # of text, by stage; none for pages that are not extracted yet
+    edited: dict[str, int]  # documents, by stage
+    licences: dict[str, int]  # kept documents; "" is none
+
+    @property
+    def kept_bytes(self) -> int:
+        return self.bytes_after.get(self.steps[-1].label if self.steps else "read", 0)
+
+
+@dataclass
+class Survey:
+    sources: dict[str, SourceFacts]
+    trails: str  # the owner in the cache of the entries that say where each shard's edits are
+    dropped: list[Dropped]
+    copies_by_threshold: dict[str, list[tuple[float, int]]]  # by stage
+    sampled: int = 0  # records behind the histograms and groups
+    histograms: list[Histogram] = field(default_factory=list)
+    edits: dict[str, list[Edit]] = field(default_factory=dict)  # by stage
+    groups: dict[str, list[Group]] = field(default_factory=dict)  # by language, source, length and site
+    hits: list[Hit] = field(default_factory=list)
+    clusters: list[Cluster] = field(default_factory=list)
+    axes: list[Axis] = field(default_factory=list)
+
+
+@dataclass
+class Findings:
+    """audit/report.data.json: with the manifest, all that the report is made from."""
+
+    format_version: int
+    title: str
+    survey: Survey
+    leaks: dict[str, dict[str, int]]  # by benchmark: items, leaked and too_short
+    sections: dict[str, list[list[list[str]]]]  # tables by their title, such as the mixture's
+    licence_problems: list[str]  # that the license stage found
+    notes: list[str]  # what the stages say of themselves
+    bytes_per_token: dict[str, float]  # by source
+    tokens_are_counted: bool
+    seconds: dict[str, float]  # of computing, by stage
+    folder: str  # where the paths in the manifest's recipe start
+
+    @property
+    def tokens(self) -> float:
+        sources = self.survey.sources.items()
+        return sum(facts.kept_bytes / self.bytes_per_token[source] for source, facts in sources)

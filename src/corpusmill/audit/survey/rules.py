@@ -1,0 +1,146 @@
+"""Each limit against the sampled measures: their histogram, and what other limits would keep."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.audit.survey.glance import entered_step
+from corpusmill.audit.survey.model import Bound, Histogram, Side, StepFacts
+from corpusmill.engine.limits import breaches
+from corpusmill.engine.plan import Chain, Plan, Step
+from corpusmill.stages.base import Limit, Stage
+from corpusmill.text.buffers import to_mask
+
+BARS, MOST_HISTOGRAMS, NEIGHBOURS = 40, 120, 2
+_FEWEST = 20  # documents
+_WIDE = 30  # a ratio of the largest value to the median from which the scale is logarithmic
+
+
+class Drawn(NamedTuple):
+    histogram: Histogram
+    inside: list[tuple[int, float]]  # the documents nearest to the limit, each with its value
+    outside: list[tuple[int, float]]
+
+
+def chain_facts(chain: Chain) -> list[StepFacts]:
+    erasing = [_facts(eraser.label, eraser) for eraser in chain.erasers[:1]]
+    return erasing + [_facts(step.label, step.stage) for step in chain.steps]
+
+
+def _facts(label: str, stage: Stage) -> StepFacts:
+    bounds = [bound for limit in stage.limits() for bound in _bounds(stage, limit)]
+    edits_text = "text" in stage.columns.edits or stage.cuts_text
+    return StepFacts(label, stage.recipe_name, stage.written_options(), edits_text, bounds)
+
+
+def _bounds(stage: Stage, limit: Limit) -> Iterator[Bound]:
+    sides: dict[Side, float | Mapping[str, float] | None] = {"min": limit.at_least, "max": limit.at_most}
+    for side, bound in sides.items():
+        values = dict(bound) if isinstance(bound, Mapping) else {} if bound is None else {"": bound}
+        if values := {group: float(value) for group, value in values.items() if math.isfinite(value)}:
+            by = limit.by if isinstance(bound, Mapping) else None
+            yield Bound(limit.measure, limit.reason, side, by, values, _option(stage, f"{side}_{limit.measure}", bound))
+
+
+def _option(stage: Stage, usual_name: str, bound: object) -> str | None:
+    deciding = [name for name, option in type(stage).model_fields.items() if option.json_schema_extra]
+    equal = [name for name in deciding if not isinstance(value := getattr(stage, name), bool) and value == bound]
+    return usual_name if usual_name in deciding else equal[0] if len(equal) == 1 else None
+
+
+def histograms(plan: Plan, sample: pa.Table) -> list[Drawn]:
+    """Sources that have a step in common share its histograms. `sample.shown` says which texts can be fetched."""
+    steps: dict[str, tuple[Step, list[str], np.ndarray]] = {}
+    for source, chain in plan.chains.items():
+        own = to_mask(pc.equal(sample["source"], source).combine_chunks())
+        for k, step in enumerate(() if chain.reference else chain.steps):
+            _, sources, entered = steps.setdefault(step.deciding_key, (step, [], np.zeros(len(sample), bool)))
+            sources.append(source)
+            entered |= own & entered_step(sample, k)
+    drawn = [each for step, sources, entered in steps.values() for each in _of_step(step, sources, sample, entered)]
+    by_weight = sorted(drawn, key=lambda each: (-each.histogram.breaking, -sum(each.histogram.counts)))
+    chosen = {id(each) for each in by_weight[:MOST_HISTOGRAMS]}
+    return [each for each in drawn if id(each) in chosen]
+
+
+def _of_step(step: Step, sources: list[str], sample: pa.Table, entered: np.ndarray) -> Iterator[Drawn]:
+    limits, rows = step.stage.limits(), np.flatnonzero(entered)
+    if not (limits and len(rows)):
+        return
+    prefix = f"{step.label}."
+    columns = {
+        name.removeprefix(prefix): sample[name].combine_chunks().take(rows)
+        for name in sample.column_names
+        if name.startswith(prefix)
+    }
+    numbers, weights, shown = (sample[name].to_numpy()[rows] for name in ("number", "weight", "shown"))
+    broken = np.zeros(len(rows), int)
+    for limit in limits:
+        for breach in breaches([limit], columns.__getitem__, len(rows)):
+            broken[breach.places] += 1
+
+    @cache
+    def members(label: str | None) -> dict[str, np.ndarray]:
+        if label is None:
+            return {"": np.ones(len(rows), bool)}
+        return {
+            name: to_mask(pc.equal(columns[label], name)) for name in columns[label].unique().drop_null().to_pylist()
+        }
+
+    for bound in _facts(step.label, step.stage).bounds:
+        measured = columns[bound.measure].to_numpy(zero_copy_only=False)
+        for group, member in _groups(bound, members(bound.by)):
+            if not (finite := member & np.isfinite(measured)).any():
+                continue
+            limit = bound.limits[group]
+            sign = 1 if bound.side == "max" else -1
+            excess = sign * (measured - limit)
+            breaks = finite & (excess > 0)
+            otherwise_passes = broken - breaks == 0
+            edges = _edges(measured[finite], limit)
+            bars = np.searchsorted(edges, measured[finite], "left" if bound.side == "max" else "right")
+            counts, passing = (
+                np.bincount(bars, each[finite], len(edges) + 1) for each in (weights, weights * otherwise_passes)
+            )
+            keeps = np.cumsum(passing)[:-1] if bound.side == "max" else passing.sum() - np.cumsum(passing)[:-1]
+            keeps += weights[member & ~finite & otherwise_passes].sum()
+            histogram = Histogram(
+                step.label, sources, bound, group, edges.tolist(), _whole(counts), _whole(keeps),
+                round(weights[breaks].sum()),
+            )  # fmt: skip
+            sides = (np.flatnonzero(shown & side) for side in (finite & ~breaks, breaks))
+            nearest = (side[np.argsort(np.abs(excess[side]), kind="stable")[:NEIGHBOURS]] for side in sides)
+            yield Drawn(histogram, *([(int(numbers[k]), float(measured[k])) for k in side] for side in nearest))
+
+
+def _groups(bound: Bound, members: dict[str, np.ndarray]) -> list[tuple[str, np.ndarray]]:
+    """The largest, and any other that is large enough for a histogram."""
+    sizes = {group: np.count_nonzero(member) for group, member in members.items() if group in bound.limits}
+    ordered = sorted(sizes, key=lambda group: -sizes[group])
+    return [(group, members[group]) for k, group in enumerate(ordered) if not k or sizes[group] >= _FEWEST]
+
+
+def _whole(counts: np.ndarray) -> list[int]:
+    return counts.round().astype(int).tolist()
+
+
+def _edges(values: np.ndarray, limit: float) -> np.ndarray:
+    """Round numbers that span nearly all the values, with the limit among them."""
+    ordered = np.sort(values)
+    low, median, high = ordered[(np.array([0.002, 0.5, 0.998]) * len(values)).astype(int)]
+    reach = abs(limit) / 5 or (high - low) / 5 or 1
+    floor = 0 if min(low, limit) >= 0 else -np.inf
+    low, high = max(min(low, limit - reach), floor), max(high, limit + reach)
+    is_count = limit == round(limit) and (ordered == ordered.round()).all() and high > 1
+    if floor == 0 and median >= 1 and high > _WIDE * min(median, limit or median):
+        edges = np.array([float(f"{edge:.2g}") for edge in np.geomspace(max(low, 1), high, BARS)])
+    else:
+        power = 10.0 ** math.floor(math.log10((high - low) / BARS))
+        width = max(next(k * power for k in (1, 2, 5, 10) if k * power * BARS * 1.4 >= high - low), is_count)
+        edges = (np.arange(math.floor(low / width), math.ceil(high / width) + 1) * width).round(12)
+    return np.unique(np.append(edges.round() if is_count else edges, limit))

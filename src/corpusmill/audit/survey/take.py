@@ -1,0 +1,171 @@
+"""Takes the survey: a glance at every shard, and a second look at a few. An unchanged rerun opens none."""
+
+import math
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.audit.summary import Summary
+from corpusmill.audit.survey import groups, rules, texts
+from corpusmill.audit.survey.axes import axes
+from corpusmill.audit.survey.glance import SIMILARITY_STEPS, Pair, Rates, Rule, Samples, glance
+from corpusmill.audit.survey.model import Dropped, Edit, Example, SourceFacts, Survey
+from corpusmill.engine.job import Outcome
+from corpusmill.engine.plan import READ, Plan
+from corpusmill.engine.program import Program
+from corpusmill.engine.run_state import Run
+from corpusmill.engine.shard import ShardRef
+from corpusmill.engine.store import write_value
+from corpusmill.keys import code_key, digest
+from corpusmill.stages.corpus import ROW_BITS
+
+SAMPLED_RECORDS, SAMPLED_TEXTS, SAMPLED_SHARDS, SHOWN_SHARDS = 20_000, 300, 512, 4
+DROPPED_IN_ALL, FEWEST_DROPPED = 150, 6  # examples; the second is for each rule
+_SMALL_SOURCE = 0.25  # of an even share of the sample, which even a small source gets
+
+
+def take_survey(run: Run, outcome: Outcome, summary: Summary) -> Survey:
+    chains = {source: chain for source, chain in outcome.plan.chains.items() if not chain.reference}
+    lengths = {source: len(chain.steps) for source, chain in chains.items()}
+    shards = [ref for ref in outcome.shards if ref.source in chains]
+    program, facts = Program(run, shards, lengths, "Surveying"), {s: rules.chain_facts(c) for s, c in chains.items()}
+    owner = digest(code_key(__name__), outcome.census.owner, facts)
+    if survey := run.recall(owner, Survey):
+        return survey
+
+    records, removed = _shown_counts(outcome.plan, summary)
+    seen = program.map(partial(glance, owner, _rates(shards, records, removed, summary.kept)), even_if_empty=True)
+    samples, totals = (
+        sorted(seen.small["samples"], key=lambda each: each.number),
+        defaultdict[Any, dict[Any, int]](dict),
+    )
+    for (counted, holder, name), count in sorted(seen.totals["totals"].items()):
+        totals[counted, holder][name] = count
+    sources = {}
+    for source, steps in facts.items():
+        dates, counts = (
+            list(totals["dates", source]),
+            (totals[c, source] for c in ("bytes_after", "edited", "licences")),
+        )
+        sources[source] = SourceFacts(steps, dates[:1] + dates[-1:], *counts)
+    copies = {stage: _by_threshold(steps) for (counted, stage), steps in totals.items() if counted == "copies"}
+    survey = Survey(sources, owner, _dropped(removed, samples), copies)
+    if any(len(each.measures) for each in samples):
+        sample, showing = _joined(outcome, samples, records)
+        _add_figures(survey, outcome.plan, summary, sample, samples)
+        pairs = [pair for each in samples for pair in each.pairs]
+        _add_texts(survey, run, outcome, rules.histograms(outcome.plan, sample), pairs, showing)
+    write_value(run.store, f"{owner}/rows", sorted(seen.small["rows"]))
+    write_value(run.store, f"{owner}/value", survey)
+    return survey
+
+
+def _shown_counts(plan: Plan, summary: Summary) -> tuple[Counter[str], Counter[Rule]]:
+    """Records by source, less those taken down, and removals by the rules that get examples."""
+    erasing = {eraser.label for chain in plan.chains.values() for eraser in chain.erasers}
+    # Unreadable records have no text, and copies are shown in their clusters.
+    passed_over = {READ, *erasing} | {
+        step.label
+        for step in plan.steps
+        if step.stage.recipe_name == "holdout" or "cluster_size" in step.stage.columns.counters
+    }
+    records, removed = Counter[str](), Counter[Rule]()
+    for source, stages in summary.funnel.items():
+        records[source] = stages[0].entered + sum(s.created - s.removed * (s.stage in erasing) for s in stages)
+        for stage in stages:
+            if stage.stage not in passed_over:
+                removed.update({(stage.stage, reason): count for reason, count in stage.reasons.items()})
+    return records, removed
+
+
+def _rates(shards: list[ShardRef], records: Counter[str], removed: Counter[Rule], kept: int) -> Rates:
+    total, per_rule = max(records.total(), 1), max(FEWEST_DROPPED, DROPPED_IN_ALL / max(len(removed), 1))
+    return Rates(
+        {source: math.ceil(count / SAMPLED_SHARDS) for source, count in Counter(ref.source for ref in shards).items()},
+        {s: SAMPLED_RECORDS * max(1 / total, _SMALL_SOURCE / len(records) / max(n, 1)) for s, n in records.items()},
+        {rule: per_rule / count for rule, count in removed.items()},
+        SAMPLED_TEXTS / total,
+        SAMPLED_TEXTS / max(kept, 1),
+    )
+
+
+def _dropped(counts: Counter[Rule], samples: list[Samples]) -> list[Dropped]:
+    examples = defaultdict[Rule, list[Example]](list)
+    for stage, reason, example in (found for each in samples for found in each.dropped):
+        examples[stage, reason].append(example)
+    return [
+        Dropped(*rule, count, sorted(examples[rule], key=lambda example: zlib.crc32(example.origin.encode())))
+        for rule, count in counts.most_common()
+        if rule in examples
+    ]
+
+
+def _by_threshold(steps: dict[int, int]) -> list[tuple[float, int]]:
+    """How many of a deduplicator's removals are at least so similar to their twins."""
+    return [
+        (step / SIMILARITY_STEPS, sum(count for found, count in steps.items() if found >= step))
+        for step in range(min(steps), SIMILARITY_STEPS + 1)
+        if step == min(steps) or step % 5 == 0
+    ]
+
+
+def _joined(outcome: Outcome, samples: list[Samples], records: Counter[str]) -> tuple[pa.Table, set[int]]:
+    """The sampled records, and the few shards whose texts may be shown. `weight` is how many a record stands for."""
+    filled, by_source = [each for each in samples if len(each.measures)], defaultdict[str, list[int]](list)
+    for each in filled:
+        by_source[outcome.shards[each.number].source].append(each.number)
+    each_shows = math.ceil(SHOWN_SHARDS / len(by_source))
+    showing = {number for own in by_source.values() for number in own[:: math.ceil(len(own) / each_shows)]}
+    sample = pa.concat_tables([each.measures for each in filled], promote_options="default").combine_chunks()
+    sources = sample["source"].combine_chunks().dictionary_encode()
+    codes = sources.indices.to_numpy()
+    weights = np.array([records[source] for source in sources.dictionary.to_pylist()]) / np.bincount(codes)
+    shown = np.isin(sample["number"].to_numpy() >> ROW_BITS, list(showing))
+    return sample.append_column("weight", [weights[codes]]).append_column("shown", [shown]), showing
+
+
+def _add_figures(survey: Survey, plan: Plan, summary: Summary, sample: pa.Table, samples: list[Samples]) -> None:
+    labels = groups.labels_of(sample)
+    survey.sampled, survey.groups = len(sample), groups.survival(sample, labels)
+    survey.hits = groups.hardest_hit(plan, sample, labels)
+    before, after = (
+        _shuffled(text for each in samples for text in getattr(each, side)) for side in ("before", "after")
+    )
+    survey.axes = axes(plan, sample, labels, before, after, summary.text_bytes / max(summary.kept, 1))
+
+
+def _add_texts(
+    survey: Survey, run: Run, outcome: Outcome, drawn: list[rules.Drawn], pairs: list[Pair], showing: set[int]
+) -> None:
+    def wanted(stage: str, number: int) -> texts.Wanted:
+        return texts.Wanted(number, stage, texts.EXAMPLE_CHARS)
+
+    clusters = texts.largest_clusters(pairs)
+    near_limits = [wanted(d.histogram.stage, number) for d in drawn for number, _ in (*d.inside, *d.outside)]
+    asked = texts.by_shard([*near_limits, *(each for members in clusters for each in texts.wanted_for(members))])
+    refs = [outcome.shards[number] for number in sorted(showing.union(asked))]
+    lengths = {ref.source: len(outcome.plan.chains[ref.source].steps) for ref in refs}
+    found = Program(run, refs, lengths, "Surveying").map(partial(texts.fetch, asked, showing), even_if_empty=True).small
+    fetched = {key: example for each in found["texts"] for key, example in each.items()}
+    for histogram, *sides in drawn:
+        histogram.inside, histogram.outside = (
+            [replace(fetched[wanted(histogram.stage, number)], value=value) for number, value in side] for side in sides
+        )
+        survey.histograms.append(histogram)
+    survey.clusters = [each for members in clusters if (each := texts.cluster(members, fetched))]
+    edits = defaultdict[str, list[Edit]](list)
+    for _, own in sorted(found["edits"], key=lambda each: each[0]):
+        for stage, edit in own:
+            edits[stage].append(edit)
+    survey.edits = {stage: own[:: math.ceil(len(own) / texts.EDITS_SHOWN)] for stage, own in edits.items()}
+
+
+def _shuffled(texts: Iterable[str]) -> list[str]:
+    found = list(texts)
+    return [found[k] for k in np.random.default_rng(0).permutation(len(found))]

@@ -1,0 +1,97 @@
+"""A second look at a few shards, for the texts that the first look made worth showing."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from corpusmill.audit.excerpts import COMPARED_CHARS, differences, excerpts, placeholders
+from corpusmill.audit.history import History
+from corpusmill.audit.survey.glance import Pair, examples, history_of, seen_by, unshown
+from corpusmill.audit.survey.model import Cluster, Copy, Edit, Example
+from corpusmill.audit.wording import shortened
+from corpusmill.engine.shard import ShardState, rows_of
+from corpusmill.stages.corpus import ROW_BITS
+
+EXAMPLE_CHARS, MOST_CLUSTERS, COPIES_SHOWN, EDITS_SHOWN = 400, 8, 2, 3
+
+
+class Wanted(NamedTuple):
+    number: int
+    stage: str  # that it is shown as reaching
+    chars: int
+
+
+def by_shard(wanted: Iterable[Wanted]) -> dict[int, list[Wanted]]:
+    found = defaultdict(list)
+    for each in sorted(set(wanted)):
+        found[each.number >> ROW_BITS].append(each)
+    return found
+
+
+def fetch(wanted: dict[int, list[Wanted]], for_edits: set[int], state: ShardState) -> dict[str, Any]:
+    history, batches, found = history_of(state), defaultdict(list), {}
+    hidden = set(unshown(state).tolist())
+    for each in wanted.get(state.ref.number, ()):
+        if each.number & (1 << ROW_BITS) - 1 not in hidden:
+            batches[each.stage, each.chars].append(each)
+    for (stage, chars), batch in batches.items():
+        rows = rows_of(np.array([each.number for each in batch]))
+        shown = examples(state, rows, seen_by(state, history, stage, rows), chars)
+        sizes = state.column("cluster_size", rows).to_pylist()
+        found |= {each: replace(e, value=size) for each, e, size in zip(batch, shown, sizes, strict=True)}
+    edits = _edits(state, history) if state.ref.number in for_edits else []
+    return {"texts": found, "edits": (state.ref.number, edits)}
+
+
+def _edits(state: ShardState, history: History) -> list[tuple[str, Edit]]:
+    """Of documents that stay, so none was taken down."""
+    titles, edits = {step.label: step.stage.recipe_name for step in state.chain.steps}, []
+    for label, stored in history.layers[1:]:
+        edited = stored.rows[np.flatnonzero(stored.column("text").is_valid())]
+        if label not in state.created and len(rows := np.intersect1d(edited, state.rows)):
+            rows = rows[:: max(1, len(rows) // EDITS_SHOWN)][:EDITS_SHOWN]
+            before = excerpts(seen_by(state, history, label, rows), COMPARED_CHARS)
+            after = excerpts(history.after(label, rows), COMPARED_CHARS)
+            for id, old, new in zip(state.column("id", rows).to_pylist(), before, after, strict=True):
+                marked = placeholders(new) if titles[label] == "pii" else differences(old, new)
+                edits += [(label, Edit(id, marked))] * (len(marked) > 1)
+    return edits
+
+
+def largest_clusters(pairs: list[Pair]) -> list[list[Pair]]:
+    """Each deduplicator has its turn, so that exact copies do not crowd out the near ones."""
+    clusters: dict[tuple[str, int], list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        clusters[pair.stage, pair.twin].append(pair)
+    by_stage = defaultdict(list)
+    for members in sorted(clusters.values(), key=lambda members: -_copies(members)):
+        by_stage[members[0].stage].append(sorted(members, key=lambda pair: pair.similarity)[:COPIES_SHOWN])
+    return [members for found in by_stage.values() for members in found[: max(1, MOST_CLUSTERS // len(by_stage))]]
+
+
+def _copies(members: list[Pair]) -> int:
+    return sum({pair.copy >> ROW_BITS: pair.copies_here for pair in members}.values())
+
+
+def wanted_for(members: list[Pair]) -> list[Wanted]:
+    """The twin first."""
+    return [
+        Wanted(number, members[0].stage, COMPARED_CHARS) for number in (members[0].twin, *(p.copy for p in members))
+    ]
+
+
+def cluster(members: list[Pair], texts: dict[Wanted, Example]) -> Cluster | None:
+    """None if the twin is in an earlier corpus."""
+    twin, *copies = map(texts.get, wanted_for(members))
+    if twin is None:
+        return None
+    shown = [
+        Copy(copy.id, pair.stage, pair.similarity, [] if copy.text == twin.text else differences(twin.text, copy.text))
+        for pair, copy in zip(members, copies, strict=True)
+        if copy
+    ]
+    size = max(int(twin.value or 0), 1 + _copies(members))
+    return Cluster(replace(twin, text=shortened(twin.text, EXAMPLE_CHARS), value=None), size, shown)

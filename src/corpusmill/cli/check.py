@@ -1,0 +1,37 @@
+"""corpusmill check"""
+
+from typing import Annotated
+
+import typer
+
+from corpusmill.cli.inspecting import AsJson, Out, print_json, say
+
+_WORDS = {"passed": "ok", "failed": "FAILED", "waived": "waived"}
+
+
+def check(
+    output: Out,
+    workers: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
+    memory: Annotated[str | None, typer.Option(help="Such as 4GB. The workers shrink to fit.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Inspect the published files, and exit 0 if they are fit to release."""
+    from corpusmill.audit.gate import check
+    from corpusmill.cli.display import Bars
+
+    with Bars() as bars:
+        checked = check(output, workers=workers, memory=memory, progress=bars)
+    if as_json:
+        print_json(checked)
+    else:
+        for number, result in enumerate(checked.items, 1):
+            say(f"{number} {_WORDS[result.status]:7}{result.item:18}{result.finding}")
+            if result.cure:
+                say(f"{'':27}{f'Waived: {result.waiver}' if result.waiver else f'Cure: {result.cure}'}")
+        say()
+        if failed := [result.item for result in checked.items if result.status == "failed"]:
+            say(f"Not fit to release: {len(failed)} of {len(checked.items)} items failed.")
+            say(f"To waive one, put its reason in the recipe and run again: check: {{waive: {{{failed[0]}: REASON}}}}")
+        else:
+            say("Fit to release.")
+    raise typer.Exit(0 if checked.passed else 1)

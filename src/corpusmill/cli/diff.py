@@ -1,0 +1,32 @@
+"""corpusmill diff"""
+
+from typing import Annotated
+
+import typer
+
+from corpusmill.cli.inspecting import AsJson, print_json, say
+
+
+def diff(
+    a: Annotated[str, typer.Argument(help="The output folder of one run.")],
+    b: Annotated[str, typer.Argument(help="That of another.")],
+    limit: Annotated[int, typer.Option(min=0, help="Documents to name for each move.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Show which documents moved between two runs, and which option moved them."""
+    from corpusmill.audit.diff import diff
+    from corpusmill.audit.wording import shortened
+
+    found = diff(a, b, limit=limit)
+    if as_json:
+        return print_json(found)
+    for change in found.changes:
+        say(f"{change.name}: {shortened(change.before, 100)} -> {shortened(change.after, 100)}")
+    say("" if found.changes else "The runs have the same recipe and input.")
+    for move in found.moves:
+        way = f"{move.after}, with another text" if move.edited else f"{move.before} -> {move.after}"
+        say(f"{move.documents:>9,}  {move.source}: {way}")
+        say(f"{'':11}by {', '.join(change.name for change in move.causes) or 'nothing that the manifests record'}")
+        for id in move.ids:
+            say(f"{'':13}{id}")
+    say(f"{sum(move.documents for move in found.moves):,} documents moved, and {found.unchanged:,} did not.")

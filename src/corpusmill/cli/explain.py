@@ -1,0 +1,72 @@
+"""corpusmill explain"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corpusmill.cli.inspecting import AsJson, Out, marked, print_json, say
+
+if TYPE_CHECKING:
+    from corpusmill.audit.explain import Explanation, Measure
+
+
+def explain(
+    output: Out, document: Annotated[str, typer.Argument(help="An id, origin or URL.")], as_json: AsJson = False
+) -> None:
+    """Show one document's way through a run."""
+    from corpusmill.audit.explain import explain
+
+    found = explain(output, document)
+    if as_json:
+        return print_json(found)
+    for explanation in found:
+        _print(explanation)
+    if found[1:]:
+        say(f"{len(found)} documents are shown. To see one alone, give its origin.")
+
+
+def _print(found: "Explanation") -> None:
+    from corpusmill.audit.wording import figure
+
+    fate = f"kept, in {found.fate}"
+    if removal := found.removal:
+        numbers = [f"{name} {figure(removal[name])}" for name in ("value", "limit") if removal[name] is not None]
+        about = ", ".join(filter(None, [*numbers, removal["detail"]]))
+        fate = f"removed by {removal['stage']}: {removal['reason']}" + (f" ({about})" if about else "")
+    for name, value in (("id", found.id), ("origin", found.origin), ("url", found.url), ("fate", fate)):
+        if value:
+            say(f"{name:8}{value}")
+    say(f"{'text':8}{found.text or '(not in the audit; a run that still has work/ shows it)'}")
+    say()
+    for stage in found.stages:
+        edit = "" if stage.bytes_after is None else f", leaving {stage.bytes_after:,} bytes"
+        if stage.bytes_before is not None:
+            edit = f", edited from {stage.bytes_before:,} to {stage.bytes_after:,} bytes"
+        say(f"{stage.stage}: {'passed' if stage.verdict == 'passed' else f'REMOVED as {stage.verdict}'}{edit}")
+        for measure in stage.measures:
+            if measure.value or measure.at_least is not None or measure.at_most is not None:
+                say(f"    {measure.name:32}{_against_limits(measure)}")
+        if stage.edits:
+            say(f"    {marked(stage.edits)}")
+    if twin := found.twin:
+        say()
+        similarity = "" if twin.similarity is None else f", similarity {figure(twin.similarity)}"
+        say(f"Its twin is {twin.id} ({twin.origin}){similarity}.")
+        say(f"    {marked(twin.differences) or twin.text or '(not in this corpus)'}")
+    if found.copies:
+        say()
+        say(f"It stayed in place of {', '.join(found.copies)}.")
+    say()
+
+
+def _against_limits(measure: "Measure") -> str:
+    from corpusmill.audit.wording import figure
+
+    if isinstance(measure.value, str):
+        return measure.value
+    low, high = measure.at_least, measure.at_most
+    limits = [
+        f"{words} {figure(limit)}" for words, limit in (("at least", low), ("at most", high)) if limit is not None
+    ]
+    broken = (low is not None and measure.value < low) or (high is not None and measure.value > high)
+    return f"{figure(measure.value):12}{', '.join(limits)}{'  <- broken' * broken}".rstrip()

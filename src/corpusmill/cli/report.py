@@ -1,0 +1,10 @@
+"""corpusmill report"""
+
+from corpusmill.cli.inspecting import Language, Out, say
+
+
+def report(output: Out, language: Language = None) -> None:
+    """Write audit/report.html again, with the reviews so far."""
+    from corpusmill.audit.report import report
+
+    say(report(output, language=language))

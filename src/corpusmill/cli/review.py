@@ -1,0 +1,68 @@
+"""corpusmill review"""
+
+import getpass
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from corpusmill.cli.inspecting import Language, Out, print_json, say
+
+if TYPE_CHECKING:
+    from corpusmill.audit.review.figures import Figures
+
+
+def review(
+    output: Out,
+    sample: Annotated[int, typer.Option(min=1, max=2000, help="Documents to read.")] = 100,
+    reviewer: Annotated[str | None, typer.Option(help="Whose labels they are. By default, your login.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any free one.")] = 0,
+    language: Language = None,
+    export: Annotated[Path | None, typer.Option(help="Only write the labels to a .jsonl or .csv file.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Only print the figures so far, as JSON.")] = False,
+) -> None:
+    """Read and label a sample of kept and removed documents, on a local page."""
+    from corpusmill.audit import pages
+    from corpusmill.audit.published import Published
+    from corpusmill.audit.report import report
+    from corpusmill.audit.review.export import export as write
+    from corpusmill.audit.review.figures import saved_figures
+    from corpusmill.audit.review.labels import Labels
+    from corpusmill.audit.review.server import ReviewServer
+
+    pages.check_language(language)
+    run = Published(output)
+    if export:
+        say(f"Wrote {write(Labels(run).current(), export):,} labels to {export}.")
+        return say(f"To train on them: corpusmill train classifier {export} -o quality.npz")
+    if as_json:
+        return print_json(saved_figures(run))
+    with ReviewServer(run, reviewer or _login(), sample, port, language) as server, suppress(KeyboardInterrupt):
+        say(f"Open {server.url} to label {len(server.documents)} documents. Ctrl-C stops; each label is saved at once.")
+        sys.stdout.flush()
+        server.serve_forever()
+    say()
+    _print(saved_figures(Published(output)))
+    report(output, language=language)
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "reviewer"
+
+
+def _print(found: "Figures") -> None:
+    from corpusmill.audit.wording import percent
+
+    say(f"{found.reviewed:,} documents have been reviewed.")
+    for words, own in (("Bad among the kept", found.kept_but_bad), ("Good among the removed", found.removed_but_good)):
+        if own:
+            say(f"{words}: {percent(own.share)} (95% interval {percent(own.low)} to {percent(own.high)}).")
+    for words, pairs in (("between reviewers", found.between_reviewers), ("with the judge", found.with_judge)):
+        if pairs:
+            kappa = "" if pairs.kappa is None else f", kappa {pairs.kappa:.2f}"
+            say(f"Agreement {words}: {percent(pairs.share)} of {pairs.pairs:,} pairs{kappa}.")

@@ -1,0 +1,127 @@
+import csv
+import http.client
+import json
+import re
+import signal
+import stat
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from auditing import PHONE, SHARED, STAGES, finished, reviewing
+from mock_llm import serving
+from support import COMMAND, command, write
+
+from corpusmill.audit.intervals import wilson
+from corpusmill.audit.published import Published
+from corpusmill.audit.review.documents import draw
+from corpusmill.audit.review.figures import saved_figures
+
+
+def request(server, body=None, path=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
+    connection.request("POST" if body else "GET", path or server.secret_path, body, headers)
+    with connection.getresponse() as response:
+        return response.status, response.read().decode()
+
+
+def label(output, reviewer, is_good, size=100):
+    with reviewing(output, reviewer, size) as server:
+        for k, document in enumerate(server.documents):
+            posted = json.dumps({"document": k, "verdict": "good" if is_good(document) else "bad"})
+            assert request(server, posted)[0] == 200
+        return server.documents
+
+
+def test_the_sample_is_stratified_masked_and_only_grows(out):
+    run = Published(out)
+    sample = draw(run, 60)
+    kinds = Counter(document.id[:2] if document.kept else document.stratum for document in sample)
+    assert len(sample) == 60 and abs(kinds["en"] - kinds["ko"]) <= 3 and sum(not each.kept for each in sample) == 18
+    assert kinds["decontaminate/benchmark_leak"] == 1 and PHONE not in repr(sample)
+    assert set(sample) < set(draw(run, 100))
+
+
+def test_figures_follow_from_the_labels(out):
+    sample = label(out, "first", lambda document: document.id.startswith("en"), 40)
+    label(out, "second", lambda document: document.kept, 40)
+    found, kept = saved_figures(Published(out)), [each for each in sample if each.kept]
+    english = sum(each.id.startswith("en") for each in kept)
+    bad = (len(kept) - english) / 2 / len(kept)
+    assert (found.reviewed, found.reviewers, found.removed_but_good.share) == (40, 2, 0)
+    assert (found.kept_but_bad.share, found.kept_but_bad.low) == pytest.approx((bad, wilson(bad, len(kept))[0]))
+    metrics = pytest.importorskip("sklearn.metrics")
+    kappa = metrics.cohen_kappa_score([each.id.startswith("en") for each in sample], [each.kept for each in sample])
+    assert found.between_reviewers.kappa == pytest.approx(kappa)
+
+
+def test_the_interval_is_wilsons():
+    assert wilson(0.1, 100) == pytest.approx((0.0552, 0.1744), abs=1e-4)
+    assert wilson(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
+
+
+def test_labels_are_private_hold_no_text_and_survive_a_rerun():
+    out = finished()
+    sample = label(out, "김/검수", lambda document: document.kept, 30)
+    (file,) = (out / "state/review").iterdir()
+    assert stat.S_IMODE((out / "state").stat().st_mode) == 0o700
+    assert not any(document.text[:20] in file.read_text(encoding="utf-8") for document in sample)
+    finished(shared=SHARED[:-1])
+    assert saved_figures(Published(out)).reviewed == 30
+    assert "of kept documents are bad" in (out / "audit/report.html").read_text(encoding="utf-8")
+
+
+def test_agreement_with_the_judge(monkeypatch):
+    pytest.importorskip("openai")
+    with serving(monkeypatch) as model:
+        model.respond = lambda call: f"Score: {4 if call.document.isascii() else 1}"
+        out = finished(stages=[*STAGES, {"judge": model.options()}], shared=[])
+    sample = label(out, "first", lambda document: True, 20)
+    judged = [document for document in sample if not document.stratum.startswith("gopher")]
+    found = saved_figures(Published(out)).with_judge
+    assert (found.pairs, found.share) == (len(judged), sum(each.kept for each in judged) / len(judged))
+    assert "mean score" in (out / "audit/report.html").read_text(encoding="utf-8")
+
+
+def test_exports_hold_the_labels_and_no_formula(out):
+    assert command("review", out, "--export", "labels.csv").returncode == 2
+    sample = label(out, "first", lambda document: document.kept, 200)
+    for name in ("labels.csv", "labels.jsonl"):
+        assert command("review", out, "--export", name).returncode == 0
+    lines = [json.loads(line) for line in Path("labels.jsonl").read_bytes().splitlines()]
+    assert {(row["text"], row["label"]) for row in lines} == {(d.text, "good" if d.kept else "bad") for d in sample}
+    with open("labels.csv", encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file) for cell in row]
+    assert any(cell.startswith("'=1+1") for cell in cells) and not any(cell[0] in "=+-@" for cell in cells)
+
+
+def test_the_server_answers_only_its_own_page(out):
+    posted = json.dumps({"document": 0, "verdict": "bad"})
+    with reviewing(out) as server:
+        assert server.server_address[0] == "127.0.0.1" and request(server)[0] == 200
+        assert request(server, Host=f"other.example:{server.server_port}")[0] == 403
+        assert request(server, posted, Origin="https://other.example")[0] == 403
+        assert request(server, posted, Origin="null")[0] == 403
+        assert request(server, path="/")[0] == request(server, posted, path="/../state")[0] == 404
+        for wrong in ("{", posted.replace("0", "-1"), posted.replace("0", "100"), posted.replace("bad", "ugly")):
+            assert request(server, wrong)[0] == 400
+    assert not (out / "state").exists()
+
+
+def test_the_command_prints_its_address_and_stops_with_its_figures(out):
+    with subprocess.Popen([*COMMAND, "review", out, "--sample", "5"], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            port, path = re.search(r"127\.0\.0\.1:(\d+)(\S+)", process.stdout.readline()).groups()
+            connection = http.client.HTTPConnection("127.0.0.1", int(port))
+            connection.request("POST", path, json.dumps({"document": 4, "verdict": "bad"}))
+            assert connection.getresponse().status == 200
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "1 documents have been reviewed" in process.stdout.read() and process.wait() == 0
+
+
+def test_a_damaged_file_of_labels_is_named(out):
+    write(out / "state/review/mine.json", "{")
+    done = command("review", out, "--json")
+    assert done.returncode == 1 and "mine.json cannot be read" in done.stderr
