@@ -17,7 +17,10 @@ from corpusmill.text.buffers import TEXT, slices
 THREADS, COMMENTS = 500, 30
 LISTED = 5_000_000
 # Model-labelled: the ends of the ids of the gambling and adult spam in the scored half of ko_web_excerpts.
-KOREAN_SPAM = ()
+KOREAN_SPAM = (
+    "-0-15", "-0-20", "-0-28", "-0-42", "-0-80", "-0-106", "-0-127", "-0-138", "-0-139", "-1-19", "-1-79", "-1-84",
+    "-1-199", "-2-191", "-3-3", "-3-35", "-3-127", "-3-164", "-3-191",
+)  # fmt: skip
 
 
 def removed(documents: list[str]) -> float:

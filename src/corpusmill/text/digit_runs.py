@@ -8,6 +8,7 @@ from corpusmill.text.jit import helper, kernel
 FEWEST_DIGITS = 7
 LONGEST_GAP = 3  # as in "010 - 1234" and "(02) 123"
 ZERO, HYPHEN, DOT, BLANK, OPEN, CLOSE = map(ord, "0-. ()")
+_LANE = 16
 _YEARS, _DATE = 0x44, 0x422  # group lengths, a hex digit each
 
 
@@ -20,6 +21,20 @@ def digit_runs(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 @helper
 def _is_digit(byte: int) -> bool:
     return ZERO <= byte <= ZERO + 9
+
+
+@helper
+def next_digit(data: np.ndarray, i: int, end: int) -> int:
+    while i + _LANE <= end:
+        found = False
+        for k in range(_LANE):  # with no early exit, this is one vector comparison
+            found |= np.uint8(data[np.uint64(i + k)] - np.uint8(ZERO)) < np.uint8(10)
+        if found:
+            break
+        i += _LANE
+    while i < end and not _is_digit(at(data, i)):
+        i += 1
+    return i
 
 
 @helper
@@ -48,9 +63,9 @@ def _digit_runs(data: np.ndarray, offsets: np.ndarray, runs: np.ndarray) -> int:
     for d in range(len(offsets) - 1):
         i, end = offsets[d], offsets[d + 1]
         while i < end:
-            if not _is_digit(at(data, i)):
-                i += 1
-                continue
+            i = next_digit(data, i, end)
+            if i == end:
+                break
             start, group, digits, dots, shape = i, i, 0, 0, 0
             while group >= 0:
                 i = group

@@ -3,10 +3,10 @@
 import numpy as np
 
 from corpusmill.text.chars import at, peek
+from corpusmill.text.digit_runs import next_digit
 from corpusmill.text.jit import helper, kernel
 
 ZERO, BLANK, DOT, COMMA, HYPHEN, APOSTROPHE = map(ord, "0 .,-'")
-_LANE = 16
 _WORDS_AFTER, _BYTES_AFTER, _BYTES_BEFORE = 5, 64, 48
 _SLOTS = 65521
 _FOLLOWS, _PRECEDES, _DISTRICT = 1, 2, 4
@@ -26,20 +26,6 @@ def house_numbers(data: np.ndarray, offsets: np.ndarray, table: np.ndarray) -> n
     """Rows of (text, place within it)."""
     found = np.empty((len(data) // 2 + len(offsets), 2), np.int32)
     return found[: _house_numbers(data, offsets, table, found)]
-
-
-@helper
-def next_digit(data: np.ndarray, i: int, end: int) -> int:
-    while i + _LANE <= end:
-        found = False
-        for k in range(_LANE):  # with no early exit, this is one vector comparison
-            found |= np.uint8(data[np.uint64(i + k)] - np.uint8(ZERO)) < np.uint8(10)
-        if found:
-            break
-        i += _LANE
-    while i < end and not ZERO <= at(data, i) <= ZERO + 9:
-        i += 1
-    return i
 
 
 @helper

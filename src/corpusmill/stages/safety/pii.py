@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import Field, field_validator
 
 from corpusmill.models import hub
-from corpusmill.models.coverage import covers
+from corpusmill.models.coverage import SURE_ENOUGH, covers
 from corpusmill.models.names import find_names, person_labels
 from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
@@ -78,7 +78,7 @@ class Pii(Transform):
         """Empty where no model covers the document. Code keeps its identifiers."""
         if not self.names:
             return np.full(len(batch), "")
-        languages = languages_of(batch).to_pylist()
+        languages = languages_of(batch, SURE_ENOUGH).to_pylist()
         if isinstance(self.names, dict):
             models = [self.names.get(language, "") for language in languages]
         else:

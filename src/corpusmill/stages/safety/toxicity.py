@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from corpusmill.errors import suggest
+from corpusmill.models.coverage import SURE_ENOUGH
 from corpusmill.models.language import UNKNOWN, labels
 from corpusmill.stages.base import Columns, Limit, Outputs, limit, one_or_many
 from corpusmill.stages.batch import Batch
@@ -106,7 +107,7 @@ def _languages(batch: Batch) -> pa.Array:
     for code, pattern in _PLAINLY.items():
         if known.null_count:
             known = overlay(known, pc.if_else(matches(openings, pattern), pa.scalar(code, TEXT), None))
-    return languages_of(Batch(len(batch), lambda name: known if name == "language" else batch[name]))
+    return languages_of(Batch(len(batch), lambda name: known if name == "language" else batch[name]), SURE_ENOUGH)
 
 
 def _scores(hits: Hits, weights: np.ndarray) -> np.ndarray:
