@@ -10,7 +10,8 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from corpusmill.errors import RecipeError, suggest
-from corpusmill.models.language import identify, labels
+from corpusmill.models.coverage import covers, languages_of
+from corpusmill.models.language import labels
 from corpusmill.models.llm.calls import CallFailed, Reply, Request
 from corpusmill.models.llm.client import Client, Questions
 from corpusmill.models.llm.replies import Asker, Replies
@@ -141,9 +142,7 @@ class Paid(ModelOptions):
     def _covered(self, batch: Batch) -> list[bool]:
         if not self.languages:
             return [True] * len(batch)
-        given = batch["language"].to_pylist()
-        found = identify(batch["text"])[0] if None in given else given
-        return [(code or guess) in self.languages for code, guess in zip(given, found, strict=True)]
+        return [covers(self.languages, code) for code in languages_of(batch["text"], batch["language"]).to_pylist()]
 
 
 def counted(findings: Counter[str], kind: str) -> dict[str, int]:
