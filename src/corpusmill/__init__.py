@@ -8,6 +8,11 @@ from corpusmill.errors import CorpusmillError, RecipeError
 if TYPE_CHECKING:
     from corpusmill import stages, train
     from corpusmill.api import Curated, curate, run
+    from corpusmill.audit.diff import diff
+    from corpusmill.audit.explain import explain
+    from corpusmill.audit.gate import check
+    from corpusmill.audit.preview import preview
+    from corpusmill.audit.report import report
     from corpusmill.audit.summary import Summary
     from corpusmill.mixing.dataset import TokenDataset as TokenDataset  # not in __all__, as it needs torch
     from corpusmill.recipe.model import Recipe, Source
@@ -16,12 +21,18 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CorpusmillError", "Curated", "Recipe", "RecipeError", "Source", "Summary",
-    "build_index", "curate", "filter", "find", "longest_match", "run", "score", "stages", "train", "transform",
+    "build_index", "check", "curate", "diff", "explain", "filter", "find", "longest_match", "preview", "report",
+    "run", "score", "stages", "train", "transform",
 ]  # fmt: skip
 
 # Imported on first use, so that `corpusmill --help` loads neither Numba nor Arrow.
 _HOMES = {
     "api": ("Curated", "curate", "run"),
+    "audit.diff": ("diff",),
+    "audit.explain": ("explain",),
+    "audit.gate": ("check",),
+    "audit.preview": ("preview",),
+    "audit.report": ("report",),
     "audit.summary": ("Summary",),
     "mixing.dataset": ("TokenDataset",),
     "recipe.model": ("Recipe", "Source"),

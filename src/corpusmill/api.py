@@ -10,7 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from corpusmill.audit.forgetting import forget_erased
+from corpusmill.audit.notebook import curated_html
 from corpusmill.audit.records import records
+from corpusmill.audit.report import add_reviews
 from corpusmill.audit.summary import Summary, summarize
 from corpusmill.engine.asking import check_paid
 from corpusmill.engine.job import find_inputs, mending_the_cache, run_files, run_in_memory
@@ -76,7 +78,9 @@ def run(
     with session(
         plan, out, files, engine=engine, workers=workers, memory=memory, progress=progress, isolated=isolated
     ) as state:
-        return mending_the_cache(state, out.store, attempt)
+        summary = mending_the_cache(state, out.store, attempt)
+    add_reviews(str(out.folder))
+    return summary
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,9 @@ class Curated:
     validation: pa.Table
     measures: pa.Table
     summary: Summary
+
+    def _repr_html_(self) -> str:
+        return curated_html(self.summary, self.kept, self.removed)
 
 
 def curate(docs: Any, stages: str | Sequence[Any] = (), *, seed: int = 0, **source_options: Any) -> Curated:

@@ -55,6 +55,11 @@ class Summary:
         counts = asdict(replace(self, reports={}, sections={}))
         return {name: value for name, value in counts.items() if name not in apart}
 
+    def _repr_html_(self) -> str:
+        from corpusmill.audit.notebook import summary_html  # which imports this module
+
+        return summary_html(self)
+
 
 def summarize(outcome: Outcome) -> Summary:
     census, chains = outcome.census, outcome.plan.chains

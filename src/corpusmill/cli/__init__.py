@@ -11,6 +11,7 @@ import corpusmill
 from corpusmill.cli import ablate, inspect
 from corpusmill.cli.find import find
 from corpusmill.cli.init import init
+from corpusmill.cli.inspecting import inert
 from corpusmill.cli.mix import mix
 from corpusmill.cli.plan import plan
 from corpusmill.cli.run import run
@@ -46,5 +47,5 @@ def main() -> None:
     try:
         app(prog_name="corpusmill")
     except CorpusmillError as error:
-        print(error, file=sys.stderr)
+        print(*map(inert, str(error).split("\n")), sep="\n", file=sys.stderr)
         sys.exit(error.exit_status)

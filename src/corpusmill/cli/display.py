@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from corpusmill.audit.summary import Summary
+from corpusmill.cli.inspecting import inert, say
 from corpusmill.engine.tasks import Progress
 
 _LOG_EVERY = 30  # seconds between lines, where standard error is a file
@@ -50,7 +51,7 @@ class Bars(Progress, logging.Handler):
         logging.getLogger("corpusmill").removeHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._console.print(record.getMessage())
+        self._console.print(inert(record.getMessage()))
 
     def start(self, phase: str, total: int, *, in_bytes: bool = False) -> None:
         self._bars.reset(self._task, total=total, description=phase, in_bytes=in_bytes)
@@ -72,10 +73,10 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     for k, (heading, *cells) in enumerate(zip(*rows, strict=True)):
         figures = k > 0 and any(cells) and all(_FIGURE.fullmatch(cell) for cell in cells)
         table.add_column(
-            Text(heading), justify="right" if figures else "left", no_wrap=figures or not k, overflow="fold"
+            Text(inert(heading)), justify="right" if figures else "left", no_wrap=figures or not k, overflow="fold"
         )
     for row in rows[1:]:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(inert(cell)) for cell in row))
     with console.capture() as captured:
         console.print(table)
     print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n", end="\n\n")
@@ -91,8 +92,8 @@ def print_summary(summary: Summary) -> None:
     held_out = f", {summary.validation:,} of them for validation" if summary.validation else ""
     total = summary.read + summary.created
     print(f"Kept {summary.kept:,} of {total:,} documents{held_out}: {summary.text_bytes / 1e6:,.1f} MB of text.")
-    print(f"Wrote {summary.output}/corpus in {summary.seconds:.1f} s. Every removal is in audit/removed.")
+    say(f"Wrote {summary.output}/corpus in {summary.seconds:.1f} s. To see what went and why, open audit/report.html.")
     for note in summary.notes:
-        print(note)
+        say(note)
     for warning in summary.warnings:
-        print(f"Warning: {warning}")
+        say(f"Warning: {warning}")

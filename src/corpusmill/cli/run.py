@@ -1,11 +1,11 @@
 """corpusmill run"""
 
-import json
 import sys
 from typing import Annotated, Any
 
 import typer
 
+from corpusmill.cli.inspecting import AsJson, inert, print_json
 from corpusmill.errors import RecipeError
 
 DAMAGED, INTERRUPTED = 3, 130
@@ -22,7 +22,7 @@ def run(
         str, typer.Option(help="local, or ray: the cluster at RAY_ADDRESS, else one started here.")
     ] = "local",
     allow_damaged: Annotated[bool, typer.Option("--allow-damaged", help="Exit 0 despite damaged files.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run a recipe, or a preset on some input."""
     from corpusmill import api
@@ -47,15 +47,11 @@ def run(
         raise typer.Exit(INTERRUPTED) from None
     if as_json:
         sections = {key: section.record for key, section in summary.sections.items()}
-        print(
-            json.dumps(
-                summary.counts() | sections | {"output": str(summary.output), "seconds": summary.seconds}, indent=2
-            )
-        )
+        print_json(summary.counts() | sections | {"output": summary.output, "seconds": summary.seconds})
     else:
         print_summary(summary)
     for file, cause in summary.damaged.items():
-        print(f"{file} is damaged: {cause}. Its whole records were kept.", file=sys.stderr)
+        print(inert(f"{file} is damaged: {cause}. Its whole records were kept."), file=sys.stderr)
     if summary.damaged and not allow_damaged:
         print("Replace the damaged files and run again, or accept them with --allow-damaged.", file=sys.stderr)
         raise typer.Exit(DAMAGED)
