@@ -8,13 +8,12 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from corpusmill.recipe.amounts import parse_amount  # noqa: E402
-
 from corpusmill.mixing.proxies import trainer as training  # noqa: E402
 from corpusmill.mixing.proxies.batches import HeldOut, batches, to_windows  # noqa: E402
 from corpusmill.mixing.proxies.group_dro import GroupDro  # noqa: E402
 from corpusmill.mixing.proxies.model import Llama  # noqa: E402
 from corpusmill.mixing.proxies.sizes import SIZES, Proxy  # noqa: E402
+from corpusmill.stages.amounts import parse_amount  # noqa: E402
 
 SHAPE = replace(SIZES["250K"], context=16, batch=4)
 COUNTING, RANDOM = (

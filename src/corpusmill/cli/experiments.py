@@ -25,7 +25,7 @@ _VERDICTS = {"better": "better, beyond noise", "worse": "worse, beyond noise", "
 
 
 def amount(option: str, written: str | None) -> int | None:
-    from corpusmill.recipe.amounts import parse_amount
+    from corpusmill.stages.amounts import parse_amount
 
     try:
         return None if written is None else parse_amount(written)
