@@ -17,7 +17,7 @@ pytest.importorskip("torch")
 
 from corpusmill.mixing.proxies.trainer import Trainer
 
-QUICK = ("--proxy-tokens", "4K", "--device", "cpu")
+QUICK = ("--proxy-tokens", "12K", "--device", "cpu")
 LETTERS = {"영어": "abcdefghijklm", "<b>&": "nopqrstuvwxyz"}
 
 
@@ -131,8 +131,9 @@ def test_domains_follow_mix_by_and_validation_text_is_never_trained_on(trainings
     record = result("mix", "doremi", "recipe.yaml", "--rounds", 1, "--seeds", 1, *QUICK)
     assert (record["by"], set(record["weights"])) == ("metadata.topic", set(LETTERS))
     seen = b"".join(windows[:, :-1].tobytes() for windows in trainings[0])
-    openings = [held[0, :-1].tobytes() for held in scored]
-    assert len(openings) == 2 and not any(opening in seen for opening in openings)
+    openings = [held[0, :-1].tobytes() for held in scored[-2:]]
+    assert scored[0][0, :-1].astype("<u2").tobytes() in seen  # the check for divergence, on training text
+    assert not any(opening in seen for opening in openings)
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,11 @@ from filelock import FileLock, Timeout
 from corpusmill.engine.tasks import Progress
 from corpusmill.errors import CorpusmillError, RecipeError, require_extra
 from corpusmill.keys import code_key, digest
-from corpusmill.mixing.proxies.batches import HeldOut
+from corpusmill.mixing.proxies.batches import HeldOut, batches
 from corpusmill.mixing.proxies.sizes import Proxy, choose_proxy
 from corpusmill.models.tokenizer import Tokenizer
 
+_DIVERGED = 1.1  # times the loss of a guess
 _HASHED_AT_ONCE = 1 << 12  # windows
 
 
@@ -86,7 +87,7 @@ class Sweep:
 
         def run(checkpoint: Path) -> dict[str, np.ndarray]:
             self._trainer.train(self._windows, weights, seed, checkpoint, self.bench.progress.advance)
-            return {"losses": self._scores(sets)}
+            return {"losses": self._scores(weights, seed, sets)}
 
         return self._stored(run, 1, "mixture", weights, seed, sets)["losses"]
 
@@ -103,16 +104,18 @@ class Sweep:
             against = None if reference is None else trainer.reference_losses
             objective = GroupDro(len(windows), self.bench.proxy.steps, against)
             trainer.train(windows, np.ones(len(windows)), seed, checkpoint, advance, objective)
-            return {"history": objective.history.cpu().numpy().astype(float), "losses": self._scores(sets)}
+            history = objective.history.cpu().numpy().astype(float)
+            return {"history": history, "losses": self._scores(history.mean(axis=0), seed, sets)}
 
         result = self._stored(run, 1 if reference is None else 2, "group_dro", reference, seed, sets)
         return result["history"], result["losses"]
 
-    def _scores(self, sets: Mapping[str, HeldOut]) -> np.ndarray:
-        """A model that does no better than a guess on every set has diverged, too."""
-        losses = np.array([self._trainer.bits_per_byte(each) for each in sets.values()])
-        guesses = math.log2(self._tokenizer.vocab_size) * np.array([each.tokens_per_byte for each in sets.values()])
-        return losses if (losses < guesses).any() else np.full(len(losses), np.nan)
+    def _scores(self, weights: np.ndarray, seed: int, sets: Mapping[str, HeldOut]) -> np.ndarray:
+        """A model has diverged if it does worse than a guess on text that it trained on."""
+        seen, _ = next(batches(self._windows, weights, self.bench.proxy.shape.batch, seed))
+        if not self._trainer.bits_per_byte(HeldOut(seen, 1)) < _DIVERGED * math.log2(self._tokenizer.vocab_size):
+            return np.full(len(sets), np.nan)
+        return np.array([self._trainer.bits_per_byte(each) for each in sets.values()])
 
     def _stored(
         self,
