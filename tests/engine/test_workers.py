@@ -44,7 +44,7 @@ def test_the_workers_shrink_to_fit_the_memory():
         cm.run(recipe, output="out", memory="100MB")
 
 
-def test_a_worker_that_dies_is_an_error_and_the_old_corpus_stays():
+def test_a_worker_that_always_dies_is_an_error_and_the_old_corpus_stays():
     Finished(path := write("a.jsonl", ["one"]))
     before = files("out/corpus")
     with pytest.raises(cm.CorpusmillError, match="a worker died with status 9"):

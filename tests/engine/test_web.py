@@ -1,0 +1,145 @@
+"""Inputs from web servers, from a hub, and from lists of paths."""
+
+import gzip
+import io
+import itertools
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from demo_crawl import article
+from servers import Files, Hub, serving
+from support import Finished, command, files, jsonl, rows, write
+
+import corpusmill as cm
+
+TEXTS = [article(seed, ["en", "ko"][seed % 2]) for seed in range(40)]
+CRAWL = "crawl-data/CC-MAIN-2026-01"
+
+
+def parquet(texts):
+    pq.write_table(pa.table({"text": texts}), content := io.BytesIO(), row_group_size=7)
+    return content.getvalue()
+
+
+CONTENT = {"a.jsonl.gz": gzip.compress(jsonl(TEXTS[:20])), "b 한글.parquet": parquet(TEXTS[20:])}
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr("corpusmill.formats.remote._REQUEST_BYTES", 2000)
+    with serving(Files, files=dict(CONTENT)) as started:
+        yield started
+
+
+def urls(server):
+    return [f"{server.url}/{name}" for name in CONTENT]
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_failures_are_retried_and_no_short_read_passes_for_the_whole(server, ranges):
+    Finished([write(f"in/{name}", content) for name, content in CONTENT.items()], output="local")
+    faults = itertools.cycle([503, "cut", None, None, None, "short", None, "drop", None, None, None])
+    server.ranges, server.fault = ranges, lambda *_: next(faults)
+    run = Finished(urls(server))
+    assert run.texts == TEXTS and not run.summary.damaged
+    assert files("out/corpus/data") == files("local/corpus/data")
+
+
+def test_a_changed_url_is_read_again(server):
+    Finished(urls(server))
+    server.files["a.jsonl.gz"] = gzip.compress(jsonl(["new"]))
+    assert Finished(urls(server)).texts == ["new", *TEXTS[20:]]
+
+
+def test_a_server_that_stays_down_is_an_error_and_never_damage(server, monkeypatch):
+    monkeypatch.setattr("corpusmill.formats.remote.PATIENCE", 0.2)
+    monkeypatch.setattr("corpusmill.formats.inputs._check_fields", lambda *_: None)
+    server.fault = lambda method, _: 503 if len(server.requests) > 3 and method == "GET" else None
+    with pytest.raises(cm.CorpusmillError, match="answered 503"):
+        Finished(urls(server)[1])
+    assert not Path("out/corpus").exists()
+
+
+def test_a_url_that_changes_during_the_run_is_refused(server):
+    meddles = cm.filter(lambda text: server.files.update({"a.jsonl.gz": gzip.compress(jsonl(["new"]))}) or True)
+    with pytest.raises(cm.CorpusmillError, match="changed during the run"):
+        Finished(urls(server), [meddles])
+
+
+@pytest.mark.parametrize("status", [None, 403, 404, 503, "drop"])
+def test_credentials_appear_nowhere(server, status, monkeypatch, caplog):
+    monkeypatch.setattr("corpusmill.formats.remote.PATIENCE", 0)
+    monkeypatch.setattr("corpusmill.formats.remote._PATIENCE_WITH_STRANGERS", 0)
+    server.fault = lambda *_: status
+    try:
+        said = repr(Finished(server.url.replace("//", "//me:hunter2@") + "/a.jsonl.gz?key=a/hunter2%2F").summary)
+    except cm.RecipeError as error:
+        said = str(error)
+        assert status and f"{server.url}/a.jsonl.gz" in said
+    assert server.requests[0][1] == "/a.jsonl.gz?key=a/hunter2%2F"  # a signature must arrive as written
+    assert b"hunter2" not in b"".join([said.encode(), caplog.text.encode(), *files("out").values()])
+
+
+def test_two_urls_that_differ_only_in_their_queries_are_refused(server):
+    with pytest.raises(cm.RecipeError, match="two URLs"):
+        Finished([f"{server.url}/a.jsonl.gz?part={k}" for k in (1, 2)])
+
+
+@pytest.mark.parametrize("listed", ["on the server", "downloaded", "in a mirror"])
+def test_common_crawls_lists_of_paths(server, listed, monkeypatch):
+    monkeypatch.setattr("corpusmill.formats.path_lists.COMMON_CRAWL", f"{server.url}/")
+    crawl = {f"{CRAWL}/segments/{k}/{k}.jsonl": jsonl([text]) for k, text in enumerate(TEXTS[:3])}
+    crawl[path := f"{CRAWL}/warc.paths.gz"] = gzip.compress("".join(f"{name}\r\n" for name in crawl).encode())
+    if listed == "in a mirror":
+        source = [write(f"mirror/{name}", content) for name, content in crawl.items()][-1]
+    else:
+        server.files = crawl
+        source = f"{server.url}/{path}" if listed == "on the server" else write("warc.paths.gz", crawl[path])
+    run = Finished(source)
+    assert run.texts == TEXTS[:3] and run.kept[0]["origin"] == "s/0/0.jsonl#1"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "has none"),
+        (gzip.compress(b"a\n" * 99)[:-9], "cut short"),
+        (b"gone.jsonl", "no file matches"),
+        (b"file:///a.jsonl", "To trust it"),
+    ],
+)
+def test_a_bad_list_of_paths_is_refused(server, content, message):
+    server.files["warc.paths.gz"] = content
+    with pytest.raises(cm.RecipeError, match=message):
+        Finished(f"{server.url}/warc.paths.gz")
+
+
+def test_https_is_read_only_from_a_trusted_server(monkeypatch):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key.pem"
+    made = subprocess.run([*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], capture_output=True, check=True)
+    write("both.pem", made.stdout + Path("key.pem").read_bytes())
+    with serving(Files, files=CONTENT, certificate="both.pem") as server:
+        write("r.yaml", json.dumps({"sources": {"s": {"path": urls(server)}}}))
+        with pytest.raises(cm.RecipeError, match="certificate"):
+            cm.run("r.yaml", output="out")
+        monkeypatch.setenv("SSL_CERT_FILE", "both.pem")
+        assert command("run", "r.yaml", "-o", "out").returncode == 0
+    assert [row["text"] for row in rows("out/corpus/data/train")] == TEXTS
+
+
+def test_a_data_set_on_the_hub(monkeypatch):
+    pytest.importorskip("huggingface_hub")
+    with serving(Hub, files={f"data/{name}": content for name, content in CONTENT.items()}) as hub:
+        for name, value in {"HF_ENDPOINT": hub.url, "HF_HOME": "hub", "HF_HUB_OFFLINE": "0"}.items():
+            monkeypatch.setenv(name, value)
+        sources = {"all": "hf://datasets/org/set/data", "some": "hf://datasets/org/set/data/*.parquet"}
+        finished = command("run", write("r.yaml", json.dumps({"sources": sources})), "-o", "out")
+        assert finished.returncode == 0, finished.stderr
+    assert [row["text"] for row in rows("out/corpus/data/train")] == TEXTS + TEXTS[20:]
