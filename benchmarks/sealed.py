@@ -54,7 +54,7 @@ def s3_server() -> Iterator[None]:
     identity = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
-        options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.raftHashicorp"]
+        options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none"]
         options += ["-volume.max=100", "-s3", f"-s3.port={S3_PORT}", "-s3.config=s3.json"]
         with subprocess.Popen(["weed", "server", "-dir=.", *options], cwd=folder, stderr=subprocess.DEVNULL) as server:
             try:

@@ -71,7 +71,9 @@ def test_a_cluster_started_here_asks_no_metadata_address_and_ends_with_the_comma
     hold = write("hold", "")
     with subprocess.Popen([*COMMAND, "run", "r.yaml", "-o", "out", "--engine", "ray", "--workers", "1"]) as driver:
         try:
-            eventually(lambda: driver.poll() is not None or (Path("log").read_text() and list(Path().glob("waiting-*"))))
+            eventually(
+                lambda: driver.poll() is not None or (Path("log").read_text() and list(Path().glob("waiting-*")))
+            )
             started = psutil.Process(driver.pid).children(recursive=True)
         finally:
             hold.unlink()
