@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,9 @@ class Objects:
         bucket, keys = root.partition("/")[0], [{"Key": f"{root}/{path}".partition("/")[2]} for path in paths]
         for start in range(0, len(keys), _KEYS_PER_DELETE):  # `rm` would take brackets for a pattern
             some = {"Objects": keys[start : start + _KEYS_PER_DELETE], "Quiet": True}
-            remote.retried(self.url, lambda: filesystem.call_s3("delete_objects", Bucket=bucket, Delete=some))  # noqa: B023
+            answer = remote.retried(self.url, partial(filesystem.call_s3, "delete_objects", Bucket=bucket, Delete=some))
+            for error in answer.get("Errors", ()):
+                raise remote.StorageError(f"cannot delete s3://{bucket}/{error['Key']} ({error['Code']}). Allow that.")
 
 
 class BucketStore(DiskStore):

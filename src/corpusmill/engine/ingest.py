@@ -99,12 +99,9 @@ def ingest(run: Run, store: DiskStore, files: dict[str, list[InputFile]]) -> tup
 
 
 def _backlogs(sizes: list[int], workers: int) -> list[int]:
-    """How many shards each group may have in the spool: none, while later groups will keep the other workers busy."""
-    after = reversed(list(accumulate(reversed(sizes), initial=0))[:-1])
-    return [
-        _SPOOLED_PER_WORKER * (workers - 1) * (rest < 2 * size * (workers - 1))
-        for size, rest in zip(sizes, after, strict=True)
-    ]
+    """How many shards each group may have in the spool: its share of what is left to read, so none while much is."""
+    left = reversed(list(accumulate(reversed(sizes))))
+    return [_SPOOLED_PER_WORKER * (workers - 1) * size // max(rest, 1) for size, rest in zip(sizes, left, strict=True)]
 
 
 def _groups(files: list[InputFile]) -> Iterator[list[InputFile]]:

@@ -12,7 +12,10 @@ from corpusmill.errors import RecipeError
 from corpusmill.formats.remote import without_credentials
 
 _OWN_FOLDERS = (*RECORDS, "state", "work")
-_RESERVED = ("README.md", "manifest.json", "run.json", "data/*/part-*", "removed/part-*", "measures/part-*")
+_RESERVED = (
+    *("README.md", "manifest.json", "croissant.json", "run.json", "report.html", "report.data.json"),
+    *("data/*/part-*", "removed/part-*", "measures/part-*"),
+)
 
 
 class Output:

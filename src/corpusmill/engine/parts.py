@@ -11,6 +11,7 @@ from corpusmill.engine.plan import Plan
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef
 from corpusmill.engine.store import DiskStore, write_value
+from corpusmill.engine.tasks import Task
 from corpusmill.formats.writers import TableWriter
 from corpusmill.keys import code_key, digest
 
@@ -38,20 +39,24 @@ class Written:
 
 def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Census, format: str) -> dict[str, Written]:
     """The files by their path in the output folder."""
-    plan, parts, tasks = run.plan, dict[int, list[Written]](), []
-    for number, refs in enumerate(_groups([ref for ref in shards if not plan.chains[ref.source].reference], census)):
+    plan, parts, owners = run.plan, dict[int, list[Written]](), []
+    groups = list(_groups([ref for ref in shards if not plan.chains[ref.source].reference], census))
+    for number, refs in enumerate(groups):
         names = [census.twin_names.get(ref.number) for ref in refs]
         states = [ref.state_key(plan.chains[ref.source], len(plan.chains[ref.source].steps)) for ref in refs]
-        owner = digest(code_key(__name__), format, plan.scores, plan.measures, states, names)
-        parts[number] = run.recall(owner, list[Written])
-        members = [(ref, census.twins_key(ref.number)) for ref in refs]
-        tasks.append(partial(_write_part, store, plan, format, owner, number, members, parts[number]))
+        owners.append(digest(code_key(__name__), format, plan.scores, plan.measures, states, names))
+        parts[number] = run.recall(owners[-1], list[Written])
     # Checking a file on disk means reading it. For a little data, that is quicker here than starting workers.
-    if sum(file.size for written in parts.values() for file in written or ()) < _CHECKED_IN_DRIVER:
-        tasks = [task for task, written in zip(tasks, parts.values(), strict=True) if not are_intact(store, written)]
-    if tasks:
-        run.progress.start("Writing", len(tasks))
-    for number, written in run.engine.run(tasks):
+    is_little = sum(file.size for written in parts.values() for file in written or ()) < _CHECKED_IN_DRIVER
+    unsure = [number for number, written in parts.items() if not (is_little and are_intact(store, written))]
+
+    def task(number: int) -> Task:
+        members = [(ref, census.twins_key(ref.number)) for ref in groups[number]]
+        return partial(_write_part, store, plan, format, owners[number], number, members, parts[number])
+
+    if unsure:
+        run.progress.start("Writing", len(unsure))
+    for number, written in run.engine.run(map(task, unsure)):
         parts[number] = written
         run.progress.advance(1)
     files: dict[str, Written] = {}

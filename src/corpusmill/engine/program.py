@@ -44,10 +44,13 @@ class _Setting:
     def posted(self, returns: Returns) -> Iterator[Any]:
         """A task's results. The mail of its calls shares files, and is posted once there is enough of it."""
         held, seconds, calls, told = defaultdict[str, list[Mail]](list), Counter[str](), 0, time.monotonic()
+        totals = defaultdict[str, Total](Total)
         for returned, spent in returns:
             seconds.update(spent)
             for name, value in returned.items():
-                if not isinstance(value, Mail):
+                if isinstance(value, Total):
+                    totals[name].update(value)
+                elif not isinstance(value, Mail):
                     yield name, value
                 elif len(value.records):
                     held[name].append(value)
@@ -58,7 +61,7 @@ class _Setting:
                 yield Early(calls)
                 calls, told = 0, time.monotonic()
         yield from ((name, self._post(mails)) for name, mails in held.items())
-        yield from (seconds, calls)
+        yield from (*totals.items(), seconds, calls)
 
     def _post(self, mails: list[Mail]) -> Shuffle:
         records, level = (

@@ -1,8 +1,9 @@
 """Holds the output and the workers for the length of a run."""
 
 import errno
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from pathlib import Path
 
 from corpusmill.engine import ray_start
@@ -70,6 +71,7 @@ def _ray(stack: ExitStack, plan: Plan, out: Output, most: int | None, fitting: i
     joins = ray_start.has_cluster()
     modules = {"corpusmill.engine.job", *(type(step.stage).__module__ for step in plan.steps)}
     site = Site.here(modules, out.store.folder if isinstance(out.folder, Path) else None, keeps_home=not joins)
+    stack.enter_context(redirect_stdout(sys.stderr))  # where Ray prints its warnings
     stack.enter_context(ray_start.joined() if joins else ray_start.started(fitting))
     from corpusmill.engine.ray_engine import RayEngine
 

@@ -21,7 +21,6 @@ _PATIENCE_WITH_STRANGERS = 3  # a server that has never answered is more likely 
 _BUSY = {408, 429, 500, 502, 503, 504}
 _REQUEST_BYTES = 8 << 20
 _THREADS = 16
-_EXTRAS = {"s3": ("s3fs", "s3"), "hf": ("huggingface_hub", "hf")}
 _WEB = ("http://", "https://")
 
 Item = TypeVar("Item")
@@ -54,18 +53,18 @@ def scrubbed(text: object) -> str:
 
 def locate(url: str) -> tuple[Any, str]:
     """The file system, and the path in it. Listings are not remembered, since other machines write too."""
-    protocol = url.partition("://")[0]
-    if protocol in _EXTRAS:
-        require_extra(*_EXTRAS[protocol])
     if is_web(url):
         import aiohttp
 
         client = {"trust_env": True, "timeout": aiohttp.ClientTimeout(sock_connect=30, sock_read=60)}
         as_written = url.isascii() and " " not in url  # quoting it afresh would break a signature
         return fsspec.url_to_fs(url, client_kwargs=client, headers={"Accept-Encoding": "identity"}, encoded=as_written)
-    if protocol == "s3" and re.match(r"s3://[^/]*[:@]", url):
+    if not url.startswith("s3://"):
+        return fsspec.url_to_fs(url)
+    require_extra("s3fs", "s3")
+    if re.match(r"s3://[^/]*[:@]", url):
         raise RecipeError("an s3:// URL cannot hold keys. Put them in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
-    return fsspec.url_to_fs(url, use_listings_cache=False) if protocol == "s3" else fsspec.url_to_fs(url)
+    return fsspec.url_to_fs(url, use_listings_cache=False)
 
 
 def retried(url: str, request: Callable[[], Result]) -> Result:
