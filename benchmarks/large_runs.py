@@ -144,7 +144,8 @@ def shards(work: Path, scale: float) -> None:
     for size, counts in zip(sizes, simulated(work, sizes), strict=True):
         print(
             f"{size:,} shards, simulated: the driver takes {counts['memory'] / 1e6:,.0f} MB "
-            f"and {counts['seconds']:.0f} s; {counts['tasks']:,} tasks, {counts['partitions']:,} partitions, {counts['files']:,} shuffle files "
+            f"and {counts['seconds']:.0f} s; {counts['tasks']:,} tasks, {counts['partitions']:,} partitions, "
+            f"{counts['files']:,} shuffle files "
             f"({counts['files'] / size:.2f} a shard), read {counts['reads']:,} times"
         )
 

@@ -26,7 +26,7 @@ from corpusmill.engine.tasks import Inline
 from corpusmill.formats.documents import Tally
 from corpusmill.stages.corpus import ROW_BITS
 
-SHARDS_PER_FILE, WORKERS = 250, 1000
+SHARDS_PER_FILE = 250
 _STEPS = (program._map, program._reduce, program._deliver)
 _SAMPLES = ("samples", "texts")  # the report takes so many in all, however large the corpus
 
@@ -63,9 +63,8 @@ class Recorder(Inline):
 
 
 class Pretender:
-    workers = WORKERS
-
-    def __init__(self, recorded: Recorder, shards: int) -> None:
+    def __init__(self, recorded: Recorder, shards: int, workers: int) -> None:
+        self.workers = workers
         self._steps, self._real_shards, self._shards = iter(recorded.steps), recorded.shards, shards
         self.counts: Counter[str] = Counter()
 
@@ -156,9 +155,9 @@ def record(preset: str, sample: Path) -> Recorder:
     return real
 
 
-def simulate(preset: str, sample: Path, recorded: Recorder, shards: int) -> Counter[str]:
+def simulate(preset: str, sample: Path, recorded: Recorder, shards: int, workers: int = 1000) -> Counter[str]:
     """Counts of tasks, of the shuffles' files, bytes and reads, and of the largest shuffle's partitions."""
-    pretender = Pretender(recorded, shards)
+    pretender = Pretender(recorded, shards, workers)
     with tempfile.TemporaryDirectory() as folder, patch("corpusmill.engine.session.Pool", return_value=pretender):
         os.mkdir(f"{folder}/in")
         for number in range(shards // SHARDS_PER_FILE):

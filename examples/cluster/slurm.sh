@@ -24,6 +24,12 @@ timeout 300 bash -c 'until ray health-check --address="$0" &>/dev/null; do sleep
 for node in "${nodes[@]:1}"; do
     on "$node" ray start --address="$address" "${options[@]}"
 done
+timeout 300 python - "$address" "${#nodes[@]}" <<'END'
+import ray, sys, time
+ray.init(sys.argv[1])
+while sum(node["Alive"] for node in ray.nodes()) < int(sys.argv[2]):
+    time.sleep(1)
+END
 
 # A requeued job resumes from the cache.
 RAY_ADDRESS="$address" corpusmill run "$@" --engine ray

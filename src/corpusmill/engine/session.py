@@ -33,13 +33,17 @@ def session(
     memory: str | int | None,
     progress: Progress,
     isolated: bool = False,
+    extra_memory: int = 0,
 ) -> Iterator[Run]:
-    """With `isolated`, even a single worker is a child process wherever a crash is at all likely."""
+    """With `isolated`, even a single worker is a child process wherever a crash is at all likely.
+
+    `extra_memory` is what a worker needs besides the stages' models.
+    """
     if engine not in ENGINES:
         raise RecipeError(f'there is no engine "{engine}". {suggest(engine, ENGINES)}')
     inputs = [file for listed in files.values() for file in listed]
     size = sum(file.size for file in inputs)
-    for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in plan.chains.values())
+    for_models = extra_memory + max(sum(step.stage.memory() for step in chain.steps) for chain in plan.chains.values())
     if engine == "ray":
         require_extra("ray", "ray")
         fitting = count_workers(workers, memory, WORTH_A_POOL, for_models, beside=ray_start.RAY_MEMORY)
