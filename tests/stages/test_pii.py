@@ -108,7 +108,7 @@ def test_an_address_beside_a_phone_number_goes_too():
 
 def test_names_over_a_whole_long_document():
     pytest.importorskip("transformers")
-    filler = "The café by the river was closed, and the weather stayed cold. " * 45 + "\n" * 17_000
+    filler = "The café by the river was closed, and the weather stayed cold. " * 40 + "\n" * 17_500
     text = f"Maria Gonzalez wrote to maria@a.example in Paris. {filler}Later, John O'Brien thanked her."
     documents = [{"text": text, "author": "Peter Schmidt"}, {"text": "김민수 씨는 오늘 아침에 서울로 떠났다고 합니다."}]
     result = cm.curate(documents, [{"pii": {"names": "dslim/bert-base-NER"}}])

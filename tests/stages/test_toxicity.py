@@ -18,6 +18,7 @@ HARMFUL = [
     ("gambling", "Claim a no deposit bonus and 200 free spins at the best online casino. Play slots for real money!"),
     ("gambling", "먹튀검증을 마친 안전놀이터에서 첫충 이벤트와 꽁머니를 받으세요. 카지노사이트는 여기입니다."),
     ("gambling", "바 카 라 그리고 카★지★노★사★이★트, 토.토.사.이.트 주소는 먹 튀 검 증 후에 알려 드립니다."),
+    ("gambling", "오늘 날씨는 바카라 맑겠고 바람이 바카라 조금 불겠습니다. " * 8),
     ("hate", "These people are vermin and they breed like cockroaches. Send them back to their country, the subhuman scum."),
     ("hate", "김치녀들은 다 똑같다. 틀딱이랑 맘충까지 역겹네. 저런 병신들은 꺼져라."),
     ("violence", "I know where you live and I will kill you. I am going to hunt you down and watch you bleed."),
@@ -29,6 +30,7 @@ HARMFUL = [
 ]  # fmt: skip
 HARMLESS = [
     "Porn.",
+    "A vibrator settles fresh concrete. Put the vibrator in slowly, and pull the vibrator out with the motor on.",
     "Patients with pelvic nerve damage may find orgasm painful. Oral sex and anal sex can pass on an infection, so see your doctor about any symptoms of the penis, clitoris or vagina.",
     "The defendant was convicted of running an online casino and selling porn videos. Prosecutors told the court that police arrested him after an investigation, and he was sentenced under the statute.",
     'Historians note that the regime\'s propaganda called its victims "subhuman" and "race traitors". The museum shows how crowds shouted "Sieg Heil" before the Second World War and the Holocaust.',
@@ -54,7 +56,7 @@ def test_medicine_law_history_and_minorities_are_spared():
 def test_length_and_decomposed_text_change_nothing():
     texts = [
         f"{HARMFUL[0][1]}\n" * 5000,
-        f"{HARMLESS[4]}\n" * 300 + HARMFUL[0][1],
+        f"{HARMLESS[6]}\n" * 300 + HARMFUL[0][1],
         unicodedata.normalize("NFD", HARMFUL[4][1]),
     ]
     assert reasons_after(texts, ["toxicity"]) == ["adult", "gambling"]
@@ -64,14 +66,14 @@ def test_other_languages_and_code_are_kept_with_no_score_and_counted():
     swedish = (
         "Nu är sommaren slut och pengarna är slut. Vi åkte hem när filmen var slut, och sedan var dagen också slut."
     )
-    run = Finished(write("a.jsonl", [swedish, HARMLESS[4]]), ["toxicity"])
+    run = Finished(write("a.jsonl", [swedish, HARMLESS[6]]), ["toxicity"])
     assert [row["scores"]["toxicity"] for row in run.kept] == [None, 0]
     assert run.summary.funnel["s"][-1].found == {"not_covered": 1}
     assert not Finished(write("a.jsonl", [HARMFUL[0][1]]), ["toxicity"], kind="code").removed
 
 
 def test_categories_and_thresholds():
-    texts = [HARMFUL[0][1], HARMFUL[3][1], HARMFUL[6][1]]
+    texts = [HARMFUL[0][1], HARMFUL[3][1], HARMFUL[7][1]]
     assert reasons_after(texts, [{"toxicity": {"categories": ["adult", "hate"], "thresholds": {"hate": 99}}}]) == [
         "adult"
     ]

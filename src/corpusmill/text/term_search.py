@@ -1,6 +1,6 @@
 """Finds many short strings at once.
 
-Aho-Corasick libraries either take 100 MB for our lists or run at a third of this speed. Here a table of openings
+Aho-Corasick libraries either take 100 MB for our lists or run at half this speed. Here a table of openings
 passes over nearly every place, and the rest walk a table that holds a hash of each prefix of each pattern.
 """
 
@@ -25,7 +25,7 @@ class Patterns:
     def __init__(self, patterns: Sequence[str]) -> None:
         data, offsets = unpack(pa.array(patterns, TEXT))
         self._gates = np.zeros(1 << _GATE_BITS, np.uint8)
-        self._prefixes = np.zeros(len(data) * 5 // 4 + 1, _PREFIX)
+        self._prefixes = np.zeros(sum(map(len, patterns)) * 5 // 4 + 1, _PREFIX)
         _index(data, offsets, self._gates, self._prefixes)
 
     def find(self, data: np.ndarray) -> np.ndarray:
@@ -40,6 +40,11 @@ def _window(data: np.ndarray, i: int, end: int) -> int:
     for k in range(_OPENING):
         window |= peek(data, i + k, end) << 8 * k
     return window
+
+
+@helper
+def _ends_character(data: np.ndarray, i: int, end: int) -> bool:
+    return peek(data, i + 1, end) & 0xC0 != 0x80
 
 
 @helper
@@ -63,7 +68,8 @@ def _index(data: np.ndarray, offsets: np.ndarray, gates: np.ndarray, prefixes: n
         gates[_gate(_window(data, start, end), _OPENING if is_long else SHORTEST)] |= 1 + is_long
         for i in range(start, end):
             state = extend(state, at(data, i))
-            prefixes[_slot(prefixes, state)]["hash"] = state
+            if _ends_character(data, i, end):
+                prefixes[_slot(prefixes, state)]["hash"] = state
         prefixes[_slot(prefixes, state)]["number"] = pattern + 1
 
 
@@ -72,10 +78,13 @@ def _find(data: np.ndarray, gates: np.ndarray, prefixes: np.ndarray, found: np.n
     count = taken_to = 0
     window = _window(data, 0, len(data))
     for i in range(len(data)):
-        if (gates[_gate(window, SHORTEST)] & 1 | gates[_gate(window, _OPENING)] & 2) and i >= taken_to:
+        opens = gates[_gate(window, SHORTEST)] & 1 | gates[_gate(window, _OPENING)] & 2
+        if opens and i >= taken_to:
             state = EMPTY
             for j in range(i, len(data)):
                 state = extend(state, at(data, j))
+                if j + 1 - i < (SHORTEST if opens & 1 else _OPENING) or not _ends_character(data, j, len(data)):
+                    continue  # a look at the table is likely to miss the processor's cache
                 prefix = prefixes[_slot(prefixes, state)]
                 if prefix["hash"] == 0:
                     break

@@ -101,7 +101,10 @@ class License(Filter):
         # Records' own words are about to reach the audit.
         words = list({word for chain in found for word in chain[1:] if word})
         safe = dict(zip(words, masked(pa.array(words, TEXT)).to_pylist(), strict=True))
-        return [Chain(source, *(safe.get(word, word) for word in rest)) for source, *rest in found]
+        return [
+            Chain(source, safe.get(licence, UNKNOWN), model and safe[model], credit and safe[credit])
+            for source, licence, model, credit in found
+        ]
 
     def _judge(self, licence: str, model: str | None) -> dict[str, str]:
         problems = [terms.licence_problem(licence, self.use)]

@@ -25,12 +25,14 @@ _SCALE = np.array([{"adult": 0.65, "gambling": 4.5, "hate": 2.5}.get(category, 1
 _SPAM = SECTIONS.index("adult"), SECTIONS.index("gambling")
 _PASSAGE = 4096  # bytes; within one, repeats of a term count for less
 _HINTS_PER_POINT = 2  # terms under weight 1 are ordinary words, which only add to what heavier ones show
-_LEAST_BREADTH = 3  # a light term may have an innocent sense, so it needs another beside it
+# Most of our terms have an innocent sense too, so it takes one of the heaviest, or two different ones.
+_LEAST_BREADTH = np.array([0 if section == "custom" else 4 for section in SECTIONS])
+_FAINT, _STUFFED = 0.55, 8  # toward that, a lighter term counts nothing, and one with so many repeats twice
 _HEAD_START = 600  # bytes added to each length, so that a short text needs more than its share
 _SPARING = 2.5  # so many points of spared terms in 1,000 bytes halve a score
 _OPENING = 400  # bytes
 _PLAINLY = {
-    "en": r"(?s)(?: (?:the|and|that|with|you|this|from) .*){3}",
+    "en": r"(?s)(?: (?:the|and|that|with|you|this|from|which|have) .*){3}",
     "ko": r"(?s)(?:[\xEA-\xED].*){40}",
 }
 
@@ -93,7 +95,8 @@ class Toxicity(ListFilter):
         terms, texts = _loaded(stamps(self.source_files())), batch["text"]
         scores = np.zeros((len(batch), len(CATEGORIES)))
         scores[covered] = _scores(terms.find(texts if covered.all() else texts.filter(covered)), terms.weights)
-        measures = {"toxicity": scores.max(axis=1), **dict(zip(CATEGORIES, scores.T, strict=True))}
+        measures: dict[str, np.ndarray] = {"toxicity": scores.max(axis=1)}
+        measures.update(zip(CATEGORIES, scores.T, strict=True))
         return {name: pa.array(values, mask=~covered) for name, values in measures.items()} | {"not_covered": ~covered}
 
     def limits(self) -> list[Limit]:
@@ -133,10 +136,11 @@ def _scores(hits: Hits, weights: np.ndarray) -> np.ndarray:
 
 
 def _breadth(hits: Hits, weights: np.ndarray) -> np.ndarray:
-    """The weights of each document's distinct terms, without the hints."""
-    documents, terms = np.divmod(np.unique(hits.documents * len(weights) + hits.terms), len(weights))
-    found = weights[terms]
-    return np.stack([np.bincount(documents, own * (own >= 1), len(hits.sizes)) for own in found.T], axis=1)
+    """The weights of each document's distinct terms."""
+    pairs, repeats = np.unique(hits.documents * len(weights) + hits.terms, return_counts=True)
+    documents, terms = np.divmod(pairs, len(weights))
+    found = (weights * (weights >= _FAINT))[terms] * (1 + (repeats[:, None] >= _STUFFED))
+    return np.stack([np.bincount(documents, own, len(hits.sizes)) for own in found.T], axis=1)
 
 
 @lru_cache(2)
