@@ -19,6 +19,7 @@ CONFIDENCE = 0.95
 _FOLDS = 10
 _STARTS = 4  # the best runs, from which the optimum is searched for
 _FAR_OUT = 4  # interquartile ranges above the upper quartile
+_MOST = 0.7  # of a run's losses; a file may have columns that are no losses
 _NOTABLE = 0.02  # of a weight
 
 
@@ -129,11 +130,13 @@ def _cross_validate(runs: Runs, rows: np.ndarray, names: list[str]) -> tuple[dic
 
 
 def _sound(runs: Runs, law: str, at_zero: bool) -> np.ndarray:
-    """A run diverged if a loss is not finite, or if all are far above the others' and no law of those expects it."""
+    """A run diverged if a loss is not finite, or if it is bad everywhere and no law of the other runs expects that."""
     sound = np.isfinite(runs.losses).all(axis=1)
     _candidates(law, runs, np.flatnonzero(sound), at_zero)
-    lower, upper = np.percentile(runs.losses[sound], [25, 75], axis=0)
-    suspect = sound & (runs.losses > upper + _FAR_OUT * (upper - lower)).all(axis=1)
+    every = runs.losses if runs.other_losses is None else np.hstack([runs.losses, runs.other_losses])
+    lower, upper = np.quantile(np.nan_to_num(every[sound]), [0.25, 0.75], axis=0, method="nearest")
+    high = (runs.losses > (upper + _FAR_OUT * (upper - lower))[: len(runs.target)]).all(axis=1)
+    suspect = sound & high & ((every >= upper).mean(axis=1) > _MOST)
     if suspect.any():
         others, totals = np.flatnonzero(sound & ~suspect), _totals(runs)
         names = _candidates(AUTO, runs, others, not runs.mixtures[suspect].all())

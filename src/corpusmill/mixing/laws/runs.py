@@ -26,6 +26,7 @@ class Runs:
     mixtures: np.ndarray  # run × domain; rows sum to 1
     target: dict[str, float]  # each loss's share of what is minimized
     losses: np.ndarray  # run × loss of the target; NaN where a run diverged
+    other_losses: np.ndarray | None = None  # only to tell a diverged run from one that starved the target
     notes: list[str] = field(default_factory=list)
 
 
@@ -44,7 +45,8 @@ def read_runs(
     aside = (_key(measured), step, size, *_KEYS)
     numeric = [name for name in measured.columns if name not in aside and _is_numeric(measured, name)]
     shares = target_shares(target, numeric, losses)
-    values = np.column_stack([measured.numbers(column, _IF_NO_LOSS) for column in shares])
+    others = [name for name in numeric if name not in shares and None not in map(measured.number, measured.texts(name))]
+    values = np.column_stack([measured.numbers(column, _IF_NO_LOSS) for column in (*shares, *others)])
     scales = np.column_stack([measured.numbers(name) if name else np.ones(len(values)) for name in (size, step)])
     curves: dict[str, Curves] = defaultdict(dict)
     for name in names:
@@ -55,7 +57,8 @@ def read_runs(
                     f'with a column "{_STEP[0]}" or "{_SIZE[0]}".'
                 )
             curves[name][scale] = values[row]
-    return Runs(names, domains, mixtures, shares, at_scale(curves, steps, params, notes), notes)
+    targeted, rest = np.hsplit(at_scale(curves, steps, params, notes), [len(shares)])
+    return Runs(names, domains, mixtures, shares, targeted, rest, notes)
 
 
 def target_shares(target: Sequence[str], choices: Sequence[str], where: str) -> dict[str, float]:

@@ -61,7 +61,7 @@ class Table:
         return np.array(values)
 
     def number(self, cell: str) -> float | None:
-        cell = "".join(cell.split()).replace("−", "-")
+        cell = "".join(unicodedata.normalize("NFKC", cell).split()).replace("−", "-")
         if self.decimal_comma and "," in cell:
             cell = cell.replace(".", "").replace(",", ".")
         elif _GROUPED.fullmatch(cell.partition(".")[0]):
@@ -109,7 +109,7 @@ def _rows(text: str, delimiter: str) -> list[Row]:
         cells = [cell.strip() for cell in written]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not cells[0].startswith(("# ", "sep=")):
+        if cells and not cells[0].startswith(("# ", "sep=", "```")):
             rows.append(Row(reader.line_num, cells))
     return rows
 

@@ -33,8 +33,9 @@ def search(domains: Domains, result: Path, *, target: Sequence[str], law: str, r
     losses = np.array([domains.sweep.losses(weights, seeds.stop, domains.validation) for weights in mixtures])
     _write_table(result.with_suffix(".mixtures.csv"), domains.names, mixtures)
     _write_table(result.with_suffix(".losses.csv"), scored, losses)
-    names, targeted = [str(run + 1) for run in range(runs)], losses[:, [scored.index(name) for name in shares]]
-    fitted = fit(Runs(names, domains.names, mixtures, shares, targeted), law, domains.bounds)
+    names, columns = [str(run + 1) for run in range(runs)], [scored.index(name) for name in shares]
+    targeted, others = losses[:, columns], np.delete(losses, columns, axis=1)
+    fitted = fit(Runs(names, domains.names, mixtures, shares, targeted, others), law, domains.bounds)
     rivals = {"natural": domains.natural, "uniform": np.ones(count)}
     entrants = {"proposal": fitted.optimum} | {name: domains.bounds.fill(weights) for name, weights in rivals.items()}
     by_set = np.array([shares.get(name, 0) for name in scored])
