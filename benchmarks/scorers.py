@@ -5,6 +5,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import pyarrow as pa
 from public_data import rows, texts
 
 import corpusmill as cm
+from corpusmill.models import hub
 from corpusmill.models.classifiers import open_classifier
 from corpusmill.models.linear.training import auc
 from corpusmill.models.ngram.model import open_ngram
@@ -31,6 +33,7 @@ LABELLED: dict[str, Callable[[dict[str, Any]], Any]] = {
         for name in ("en_davidson", "en_wikipedia_talk", "ko_beep", "ko_curse")
     },
 }
+NEURAL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SHORTEST = 300  # characters, as in CCNet
 
 
@@ -101,7 +104,7 @@ def perplexity(work: Path) -> None:
         model = trained_ngram(work, language)
         for name, at_least in (("news", SHORTEST), ("wikipedia", SHORTEST), ("wikipedia", 0)):
             figure = shuffle_auc(model, texts(f"text/{language}_{name}", fitting=False, at_least=at_least)[:4000])
-            print(f"perplexity, {language} {name} of {at_least}+ characters against shuffled: AUC {figure:.3f}")
+            print(f"perplexity, {language} {name} of {at_least}+ characters against shuffled: AUC {figure:.4f}")
         news = texts(f"text/{language}_news")[:1600]
         bounds, places, vocabulary = spelt_pieces(pa.array(news, pa.large_string()))
         cut = (" ".join(vocabulary.take(part).to_pylist()).split("\n") for part in np.split(places, bounds[1:-1]))
@@ -143,7 +146,25 @@ def importance(work: Path) -> None:
         )
 
 
+def neural(documents: int = 2000) -> None:
+    """Wall time, as the work is the GPU's."""
+    from transformers import pipeline
+
+    web, seconds = texts("text/en_web")[:documents], []
+    own = open_classifier(NEURAL, "POSITIVE").score
+    theirs = pipeline("text-classification", NEURAL, device=hub.device(), batch_size=32, truncation=True)
+    for score in (lambda: own(pa.array(web)), lambda: theirs(web)) * 2:
+        started = time.perf_counter()
+        score()
+        seconds.append(time.perf_counter() - started)
+    print(f"classifier on {hub.device()}, beside the transformers pipeline: {beside(web, *seconds[2:])}")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         for measure in (classifier, perplexity, importance):
             measure(Path(name))
+    if find_spec("torch") and hub.device() != "cpu":
+        neural()
+    else:
+        print("neural scoring: not measured, as there is no GPU")

@@ -66,13 +66,13 @@ def rating(text: str) -> float:
 def test_the_scores_of_a_finished_run_distil():
     Finished(write("docs.jsonl", articles() + shuffled(articles(first=100))), [rating])
     done = command("train", "classifier", "out", "--label-field", "rating", "-o", "model.npz", "--json")
-    assert json.loads(done.stdout)["held_out"]["mean_error"] < 0.3, done.stderr
+    assert json.loads(done.stdout)["held_out"]["mean_error"] < 0.3 and "drop: false" in done.stderr
     assert scores([GOOD[0], BAD[0]], {"classifier": {"model": "model.npz"}}) == pytest.approx([4, 1], abs=0.6)
 
 
 def test_labels_come_from_a_spreadsheet_and_noise_is_reported_as_noise():
     lines = [f'"{text}";{"Yes" if k % 2 else "no"}' for k, text in enumerate(articles("ko", 200))]
-    report = cm.train.classifier(write("l.csv", "\r\n".join(["text;label", *lines, "빈 칸;"]).encode("cp949")), "m.npz")
+    report = cm.train.classifier(write("l.csv", "\r\n".join(["text;Label", *lines, "빈 칸;"]).encode("cp949")), "m.npz")
     assert (report.trained_on, report.skipped, report.labels) == (200, 1, {"positive": 100, "negative": 100})
     assert report.held_out["auc"] < 0.65
 

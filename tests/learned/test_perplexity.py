@@ -81,7 +81,7 @@ def test_training_and_scoring_follow_the_definition():
         ARPA.encode(),
         gzip.compress(ARPA.replace("\t", " ").encode()),
         ARPA.replace("\n", "\r\n").encode("utf-16"),
-        ARPA.strip().encode("utf-8-sig"),
+        ARPA.strip().replace("<unk>", "<UNK>").encode("utf-8-sig"),
     ],
     ids=["plain", "gzip", "windows", "bom"],
 )

@@ -18,7 +18,7 @@ def kept(values, seed=0, **options):
 
 
 def test_thresholds_and_bands_read_numbers_as_tables_hold_them():
-    assert kept([0, 4, 5, "7", "1,200", 2000.5], at_least=5, at_most=1200) == [5, "7", "1,200"]
+    assert kept([0, "4,5", 5, "7,5", "1,200", 2000.5], at_least=5, at_most=1200) == [5, "7,5", "1,200"]
     assert kept([-1, 0, 1], at_most=0) == [-1, 0]
 
 

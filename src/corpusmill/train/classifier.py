@@ -1,5 +1,6 @@
 """Trains a linear model for `classifier`."""
 
+import logging
 import math
 import os
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from corpusmill.models.sample import Paths, Sample, read_sample, training_files
 from corpusmill.stages.learned.values import as_number, as_text
 from corpusmill.stages.metadata import field_values
 from corpusmill.text.buffers import TEXT, heads
+
+log = logging.getLogger("corpusmill")
 
 _FEWEST = 2 * training.FOLDS
 _BYTES_READ = 1 << 16  # of a text
@@ -79,20 +82,27 @@ def classifier(
     )
 
 
-def _labels(found: Sample, field: str, positive: str | None) -> np.ndarray:
-    """NaN where a record has none. A run's corpus has its scores under `scores`."""
-    metadata = found.documents["metadata"].combine_chunks()
-    for path in (field, f"scores.{field}"):
-        values = [as_text(value).strip() if value is not None else "" for value in field_values(metadata, path)]
+def _written_labels(metadata: pa.Array, field: str) -> list[str]:
+    """Empty where a record has none. A run's corpus has its scores under `scores`."""
+    record: dict[str, Any] = msgspec.json.decode(metadata[0].as_py())
+    scores = list(record["scores"]) if isinstance(record.get("scores"), dict) else []
+    for path in (field, f"scores.{field}", *(name for name in record if name.lower() == field.lower())):
+        values = ["" if value is None else as_text(value).strip() for value in field_values(metadata, path)]
         if any(values):
-            break
-    else:
-        record: dict[str, Any] = msgspec.json.decode(metadata[0].as_py())
-        fields = [*record, *(record["scores"] if isinstance(record.get("scores"), dict) else ())]
-        raise RecipeError(
-            f'no record has a label in "{field}". Their other fields are: {", ".join(fields) or "none"}. '
-            "Set --label-field, or train with --good and --random."
-        )
+            if path.startswith("scores.") and not any(name.endswith("_reason") for name in scores):
+                log.warning(
+                    "A corpus has only the documents that stayed. To learn low scores too, run with drop: false."
+                )
+            return values
+    raise RecipeError(
+        f'no record has a label in "{field}". Their other fields are: {", ".join([*record, *scores]) or "none"}. '
+        "Set --label-field, or train with --good and --random."
+    )
+
+
+def _labels(found: Sample, field: str, positive: str | None) -> np.ndarray:
+    """NaN where a record has none."""
+    values = _written_labels(found.documents["metadata"].combine_chunks(), field)
     seen = [value for value in dict.fromkeys(values) if value]
     if positive is not None and positive not in seen:
         raise RecipeError(f'no record has the label "{positive}". {suggest(positive, seen[:50])}')

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -80,7 +81,10 @@ def stored_grams(path: Path, hash: str, header: Header) -> np.ndarray:
 
 
 def _read_table(path: Path, header: Header) -> np.ndarray:
-    table = np.zeros(_SLOTS_PER_GRAM * (sum(header.counts) + 1), ENTRY)
+    slots = _SLOTS_PER_GRAM * (sum(header.counts) + 1)
+    if (size := slots * ENTRY.itemsize) > psutil.virtual_memory().total:
+        raise RecipeError(f"{path} needs {size / 1e9:.0f} GB, more than this machine has. Prune it, or train on less.")
+    table = np.zeros(slots, ENTRY)
     left, name = dict(enumerate(header.counts, 1)), ""
     insert(table, keys_of(np.array([[hash_of(UNKNOWN)]])), np.float32([_UNLISTED_UNKNOWN]), np.float32([0]))
     try:
@@ -110,6 +114,7 @@ def _parsed(block: bytes, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     probabilities, backoffs = fields.take(starts).cast(pa.float32()), np.zeros(len(lines), np.float32)
     backoffs[lengths > n + 1] = fields.take(starts[lengths > n + 1] + n + 1).cast(pa.float32())
     hashes = words(fields.take((starts[:, None] + np.arange(1, n + 1)).ravel())).hashes
+    hashes[hashes == hash_of(UNKNOWN.upper())] = hash_of(UNKNOWN)  # as some older tools spell it
     return keys_of(hashes.reshape(-1, n)), probabilities.to_numpy().copy(), backoffs
 
 

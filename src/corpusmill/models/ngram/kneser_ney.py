@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.errors import RecipeError
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.pieces import spelt_pieces
 
@@ -35,6 +36,8 @@ class _Counted(NamedTuple):
 def estimate(texts: pa.Array, order: int) -> tuple[pa.Array, list[Grams]]:
     """The vocabulary, and the n-grams of each order. Each line is a sentence."""
     vocabulary, sequence = _sentences(texts)
+    if not len(sequence):
+        raise RecipeError("the texts hold no word to learn from. Check the files and the text field.")
     counted = _count(sequence, len(vocabulary), order)
     model, lower = list[Grams](), np.array([1 / (len(vocabulary) - 1)])  # <s> is never predicted
     for n, grams in enumerate(counted, 1):

@@ -1,5 +1,6 @@
 """What the scorers share: a model for each language, and a count of the documents that none covers."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -93,7 +94,8 @@ class Scorer(Covering):
         return sum(model.memory for model in self.opened().values())
 
     def models(self) -> dict[str, str]:
-        return {written: model.hash for written, model in self.opened().items()}
+        written = self.model if isinstance(self.model, dict) else {"": self.model}
+        return {posixpath.join(code, Path(model).name): self.open(model).hash for code, model in written.items()}
 
     def covers(self, language: str) -> bool:
         return self._model_for(language) is not None

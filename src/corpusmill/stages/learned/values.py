@@ -17,7 +17,7 @@ from corpusmill.text.buffers import TEXT, matches, to_mask
 from corpusmill.text.composing import composed
 
 METADATA = "metadata."
-_THOUSANDS = re.compile(r"\s*[-+]?\d{1,3}(,\d{3})+(\.\d*)?\s*")
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
 _DATE = re.compile(
     r"\s*(\d{4})(?:[-./년] *(\d\d?)[-./월] *(\d\d?)|(\d\d)(\d\d))"
     r"(?:[.일]? *T?(\d\d?):(\d\d)(?::(\d\d))?|(?!\d))"
@@ -30,8 +30,11 @@ def column_of(field: str) -> str:
 
 
 def as_number(value: Any) -> float:
+    """A comma before groups of three digits parts thousands, and any other is a decimal point."""
+    if isinstance(value, str) and "," in value:
+        value = value.replace(",", "" if _THOUSANDS.fullmatch(value) else ".")
     with suppress(ValueError, TypeError, OverflowError):
-        return float(value.replace(",", "") if isinstance(value, str) and _THOUSANDS.fullmatch(value) else value)
+        return float(value)
     return math.nan
 
 
