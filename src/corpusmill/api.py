@@ -60,7 +60,7 @@ def run(
     out = Output(os.fspath(recipe.output or ""), recipe.folder) if output is None else Output(os.fspath(output), Path())
     plan = make_plan(recipe)
     check_paid(plan)
-    check_tokens(recipe, plan)
+    for_tokens = check_tokens(recipe, plan)
     out.check()
     files = find_inputs(recipe, plan, out)
 
@@ -74,10 +74,8 @@ def run(
         out.publish({path: file.key for path, file in outcome.outputs.items()}, texts)
         return summary
 
-    progress = progress or Progress()
-    with session(
-        plan, out, files, engine=engine, workers=workers, memory=memory, progress=progress, isolated=isolated
-    ) as state:
+    options: dict[str, Any] = {"engine": engine, "workers": workers, "memory": memory, "isolated": isolated}
+    with session(plan, out, files, progress=progress or Progress(), extra_memory=for_tokens, **options) as state:
         summary = mending_the_cache(state, out.store, attempt)
     add_reviews(str(out.folder))
     return summary
