@@ -71,6 +71,7 @@ def test_an_unchanged_rerun_surveys_nothing_and_the_card_has_no_date(monkeypatch
     out = finished(keep_work=True)
     first = files(out / "corpus")
     monkeypatch.setattr("corpusmill.audit.survey.take.glance", None)
+    monkeypatch.setattr("corpusmill.audit.pages.render", None)
     cm.run("recipe.yaml", workers=1)
     assert files(out / "corpus") == first and survey(out).histograms
 

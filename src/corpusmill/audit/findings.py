@@ -39,6 +39,5 @@ def gather_findings(run: Run, recipe: Recipe, outcome: Outcome, summary: Summary
             for source, facts in survey.sources.items()
         },
         tokens_are_counted=bool(counted),
-        seconds={stage: round(seconds, 4) for stage, seconds in outcome.seconds.items()},
         folder=printable(str(Path.cwd())),
     )

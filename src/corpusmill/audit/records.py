@@ -2,6 +2,7 @@
 
 import msgspec
 
+from corpusmill.audit import pages
 from corpusmill.audit.card import data_card
 from corpusmill.audit.croissant import croissant
 from corpusmill.audit.findings import gather_findings
@@ -9,8 +10,11 @@ from corpusmill.audit.manifest import stage_files, with_manifests
 from corpusmill.audit.published import FINDINGS
 from corpusmill.audit.report import REPORT, page
 from corpusmill.audit.summary import Summary
+from corpusmill.audit.survey.model import Findings
 from corpusmill.engine.job import Outcome
 from corpusmill.engine.run_state import Run
+from corpusmill.engine.store import write_value
+from corpusmill.keys import code_key, digest
 from corpusmill.recipe.model import Recipe
 
 
@@ -20,6 +24,13 @@ def records(run: Run, recipe: Recipe, outcome: Outcome, summary: Summary, worker
         "corpus/README.md": data_card(recipe, outcome, summary, findings),
         "corpus/croissant.json": croissant(recipe, outcome, summary, findings),
         FINDINGS: msgspec.json.encode(findings).decode(),
-        REPORT: page(findings, summary.counts()),
+        REPORT: _page(run, findings, summary),
     }
     return with_manifests(texts, recipe, outcome, summary, workers)
+
+
+def _page(run: Run, findings: Findings, summary: Summary) -> str:
+    owner = digest(code_key(page.__module__), pages.version(), findings, summary.counts())
+    if (rendered := run.recall(owner, str)) is None:
+        write_value(run.store, f"{owner}/value", rendered := page(findings, summary.counts()))
+    return rendered

@@ -72,7 +72,7 @@ def page(findings: Findings, counts: dict[str, Any], review: Figures | None = No
         is_masked=bool(masking),
         personal_data=_bars(masked, wording.count),
         licences=_bars(licences, wording.count),
-        seconds=_bars(findings.seconds, wording.duration),
+        seconds=_bars(findings.survey.seconds, wording.duration),
         axes=_axes(findings, counts, review),
         review=review,
     )

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from corpusmill.audit import wording
 from corpusmill.errors import RecipeError
+from corpusmill.keys import digest
 
 LANGUAGES = ("en", "ko")
 _FOLDER = Path(__file__).parent
@@ -21,6 +22,11 @@ def render(page: str, language: str | None = None, **values: Any) -> str:
     """With no language, the reader's browser chooses."""
     check_language(language)
     return _environment().get_template(f"{page}.html").render(language=language, **values)
+
+
+def version() -> str:
+    """Changes with any template, style, script or phrase."""
+    return digest([str(_own_file(path.name)) for path in sorted(_FOLDER.glob("[a-z]*.*"))])
 
 
 def check_language(language: str | None) -> None:

@@ -131,6 +131,7 @@ class Survey:
     trails: str  # the owner in the cache of the entries that say where each shard's edits are
     dropped: list[Dropped]
     copies_by_threshold: dict[str, list[tuple[float, int]]]  # by stage
+    seconds: dict[str, float]  # of computing by stage, in the run that took the survey
     sampled: int = 0  # records behind the histograms and groups
     histograms: list[Histogram] = field(default_factory=list)
     edits: dict[str, list[Edit]] = field(default_factory=dict)  # by stage
@@ -153,7 +154,6 @@ class Findings:
     notes: list[str]  # what the stages say of themselves
     bytes_per_token: dict[str, float]  # by source
     tokens_are_counted: bool
-    seconds: dict[str, float]  # of computing, by stage
     folder: str  # where the paths in the manifest's recipe start
 
     @property

@@ -55,7 +55,7 @@ def take_survey(run: Run, outcome: Outcome, summary: Summary) -> Survey:
         )
         sources[source] = SourceFacts(steps, dates[:1] + dates[-1:], *counts)
     copies = {stage: _by_threshold(steps) for (counted, stage), steps in totals.items() if counted == "copies"}
-    survey = Survey(sources, owner, _dropped(removed, samples), copies)
+    survey = Survey(sources, owner, _dropped(removed, samples), copies, dict(outcome.seconds))
     if any(len(each.measures) for each in samples):
         sample, showing = _joined(outcome, samples, records)
         _add_figures(survey, outcome.plan, summary, sample, samples)
