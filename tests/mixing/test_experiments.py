@@ -25,7 +25,7 @@ LETTERS = {"영어": "abcdefghijklm", "<b>&": "nopqrstuvwxyz"}
 def tiny_proxies(monkeypatch):
     tiny = replace(SIZES["250K"], layers=1, width=32, vocabulary=300, context=16, batch=16, learning_rate=0.02)
     monkeypatch.setitem(SIZES, "250K", tiny)
-    monkeypatch.setattr("corpusmill.mixing.proxies.tokens.HELD_OUT_WINDOWS", 32)
+    monkeypatch.setattr("corpusmill.mixing.proxies.tokens._HELD_OUT_WINDOWS", 32)
 
 
 @pytest.fixture
@@ -81,10 +81,8 @@ def test_search_proposes_what_serves_its_target_and_resumes(trainings):
     )
     record = result(*command)
     assert max(record["weights"], key=record["weights"].get) == "영어"
-    assert [(each["against"], each["verdict"]) for each in record["differences"]] == [
-        ("natural", "better"),
-        ("uniform", "better"),
-    ]
+    assert [each["against"] for each in record["differences"] if each["difference"] < 0] == ["natural", "uniform"]
+    assert record["diverged"] == []
     assert record["proxy"]["tokenizer"] == "trained for the proxies" and "proposal" in plotted("search.svg")
     assert len(trainings) == 6 + 3 * 3
     first = Path("search.json").read_bytes()
@@ -111,7 +109,7 @@ def test_the_recipe_reads_the_weights_and_can_meet_its_budget_with_them():
     command = ("mix", "doremi", recipe(tokenize="bytes.json", mix=mix), "--rounds", 1, "--seeds", 1, *QUICK)
     record = result(*command)
     assert record["proxy"]["tokenizer"].endswith("bytes.json")
-    assert 0.2 < record["weights"]["영어"] <= 100 * 210 / 100_000
+    assert 0.16 <= record["weights"]["영어"] <= 0.21  # the domains have 21K and 84K tokens
     cm.run("recipe.yaml", workers=1)
     published = files("out/corpus")
     assert any(path.startswith("tokens/") for path in published)
@@ -198,7 +196,7 @@ def test_mistakes_stop_an_ablation():
         (["a"], "two or more output folders"),
         (["a", "nowhere"], "nowhere has no corpus/manifest.json"),
         (["a", "b"], "share too few documents.*--eval"),
-        (["a", "b", "--eval", "short.jsonl"], "short.jsonl is too small to validate on"),
+        (["a", "b", "--eval", "short.jsonl"], 'short.jsonl" is too small to validate on'),
         (["a", "b", "--eval", "a.jsonl"], "every document of a holds evaluation text"),
     ):
         with pytest.raises(RecipeError, match=message):

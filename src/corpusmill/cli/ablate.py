@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from corpusmill.cli import experiments as shared
+from corpusmill.errors import RecipeError
 
 
 def ablate(
@@ -24,11 +25,14 @@ def ablate(
     as_json: shared.AsJson = False,
 ) -> None:
     """Find out which corpus trains the better model."""
-    from corpusmill.mixing.proxies.ablate import ablate, check_outputs
+    from corpusmill.audit.published import Published
+    from corpusmill.mixing.proxies.ablate import ablate
 
-    check_outputs(outputs)
+    if len(outputs) < 2 or len(set(outputs)) < len(outputs):
+        raise RecipeError("name two or more output folders, each once: corpusmill ablate OUT_A OUT_B")
+    corpora = list(map(Published, outputs))
     with shared.bench(output, size, proxy_tokens, device) as bench:
-        ablate(outputs, output, bench, against=against or (), field=text_field, seeds=range(seeds))
+        ablate(corpora, output, bench, against=against or (), field=text_field, seeds=range(seeds))
     shared.show(output, as_json, _tables)
 
 

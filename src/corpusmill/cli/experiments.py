@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from corpusmill.cli.run import INTERRUPTED
-from corpusmill.errors import RecipeError
+from corpusmill.errors import CorpusmillError, RecipeError
 
 if TYPE_CHECKING:
+    from corpusmill.mixing.proxies.domains import Domains
     from corpusmill.mixing.proxies.sweep import Bench
 
 Size = Annotated[str | None, typer.Option(help="Of a proxy, from 250K to 280M. [default: 250K on a CPU, 10M on a GPU]")]
@@ -44,6 +45,47 @@ def bench(result: Path, size: str | None, tokens: str | None, device: str | None
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
+
+
+@contextmanager
+def domains(
+    path: str, result: Path, size: str | None, tokens: str | None, device: str | None
+) -> Iterator[tuple["Domains", int]]:
+    """Brings a recipe's documents up to date, and gives their domains and the recipe's seed."""
+    from corpusmill import api
+    from corpusmill.audit.published import Published
+    from corpusmill.mixing.proxies.domains import prepare
+    from corpusmill.recipe.load import load
+
+    recipe = load(path)
+    with bench(result, size, tokens, device) as opened:
+        output = str(recipe.output or (opened.folder / "out").absolute())
+        output = output if "://" in output else str(recipe.folder / Path(output).expanduser())
+        if _holds_tokens(output, recipe.resolved()):
+            print(f"{output} holds tokens, so its documents are used as they stand.", file=sys.stderr)
+        else:
+            documents_only = recipe.model_copy(update={"tokenize": None, "mix": None})
+            for file, cause in api.run(documents_only, output=output, progress=opened.progress).damaged.items():
+                print(f"{file} is damaged: {cause}. Its whole records are used.", file=sys.stderr)
+        yield prepare(recipe, Published(output), opened), recipe.seed
+
+
+def _holds_tokens(output: str, resolved: dict[str, Any]) -> bool:
+    """A trainer may be reading those, so no run may replace them."""
+    from corpusmill.audit.published import Published
+
+    try:
+        manifest = Published(output).manifest
+    except CorpusmillError:
+        return False
+    if "tokens" not in manifest:
+        return False
+    if any(manifest["recipe"][part] != json.loads(json.dumps(resolved[part])) for part in ("sources", "stages")):
+        raise RecipeError(
+            f"{output} holds tokens made with other sources or stages, which would be lost. "
+            "Run the recipe first, or give it another `output`."
+        )
+    return True
 
 
 def show(result: Path, as_json: bool, tables: Callable[[dict[str, Any]], list[Rows]]) -> None:

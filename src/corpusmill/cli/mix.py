@@ -1,18 +1,12 @@
 """corpusmill mix"""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from corpusmill.cli import experiments as shared
 from corpusmill.errors import RecipeError, suggest
-
-if TYPE_CHECKING:
-    from corpusmill.mixing.proxies.domains import Domains
 
 mix = typer.Typer(no_args_is_help=True, help="Find mixture weights.", rich_markup_mode=None)
 
@@ -39,7 +33,7 @@ def doremi(
 
     if objective not in _OBJECTIVES:
         raise RecipeError(f'there is no objective "{objective}". {suggest(objective, _OBJECTIVES)}')
-    with _domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
+    with shared.domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
         worst_loss = objective == "worst-loss"
         doremi(domains, output, worst_loss=worst_loss, seeds=range(seed, seed + seeds), most_rounds=rounds)
     shared.show(output, as_json, _doremi_tables)
@@ -66,7 +60,7 @@ def search(
     from corpusmill.mixing.proxies.search import search
 
     check_law(law)
-    with _domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
+    with shared.domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
         search(domains, output, target=target or ["mean"], law=law, runs=runs, seeds=range(seed, seed + seeds))
     shared.show(output, as_json, lambda record: [*_fit_tables(record), *shared.comparison_tables(record)])
 
@@ -110,29 +104,6 @@ def fit(
         predictions=predictions,
     )
     shared.show(output, as_json, _fit_tables)
-
-
-@contextmanager
-def _domains(
-    path: str, result: Path, size: str | None, tokens: str | None, device: str | None
-) -> Iterator[tuple["Domains", int]]:
-    """Brings the recipe's corpus up to date, and gives its domains and seed."""
-    from corpusmill import api
-    from corpusmill.mixing.proxies.corpus import holds_tokens
-    from corpusmill.mixing.proxies.domains import prepare
-    from corpusmill.recipe.load import load
-
-    recipe = load(path)
-    with shared.bench(result, size, tokens, device) as bench:
-        output = str(recipe.output or (bench.folder / "out").absolute())
-        output = output if "://" in output else str(recipe.folder / Path(output).expanduser())
-        if holds_tokens(output, recipe):
-            print(f"{output} holds tokens, so its documents are used as they stand.", file=sys.stderr)
-        else:
-            documents_only = recipe.model_copy(update={"tokenize": None, "mix": None})
-            for file, cause in api.run(documents_only, output=output, progress=bench.progress).damaged.items():
-                print(f"{file} is damaged: {cause}. Its whole records are used.", file=sys.stderr)
-        yield prepare(recipe, output, bench), recipe.seed
 
 
 def _doremi_tables(record: dict[str, Any]) -> list[shared.Rows]:

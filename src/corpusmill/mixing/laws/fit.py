@@ -34,7 +34,7 @@ class Law:
         self._parts = {part: (share, LAWS[name](self._mixtures, losses)) for part, (share, losses) in parts.items()}
 
     def __call__(self, mixtures: np.ndarray) -> np.ndarray:
-        return sum(share * law(mixtures) for share, law in self._parts.values())
+        return np.sum([share * law(mixtures) for share, law in self._parts.values()], axis=0)
 
     def parameters(self) -> dict[str, Any]:
         return {part: law.parameters() for part, (_, law) in self._parts.items()}

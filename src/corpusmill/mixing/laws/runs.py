@@ -38,10 +38,9 @@ def read_runs(
     domains, mixtures = _mixtures(mixed)
     names, rows, notes = _join(mixed, measured)
     step, size = measured.find(_STEP), measured.find(_SIZE)
-    for option, wanted, column in (("steps", steps, step), ("params", params, size)):
+    for option, wanted, column, name in (("steps", steps, step, _STEP[0]), ("params", params, size, _SIZE[0])):
         if wanted and not column:
-            name = _STEP[0] if option == "steps" else _SIZE[0]
-            raise RecipeError(f'--{option} needs a column "{name}" in {losses}, and a row for each {name} of each run.')
+            raise RecipeError(f'--{option} needs a column "{name}" in {losses}, with several rows for each run.')
     aside = (_key(measured), step, size, *_KEYS)
     numeric = [name for name in measured.columns if name not in aside and _is_numeric(measured, name)]
     shares = target_shares(target, numeric, losses)
@@ -51,12 +50,13 @@ def read_runs(
     curves: dict[str, Curves] = defaultdict(dict)
     for name in names:
         for row in rows[name]:
-            if (scale := tuple(scales[row])) in curves[name]:
+            of, at = scales[row]
+            if at in curves[name].setdefault(of, {}):
                 raise RecipeError(
                     f"{losses}:{measured.rows[row].line}: run {name} has a row already. Remove one, or tell them apart "
                     f'with a column "{_STEP[0]}" or "{_SIZE[0]}".'
                 )
-            curves[name][scale] = values[row]
+            curves[name][of][at] = values[row]
     targeted, rest = np.hsplit(at_scale(curves, steps, params, notes), [len(shares)])
     return Runs(names, domains, mixtures, shares, targeted, rest, notes)
 

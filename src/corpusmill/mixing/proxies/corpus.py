@@ -1,26 +1,16 @@
 """Reads the training split of a finished run, and takes a bounded sample of each domain."""
 
-import json
-import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, Protocol
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from corpusmill.errors import RecipeError
-from corpusmill.formats.documents import ReadOptions
-from corpusmill.formats.files import find_files
-from corpusmill.formats.readers import split
-from corpusmill.formats.stream import Stream, read_whole
-from corpusmill.recipe.model import Recipe
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.hashing import content_hashes
 
@@ -36,52 +26,22 @@ class Texts(NamedTuple):
     origins: pa.Array
 
 
-def training_tables(output: str) -> Iterator[pa.Table]:
-    for path in training_files(output):
-        (file,) = find_files([path], Path())
-        try:
-            if path.endswith(".parquet"):
-                with file.open() as raw, pq.ParquetFile(raw) as parquet:
-                    yield from map(parquet.read_row_group, range(parquet.num_row_groups))
-                continue
-            with closing(Stream(file)) as stream:
-                for chunk in split(stream, ReadOptions()):
-                    if stream.damage:
-                        raise OSError(stream.damage)
-                    yield pa.Table.from_pylist(msgspec.json.Decoder().decode_lines(chunk.payload))
-        except (OSError, ValueError) as error:
-            raise RecipeError(f"{path} is damaged ({error}). Run its recipe again.") from None
+class Finished(Protocol):
+    """A run's output, as `audit.published.Published` reads it."""
+
+    name: str
+    manifest: dict[str, Any]
+
+    def parts(self, *tables: str) -> list[str]: ...
+
+    def batches(self, part: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]: ...
 
 
-def training_files(output: str) -> list[str]:
-    if (manifest := _manifest(output)) is None:
-        raise RecipeError(f"{output} has no corpus/manifest.json. Name the output folder of a finished run.")
-    paths = [file["path"] for file in manifest["outputs"] if file["path"].startswith("data/train/") and file["rows"]]
-    if not paths:
-        raise RecipeError(f"{output} has no training documents. Its audit/removed says where they went.")
-    return [posixpath.join(output, "corpus", path) for path in paths]
-
-
-def holds_tokens(output: str, recipe: Recipe) -> bool:
-    """A trainer may be reading such an output, so it is used as it stands. Raises if another recipe made it."""
-    manifest, resolved = _manifest(output), json.loads(json.dumps(recipe.resolved()))
-    if not (manifest and any(file["path"].startswith("tokens/") for file in manifest["outputs"])):
-        return False
-    if any(manifest["recipe"][part] != resolved[part] for part in ("sources", "stages")):
-        raise RecipeError(
-            f"{output} holds tokens made with other sources or stages, which would be lost. "
-            "Run the recipe first, or give it another `output`."
-        )
-    return True
-
-
-def _manifest(output: str) -> dict[str, Any] | None:
-    try:
-        (file,) = find_files([posixpath.join(output, "corpus/manifest.json")], Path())
-        manifest = msgspec.json.decode(read_whole(file, file.size), type=dict)
-    except (RecipeError, ValueError):
-        return None
-    return manifest if "corpusmill" in manifest else None
+def training_tables(corpus: Finished, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    tables = filter(len, (table for part in corpus.parts("train") for table in corpus.batches(part, columns)))
+    if (first := next(tables, None)) is None:
+        raise RecipeError(f"{corpus.name} has no training documents. Its audit/removed says where they went.")
+    return chain([first], tables)
 
 
 def of_domain(domain: str, table: pa.Table) -> Texts:

@@ -14,7 +14,7 @@ from corpusmill.mixing.domains import METADATA, domain_names
 from corpusmill.mixing.laws.feasible import Bounds, epoch_bounds, unbounded
 from corpusmill.mixing.proxies import tokens
 from corpusmill.mixing.proxies.batches import HeldOut
-from corpusmill.mixing.proxies.corpus import Texts, hashes, of_domain, survey, training_tables
+from corpusmill.mixing.proxies.corpus import Finished, Texts, hashes, of_domain, survey, training_tables
 from corpusmill.mixing.proxies.sweep import Bench, Sweep
 from corpusmill.mixing.weights_file import read_weights
 from corpusmill.models.tokenizer import load
@@ -40,15 +40,14 @@ class Domains:
         return dict(zip(self.names, values.tolist(), strict=True))
 
 
-def prepare(recipe: Recipe, output: str, bench: Bench) -> Domains:
-    """`output` holds a finished run of the recipe."""
+def prepare(recipe: Recipe, corpus: Finished, bench: Bench) -> Domains:
     by, shape, mix = _column(recipe), bench.proxy.shape, recipe.mix or Mix()
-    surveys = dict(sorted(survey(_pieces(output, by, {})).items()))
+    surveys = dict(sorted(survey(_pieces(corpus, by, {})).items()))
     if len(surveys) < 2:
         raise RecipeError(f'all the text has the {by} "{min(surveys)}". Add a source, or set mix.by to another column.')
-    enough = 8 * tokens.HELD_OUT_WINDOWS * shape.context  # characters for both sets, at 4 a token
+    enough = 2 * tokens.held_out_characters(shape)
     aside = {name: of.set_aside(_VALIDATION_SHARE, enough) for name, of in surveys.items()}
-    tokenizer = own = recipe.tokenize and load(recipe.tokenize.tokenizer, recipe.tokenize.eos_token)
+    tokenizer = own = load(recipe.tokenize.tokenizer, recipe.tokenize.eos_token) if recipe.tokenize else None
     if tokenizer is None or shape.is_dwarfed_by(tokenizer.vocab_size):
         rest = [[text for key, text in of.excerpts.items() if key not in aside[name]] for name, of in surveys.items()]
         tokenizer = tokens.small_tokenizer(shape, rest, bench.folder)
@@ -66,7 +65,7 @@ def prepare(recipe: Recipe, output: str, bench: Bench) -> Domains:
                 f'"{name}" is too small to validate on: a fifth of its {len(surveys[name].excerpts):,} distinct texts '
                 f"({surveys[name].size:,} bytes) does not make two sets of {least:,} tokens."
             )
-    pieces = _pieces(output, by, {name: aside[name] for name in validation})
+    pieces = _pieces(corpus, by, {name: aside[name] for name in validation})
     sweep = Sweep(bench, tokenizer, tokens.training_windows(pieces, surveys, tokenizer, bench.proxy, bench.folder))
     return Domains(by, list(surveys), sizes / sizes.sum(), bounds, validation, test, too_small, sweep)
 
@@ -88,10 +87,10 @@ def _values(table: pa.Table, name: str) -> pa.Array:
     return flat[columns[name]].combine_chunks()
 
 
-def _pieces(output: str, by: str, aside: Mapping[str, Mapping[int, str]]) -> Iterator[Texts]:
+def _pieces(corpus: Finished, by: str, aside: Mapping[str, Mapping[int, str]]) -> Iterator[Texts]:
     """The corpus without the texts set aside, or any copy of one in any domain."""
     held = np.array([key for excerpts in aside.values() for key in excerpts], np.uint64)
-    for table in training_tables(output):
+    for table in training_tables(corpus):
         labels = domain_names(partial(_values, table), by)
         for name in labels.unique().to_pylist():
             _, texts, origins = of_domain(name, table.select(["text", "origin"]).filter(pc.equal(labels, name)))

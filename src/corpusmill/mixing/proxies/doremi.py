@@ -37,8 +37,8 @@ def doremi(domains: Domains, result: Path, *, worst_loss: bool, seeds: range, mo
             break
     if not worst_loss and moved >= _SETTLED:
         notes.append(
-            f"Not converged: a weight moved by {moved:.3f} in round {number}, and seeds differ by up to "
-            f"{np.ptp(by_seed, axis=0).max():.3f}. If the first is the larger, raise --rounds."
+            f"Not converged: a weight moved by {moved:.3f} in round {number}. "
+            "If that is more than the seeds differ by, raise --rounds."
         )
     if weights.max() > _COLLAPSED:
         notes.append(f"The weights collapsed onto {domains.names[weights.argmax()]}. Check them with `mix search`.")

@@ -15,7 +15,7 @@ from corpusmill.models import bpe
 from corpusmill.models.tokenizer import Tokenizer, load
 from corpusmill.text.buffers import TEXT
 
-HELD_OUT_WINDOWS, FEWEST_WINDOWS = 256, 4  # of one set
+_HELD_OUT_WINDOWS, FEWEST_WINDOWS = 256, 4  # of one set
 _CHARACTERS_PER_ENTRY = 1000  # of text to train a tokenizer on, for each entry of its vocabulary
 _BYTES_PER_TOKEN = 8  # more than tokenizers reach, so a run repeats only a domain that is really too small
 _FEWEST_DOCUMENTS = 200  # in a sample, however long they are
@@ -38,7 +38,14 @@ def tokens_per_byte(tokenizer: Tokenizer, survey: Survey) -> float:
     """Of the whole domain, so a sampled text counts by the bytes that it and its copies have."""
     excerpts = list(survey.excerpts.values())
     counts = np.diff(tokenizer.encode(pa.array(excerpts, TEXT), ended=True)[1])
-    return float(np.average(counts / [len(text.encode()) for text in excerpts], weights=list(survey.sizes.values())))
+    return float(
+        np.average(counts / [len(text.encode()) or 1 for text in excerpts], weights=list(survey.sizes.values()))
+    )
+
+
+def held_out_characters(shape: Shape) -> int:
+    """About enough for one full set."""
+    return 4 * _HELD_OUT_WINDOWS * shape.context
 
 
 def held_out(tokenizer: Tokenizer, texts: list[str], shape: Shape) -> HeldOut | None:
@@ -46,7 +53,7 @@ def held_out(tokenizer: Tokenizer, texts: list[str], shape: Shape) -> HeldOut | 
     ids, _ = tokenizer.encode(pa.array(texts, TEXT), ended=True)
     if len(windows := to_windows(ids, shape.context)) < FEWEST_WINDOWS:
         return None
-    evenly = np.linspace(0, len(windows) - 1, min(HELD_OUT_WINDOWS, len(windows))).round().astype(int)
+    evenly = np.linspace(0, len(windows) - 1, min(_HELD_OUT_WINDOWS, len(windows))).round().astype(int)
     return HeldOut(windows[evenly], len(ids) / sum(len(text.encode()) for text in texts))
 
 
