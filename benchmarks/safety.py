@@ -1,5 +1,6 @@
 """Scores `toxicity` and the newer kinds of `pii` on the halves that they were not fitted on, and times the stages."""
 
+import argparse
 import random
 import tempfile
 import time
@@ -16,6 +17,7 @@ from corpusmill.text.buffers import TEXT, slices
 
 THREADS, COMMENTS = 500, 30
 LISTED = 5_000_000
+NER = "dslim/bert-base-NER"
 # Model-labelled: the ends of the ids of the gambling and adult spam in the scored half of ko_web_excerpts.
 KOREAN_SPAM = (
     "-0-15", "-0-20", "-0-28", "-0-42", "-0-80", "-0-106", "-0-127", "-0-138", "-0-139", "-1-19", "-1-79", "-1-84",
@@ -90,6 +92,10 @@ def time_a_block_list() -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--names", action="store_true", help="also score a NER model, which needs the extra neural")
+    if parser.parse_args().names:
+        print("pii masks {} of {} PERSON".format(*masked_share("en_presidio_synth", "PERSON", names=NER)))
     for name, documents in SETS.items():
         print(f"toxicity removes {removed(documents()):.2%} of {len(documents()):,} in {name}")
     for name, label in (("ko_synth", "ADDRESS"), ("ko_synth", "ACCOUNT"), ("en_presidio_synth", "STREET_ADDRESS")):

@@ -100,6 +100,10 @@ def test_the_first_rule_of_tdmrep_counts_and_a_page_overrides_it():
     assert removed(records) == {"https://a.example/free/1.htm": "tdm_reservation"}
 
 
+def test_documents_with_no_url_stay():
+    assert len(cm.curate(["a", "b"], [{"opt_out": {"robots": write("a.example.txt", CLOSED)}}]).kept) == 2
+
+
 def test_saved_files_and_archives_and_a_rerun_after_they_change():
     write("rules/a.example.txt", CLOSED.encode("utf-16"))
     write("rules/한국.kr/robots.txt", CLOSED)

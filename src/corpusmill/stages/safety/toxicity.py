@@ -21,7 +21,7 @@ from corpusmill.text.buffers import TEXT, matches, overlay, to_mask
 
 BUILT_IN_LISTS = Path(__file__).with_name("terms")
 # The points in 1,000 bytes that make a score of 1. Ordinary pages hardly ever use adult terms twice.
-_SCALE = np.array([{"adult": 0.65, "gambling": 4.5, "hate": 2.5}.get(category, 1.5) for category in CATEGORIES])
+_SCALE = np.array([{"adult": 0.8, "gambling": 4.5, "hate": 2.5}.get(category, 1.5) for category in CATEGORIES])
 _SPAM = SECTIONS.index("adult"), SECTIONS.index("gambling")
 _PASSAGE = 4096  # bytes; within one, repeats of a term count for less
 _HINTS_PER_POINT = 2  # terms under weight 1 are ordinary words, which only add to what heavier ones show

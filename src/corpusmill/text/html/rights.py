@@ -10,13 +10,14 @@ from selectolax.lexbor import LexborHTMLParser
 
 from corpusmill.text.buffers import unpack
 from corpusmill.text.html.slim import slim
-from corpusmill.text.html.tags import spells, word
+from corpusmill.text.html.tags import OPEN, spells, word
 from corpusmill.text.jit import helper, kernel
 
 META_ROBOTS, META_TDM, LICENCE_URLS = "meta_robots", "meta_tdm_reservation", "license_urls"  # keys of the metadata
 
 # Few pages hold any of these, and only those are parsed.
 _NOAI, _NOINDEX, _TDM, _COMMONS = map(word, ("noai", "noindex", "tdm-reservation", "creativecommons.org"))
+_META, _LONGEST_META = word("<meta"), 1024
 _LANE = 64
 _REFUSAL = re.compile(r"(?:^|[\s,;])no(?:ai|index)\s*(?:$|[\s,;])", re.IGNORECASE)
 _DEED = re.compile(
@@ -87,7 +88,15 @@ def _linked_deeds(tree: Any) -> Iterator[str]:
 
 
 @helper
-def _holds(page: np.ndarray, sign: np.ndarray) -> bool:
+def _is_in_meta(page: np.ndarray, i: int) -> bool:
+    for start in range(i, max(i - _LONGEST_META, -1), -1):
+        if page[start] == OPEN:
+            return spells(page, start, _META)
+    return False
+
+
+@helper
+def _holds(page: np.ndarray, sign: np.ndarray, anywhere: bool) -> bool:
     """Ignoring case."""
     last, i = len(sign) - 1, 0
     while i < len(page):
@@ -100,7 +109,7 @@ def _holds(page: np.ndarray, sign: np.ndarray) -> bool:
                     & (page[np.uint64(i + k + last)] | np.uint8(0x20) == sign[last])
                 )
         for k in range(_LANE if possible else 0):
-            if spells(page, i + k, sign):
+            if spells(page, i + k, sign) and (anywhere or _is_in_meta(page, i + k)):
                 return True
         i += _LANE
     return False
@@ -110,4 +119,5 @@ def _holds(page: np.ndarray, sign: np.ndarray) -> bool:
 def _find_signs(data: np.ndarray, offsets: np.ndarray, signed: np.ndarray) -> None:
     for d in range(len(signed)):
         page = data[offsets[d] : offsets[d + 1]]
-        signed[d] = _holds(page, _NOAI) or _holds(page, _NOINDEX) or _holds(page, _TDM) or _holds(page, _COMMONS)
+        refuses = _holds(page, _NOAI, False) or _holds(page, _NOINDEX, False) or _holds(page, _TDM, False)
+        signed[d] = refuses or _holds(page, _COMMONS, True)
