@@ -26,7 +26,7 @@ from corpusmill.mixing.shards import still_there, write_shards
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix, Phase
 
-_SPARE_MEMORY = 280 << 20  # of a worker, while it tokenizes
+_SPARE_MEMORY = 120 << 20  # of a worker, beside the tokens that it shuffles
 _NANOGPT_STEMS = {"train": "train", "validation": "val"}
 
 log = logging.getLogger("corpusmill")

@@ -22,7 +22,6 @@ from corpusmill.formats.packing import Batch
 from corpusmill.formats.token_files import FORMATS, Layout
 from corpusmill.mixing.catalogue import Catalogue
 from corpusmill.mixing.interleave import BY_KEY, Timetable
-from corpusmill.models import tokenizer
 from corpusmill.stages.corpus import ROW_BITS, Records, run_starts
 
 _POSTED_BYTES = 32 << 20  # of tokens in one file of mail
@@ -86,7 +85,6 @@ def _post_tokens(run: Run, catalogue: Catalogue, timetable: Timetable, layout: L
 
 
 def _post(store: Store, keys: Mapping[int, str], piece: Piece) -> Iterator[MailFile]:
-    tokenizer.unload()  # a large one takes the room that the tokens need now
     held, size = [], 0
     for records in _with_tokens(store, keys, Records(piece.read(store))):
         held.append(records)

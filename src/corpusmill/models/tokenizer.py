@@ -21,7 +21,7 @@ from corpusmill.text.buffers import slices
 _FILE, _SETTINGS = "tokenizer.json", "tokenizer_config.json"
 _USUAL_ENDS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "<EOS>")
 _AT_ONCE = 1 << 18  # characters; 0.x needs some hundred bytes for each
-_BYTES_IN_MEMORY = 50  # for each byte of its file
+_BYTES_IN_MEMORY = 1600  # for each token of the vocabulary
 _WORD_END = re.compile(r"\w(?= \w)")
 
 
@@ -42,7 +42,7 @@ class Tokenizer:
 
     @property
     def memory(self) -> int:
-        return _BYTES_IN_MEMORY * self.path.stat().st_size
+        return _BYTES_IN_MEMORY * self.vocab_size
 
     def encode(self, texts: pa.Array, *, ended: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """All ids, and the n + 1 offsets into them. `ended` puts the end-of-text token after each text."""
@@ -87,11 +87,6 @@ def load(name: str | os.PathLike[str], eos_token: str | None = None, *, needs_en
         raise RecipeError(f"{name} {fault}. Set tokenize.eos_token to the one that parts documents.{choices}")
     size = max(vocabulary.values()) + 1
     return Tokenizer(name, path.absolute(), hashlib.sha256(content).hexdigest(), size, vocabulary.get(end, -1), end)
-
-
-def unload() -> None:
-    """Frees this process's vocabularies."""
-    _engine.cache_clear()
 
 
 class _Engine(NamedTuple):
