@@ -282,9 +282,11 @@ def test_mistakes_are_found_before_any_work(mix, message):
     ("mix", "message"),
     [
         ("{weights: {web: 1, none: 1}}", '"none" has a weight, but none of its documents is left'),
-        ("{by: language, weights: {ko: 1}}", 'weights names "ko", but no document has that language'),
+        ("{by: kind, weights: {code: 1}}", 'weights names "code", but no document has that kind'),
+        ("{by: language, weights: unimax}", 'mix uses "language", but no document has a value'),
+        ("{order: metadata.grde}", 'mix uses "metadata.grde", but no document has a value'),
         ("{weights: {web: 1}, filter: {score: metadata.grade, at_least: 2}}", "passes the filter"),
-        ("{filter: {score: metadata.absent, at_least: 0}}", "no document to draw tokens from"),
+        ("{filter: {score: metadata.grade, at_most: -1}}", "no document to draw tokens from"),
         ("{tokens: 1}", "too few to hold a document"),
     ],
 )

@@ -23,7 +23,7 @@ from corpusmill.engine.store import write_value
 from corpusmill.errors import CorpusmillError, RecipeError
 from corpusmill.formats.packing import Batch as Tokens
 from corpusmill.keys import code_key, digest, storage_key
-from corpusmill.mixing.domains import domain_names, values
+from corpusmill.mixing.domains import UNKNOWN, domain_names, values
 from corpusmill.models.tokenizer import Tokenizer
 from corpusmill.stages.base import Outputs, Stage
 from corpusmill.stages.batch import Batch
@@ -79,9 +79,12 @@ def take_catalogue(run: Run, shards: list[ShardRef], tokenizer: Tokenizer, by: s
     if catalogue := run.recall(owner, Catalogue):
         return catalogue
     found = program.map(partial(_list, owner, by, scores), even_if_empty=True)
-    tokens = sorted((*of, count) for of, count in found.totals["tokens"].items())
+    tokens: list[Any] = sorted((*of, count) for of, count in found.totals["tokens"].items())
     domains = sorted({domain for _, _, domain, _ in tokens})
     _check_domains(by, len(domains))
+    for name in [by, *scores] if domains else ():
+        if not found.totals["valued"][name]:
+            raise RecipeError(f'mix uses "{name}", but no document has a value for it. Check its name and the stages.')
     catalogue = Catalogue(owner, [listed for _, listed in sorted(found.small["listed"])], domains, tokens)
     write_value(run.store, f"{owner}/value", catalogue)
     return catalogue
@@ -107,7 +110,10 @@ def _list(owner: str, by: str, scores: Sequence[str], state: ShardState) -> dict
     tokens = {
         (SPLITS[row["validation"]], state.ref.source, row["domain"]): row["length_sum"] for row in sums.to_pylist()
     }
-    return {"listed": (state.ref.number, Listed(key, state.passages[-1].key, len(table))), "tokens": Total(tokens)}
+    valued = {name: pc.any(pc.invert(pc.is_nan(table[f"scores.{name}"]))).as_py() for name in scores}
+    valued[by] = state.ref.source == UNKNOWN or any(domain != UNKNOWN for _, _, domain in tokens)
+    listed = Listed(key, state.passages[-1].key, len(table))
+    return {"listed": (state.ref.number, listed), "tokens": Total(tokens), "valued": Total(valued)}
 
 
 def _numbers(state: ShardState, name: str) -> pa.Array:

@@ -32,8 +32,10 @@ class Order(NamedTuple):
 
     @property
     def scores(self) -> list[str]:
-        weighing = [self.mix.document_weights and self.mix.document_weights.score, self.mix.rehydrate and CLUSTER_SIZE]
-        return sorted({*(name for phase in self.phases for name in phase.scores), *filter(None, weighing)})
+        names = {name for phase in self.phases for name in phase.scores}
+        if self.mix.document_weights:
+            names.add(self.mix.document_weights.score)
+        return sorted(names | ({CLUSTER_SIZE} if self.mix.rehydrate else set()))
 
 
 def checked_order(recipe: Recipe, plan: Plan) -> Order | None:
@@ -41,7 +43,8 @@ def checked_order(recipe: Recipe, plan: Plan) -> Order | None:
         if recipe.mix is not None:
             raise recipe.error(("mix",), "mix counts tokens. Add tokenize: {tokenizer: NAME}.")
         return None
-    mix, phases, by = recipe.mix or Mix(), [], recipe.mix and recipe.mix.by
+    mix = recipe.mix or Mix()
+    phases, by = [], mix.by
     for number, phase in enumerate(mix.every_phase()):
         with blaming(recipe, number):
             if isinstance(phase.weights, str) and phase.weights not in RULES:

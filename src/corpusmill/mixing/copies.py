@@ -42,7 +42,7 @@ class Documents(NamedTuple):
         """Fresh for every copy."""
         return mixed(self.hash[documents] + copy.view(np.uint64))
 
-    def count(self, reach: np.ndarray) -> np.ndarray:
+    def rounded(self, reach: np.ndarray) -> np.ndarray:
         """Rounds each document's expected copies up or down, by its own fraction."""
         whole = reach.astype(np.int64)
         return whole + (fractions(self.hash) < reach - whole)
@@ -85,7 +85,7 @@ def reach(documents: Documents, draws: Sequence[Draw], cap: int) -> np.ndarray:
 
 
 def used(documents: Documents, draws: Sequence[Draw], cap: int) -> np.ndarray:
-    return documents.count(reach(documents, draws, cap))
+    return documents.rounded(reach(documents, draws, cap))
 
 
 def between(start: np.ndarray, stop: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -52,7 +52,7 @@ def _post_copies(
     store: Store, draws: Sequence[Draw], cap: int, order: str | None, bits: int, documents: Documents
 ) -> Iterator[MailFile]:
     before, after = reach(documents, draws[:-1], cap), reach(documents, draws[-1:], cap)
-    for chosen, copy in between(documents.count(before), documents.count(after)):
+    for chosen, copy in between(documents.rounded(before), documents.rounded(after)):
         dice = documents.dice(chosen, copy)
         if order is None:
             rank = _as_key(_spread(copy, fractions(dice), before[chosen], after[chosen]))

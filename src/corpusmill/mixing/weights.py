@@ -89,11 +89,11 @@ def _shortfall(total: int, shares: np.ndarray, supply: Supply) -> str:
             f"from {short(supply.unique[domain])} unique: {epochs[domain]:,.2f} epochs."
         )
     lines += [f"  And {len(lacking) - _SHOWN} more domains."] * (len(lacking) > _SHOWN)
-    worst = lacking[0]
-    name, most = supply.domains[worst], math.floor((supply.left[drawn] / shares[drawn]).min())
-    more = (wanted[worst] + supply.spent[worst]) / supply.max_epochs - supply.unique[worst]
-    ways = [f"lower tokens to {most:,}"] * (most > 0) + [f"raise max_epochs to {math.ceil(epochs[worst]):,}"]
+    most, shown = math.floor((supply.left[drawn] / shares[drawn]).min()), lacking[:_SHOWN]
+    ways = [f"lower tokens to {most:,}"] * (most > 0) + [f"raise max_epochs to {math.ceil(epochs[lacking[0]]):,}"]
     if supply.left.sum() >= total:
-        share = math.floor(1e4 * supply.left[worst] / total) / 100
-        ways.append(f"give {name} {share:g}% at most, or use weights: unimax")
-    return "\n".join([*lines, f"Either {'; '.join(ways)}; or add {short(math.ceil(more))} unique tokens to {name}."])
+        limits = (f"{supply.domains[k]} {math.floor(1e4 * supply.left[k] / total) / 100:g}%" for k in shown)
+        ways.append(f"give {', '.join(limits)} at most, or use weights: unimax")
+    more = np.ceil((wanted + supply.spent) / supply.max_epochs - supply.unique)
+    additions = ", ".join(f"{short(more[k])} unique tokens to {supply.domains[k]}" for k in shown)
+    return "\n".join([*lines, f"Either {'; '.join(ways)}; or add {additions}."])

@@ -30,7 +30,7 @@ def from_run(record: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, A
     if not record["domains"] or asked.keys() & {"parameters", "tokens_per_parameter"}:
         stated["training_tokens"] = None
     domains = {name: (each["unique_tokens"], each["share"]) for name, each in record["domains"].items()}
-    return budget(Demand(**stated | asked), [Step(**step) for step in record["funnel"]], domains)
+    return budget(Demand(**stated)._replace(**asked), [Step(**step) for step in record["funnel"]], domains)
 
 
 def from_numbers(asked: Mapping[str, Any], funnel: list[Step], written_domains: Sequence[str]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,7 +86,14 @@ def load(name: str | os.PathLike[str], eos_token: str | None = None, *, needs_en
         choices = f" Its special tokens are {', '.join(special[:12])}." if special else ""
         raise RecipeError(f"{name} {fault}. Set tokenize.eos_token to the one that parts documents.{choices}")
     size = max(vocabulary.values()) + 1
-    return Tokenizer(name, path.absolute(), hashlib.sha256(content).hexdigest(), size, vocabulary.get(end, -1), end)
+    return Tokenizer(
+        name,
+        path.absolute(),
+        hashlib.sha256(content).hexdigest(),
+        size,
+        vocabulary.get(end, -1),
+        end if end in vocabulary else None,
+    )
 
 
 class _Engine(NamedTuple):
@@ -147,12 +154,12 @@ def _spellings(layout: dict[str, Any], eos_token: str | None) -> dict[int, list[
     model, vocabulary = layout["model"], _vocabulary(layout)
     unknown = model.get("unk_id", vocabulary.get(model.get("unk_token")))
     added = layout.get("added_tokens") or ()
-    special = {token["content"] for token in added if token["special"] and token["id"] != unknown} | {eos_token}
+    special = {token["content"] for token in added if token["special"] and token["id"] != unknown}
     return {
         vocabulary[token]: [
             id for char in token if (id := vocabulary.get(char, unknown)) not in (None, vocabulary[token])
         ]
-        for token in special & vocabulary.keys()
+        for token in special | ({eos_token} if eos_token else set())
     }
 
 
@@ -197,6 +204,11 @@ def _file(name: str, file: str) -> Path:
         return path / file
     if path.exists() or path.suffix == ".json":
         return path if file == _FILE else path.with_name(file)
+    return _downloaded(name, file)
+
+
+@cache
+def _downloaded(name: str, file: str) -> Path:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils import disable_progress_bars
 

@@ -1,12 +1,13 @@
 """Turns an entry of a `stages` list into a stage."""
 
 import importlib
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from corpusmill.errors import RecipeError, suggest
 from corpusmill.stages import BUILT_IN
@@ -20,6 +21,24 @@ class Mistake(ValueError):
     def __init__(self, message: str, *place: str | int) -> None:
         super().__init__(message)
         self.place = place
+
+
+class Section(BaseModel):
+    """A part of a recipe that has options of its own."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    title: ClassVar[str]
+    main_option: ClassVar[str | None] = None  # may be written alone, in place of the mapping
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_options(cls, written: Any) -> Any:
+        if written is None:
+            return {}
+        if isinstance(written, Mapping):
+            check_options(cls.title, cls.model_fields, written)
+        return {cls.main_option: written} if cls.main_option and isinstance(written, str | os.PathLike) else written
 
 
 def build_stage(entry: Any, folder: Path) -> Stage:

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
 
-from corpusmill.recipe.entries import Mistake, check_options
+from corpusmill.recipe.entries import Mistake, Section
 from corpusmill.stages.amounts import MAX_EPOCHS, RULE_OF_THUMB, Amount, parse_share, short
 
 TokenFormat = Literal["megatron", "nanotron", "llmc", "nanogpt", "parquet"]
@@ -40,21 +40,7 @@ Copies = Annotated[int, Field(ge=1)]
 SequenceLength = Annotated[Amount, Field(ge=2, le=1 << 24)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
-
-    title: ClassVar[str]
-    main_option: ClassVar[str | None] = None  # may be written alone, in place of the mapping
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_known_options(cls, written: Any) -> Any:
-        if isinstance(written, Mapping):
-            check_options(cls.title, cls.model_fields, written)
-        return {cls.main_option: written} if cls.main_option and isinstance(written, str | os.PathLike) else written
-
-
-class Tokenize(_Section):
+class Tokenize(Section):
     title, main_option = "tokenize", "tokenizer"
 
     tokenizer: Name = Field(min_length=1, description="A hub's model, a tokenizer.json, or a folder with one.")
@@ -65,7 +51,7 @@ class Tokenize(_Section):
     shard_tokens: Amount = Field(100_000_000, description="About the most tokens in one file.")
 
 
-class ScoreFilter(_Section):
+class ScoreFilter(Section):
     title = "filter"
 
     score: str
@@ -81,14 +67,14 @@ class ScoreFilter(_Section):
         return self
 
 
-class DocumentWeights(_Section):
+class DocumentWeights(Section):
     title, main_option = "document_weights", "score"
 
     score: str
     log: bool = Field(False, description="The score is the logarithm of the weight, as importance scores are.")
 
 
-class _Blend(_Section):
+class _Blend(Section):
     """What `mix` says for the whole run, and a phase may say for itself."""
 
     weights: Annotated[Any, PlainValidator(_weights)] = "natural"
@@ -155,7 +141,7 @@ class Mix(_Blend):
         return self.model_dump(mode="json") | {"phases": phases}
 
 
-class Budget(_Section):
+class Budget(Section):
     title = "budget"
 
     parameters: Amount | None = Field(None, description="The size of the model that the corpus is for.")

@@ -53,7 +53,7 @@ def tokenizer(
         raise RecipeError(f"--vocab-size is {vocab_size}, but the bytes alone need {bpe.SMALLEST_VOCABULARY}.")
     check_destination(Path(output), ".json")
     files, others = training_files(inputs, text_field), [load(compare, needs_end=False)] if compare else []
-    if any(Path(file.url) == Path(output).absolute() for file in files):
+    if any(Path(file.url.removeprefix("file://")).resolve() == Path(output).resolve() for file in files):
         raise RecipeError(f"{output} is one of the inputs. Write the tokenizer to another file.")
     progress.start("Training", 3)
     found = read_sample(files, text_field, size)
