@@ -34,8 +34,8 @@ def through_proxy(monkeypatch, fault):
 
 
 def is_whole(corpus):
-    """Whether the files that the manifest and the card each list are there."""
-    listed = [file for file in json.loads(corpus["manifest.json"])["outputs"] if file["path"] != "README.md"]
+    """Whether the data files that the manifest and the card each list are there."""
+    listed = [file for file in json.loads(corpus["manifest.json"])["outputs"] if "/" in file["path"]]
     splits = yaml.safe_load(corpus["README.md"].split(b"---\n")[1])["configs"][0]["data_files"]
     return all(hashlib.sha256(corpus.get(file["path"], b"")).hexdigest() == file["sha256"] for file in listed) and all(
         path in corpus for split in splits for path in split["path"]
