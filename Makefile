@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark embeddings
+.PHONY: demo test lint benchmark neural
 
 demo: .venv/installed
 	$(BIN)/python examples/demo_crawl.py out/demo/crawl.warc.gz
 	$(BIN)/corpusmill run web out/demo/crawl.warc.gz -o out/demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -28,6 +28,6 @@ benchmark: .venv/installed-dev
 	$(BIN)/python -m pip install -q -e '.[dev]'
 	touch $@
 
-# PyTorch and a model are large, so `make test` skips the tests that need them unless this was run.
-embeddings: .venv/installed-dev
-	$(BIN)/python -m pip install -q torch==2.13.0 -e '.[embeddings]'
+# PyTorch and its models are large, so `make test` skips the tests that need them unless this was run.
+neural: .venv/installed-dev
+	$(BIN)/python -m pip install -q torch==2.13.0 -e '.[embeddings,neural,train]'

@@ -297,7 +297,7 @@ class ShardState:
         return self.rows[wanted[self.rows]]
 
     def in_validation(self) -> np.ndarray:
-        return to_mask(self.column("validation").cast(pa.bool_()))
+        return to_mask(self.column("validation"))
 
 
 def rows_of(numbers: np.ndarray) -> np.ndarray:

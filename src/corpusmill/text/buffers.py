@@ -43,6 +43,7 @@ def slices(texts: pa.Array, size: int) -> Iterator[tuple[int, pa.Array]]:
 
 
 def to_mask(flags: pa.Array) -> np.ndarray:
+    flags = flags.cast(pa.bool_()) if flags.type == pa.null() else flags
     return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
 
 
