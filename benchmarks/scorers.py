@@ -93,15 +93,17 @@ def shuffle_auc(model: Path, real: list[str]) -> float:
     return auc(open_ngram(str(model)).score(both), np.arange(len(both)) >= len(real))
 
 
-def trained_ngram(work: Path, language: str) -> Path:
-    fitting = ({"text": text} for text in texts(f"text/{language}_wikipedia", fitting=True))
-    cm.train.ngram(written(work / "wiki.jsonl", fitting), work / f"{language}.arpa")
-    return work / f"{language}.arpa"
+def trained_ngram(work: Path, name: str) -> Path:
+    fitting = ({"text": text} for text in texts(f"text/{name}", fitting=True))
+    cm.train.ngram(written(work / "fitting.jsonl", fitting), work / f"{name}.arpa")
+    return work / f"{name}.arpa"
 
 
 def perplexity(work: Path) -> None:
+    figure = shuffle_auc(trained_ngram(work, "ko_news"), texts("text/ko_news", fitting=False))
+    print(f"perplexity, ko news against shuffled, by a model of only 2 MB of news: AUC {figure:.4f}")
     for language in ("en", "ko"):
-        model = trained_ngram(work, language)
+        model = trained_ngram(work, f"{language}_wikipedia")
         for name, at_least in (("news", SHORTEST), ("wikipedia", SHORTEST), ("wikipedia", 0)):
             figure = shuffle_auc(model, texts(f"text/{language}_{name}", fitting=False, at_least=at_least)[:4000])
             print(f"perplexity, {language} {name} of {at_least}+ characters against shuffled: AUC {figure:.4f}")

@@ -113,7 +113,7 @@ def logits(tokenizer: Any, network: Any, ids: Sequence[list[int]]) -> list[np.nd
     """The network's output for each list of token ids. One that is per token may end in padding."""
     import torch
 
-    found = {}
+    found: dict[int, np.ndarray] = {}
     for places in by_length(list(map(len, ids))):
         inputs = tokenizer.pad({"input_ids": [ids[place] for place in places]}, padding_side="right")
         with torch.inference_mode():

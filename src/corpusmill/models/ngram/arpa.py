@@ -1,7 +1,7 @@
 """Reads and writes ARPA files. Ours begin with a comment that says how their text is cut, and in which languages."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -27,7 +27,7 @@ _COMMENT = re.compile(r"^# corpusmill ngram (\d+) languages:(.*)", re.MULTILINE)
 _COUNT = re.compile(r"^ngram +\d+ *= *(\d+)", re.MULTILINE)
 _SECTION = re.compile(rb"\n\\(\d+-grams:|end\\)[ \t\r]*(?=\n)")
 _SLOTS_PER_GRAM, _MOST_GRAMS, _LINES_AT_ONCE = 2, 1 << 31, 1 << 17
-_UNLISTED_UNKNOWN = -100  # as KenLM
+_UNLISTED_UNKNOWN = b"-100 <unk>"  # as in KenLM
 
 
 class Header(NamedTuple):
@@ -86,7 +86,7 @@ def _read_table(path: Path, header: Header) -> np.ndarray:
         raise RecipeError(f"{path} needs {size / 1e9:.0f} GB, more than this machine has. Prune it, or train on less.")
     table = np.zeros(slots, ENTRY)
     left, name = dict(enumerate(header.counts, 1)), ""
-    insert(table, keys_of(np.array([[hash_of(UNKNOWN)]])), np.float32([_UNLISTED_UNKNOWN]), np.float32([0]))
+    insert(table, *_parsed(_UNLISTED_UNKNOWN, 1))
     try:
         for name, lines in _sections(path):
             if name[:1].isdigit():
@@ -118,7 +118,7 @@ def _parsed(block: bytes, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return keys_of(hashes.reshape(-1, n)), probabilities.to_numpy().copy(), backoffs
 
 
-def _sections(path: Path) -> Iterator[tuple[str, bytes]]:
+def _sections(path: Path) -> Generator[tuple[str, bytes], None, None]:
     """Runs of whole lines, each with the name of its section. The header's name is empty."""
     name, rest = "", b""
     with closing(Stream(find_files([str(path)], Path())[0])) as stream:

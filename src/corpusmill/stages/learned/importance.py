@@ -10,11 +10,12 @@ from pydantic import Field, field_validator, model_validator
 
 from corpusmill.formats.files import find_files, without_credentials
 from corpusmill.keys import digest
-from corpusmill.models.coverage import covers, languages_of, main_languages
+from corpusmill.models.coverage import SURE_ENOUGH, covers, main_languages
 from corpusmill.models.sample import document_paths, read_sample, training_files
-from corpusmill.stages.base import Columns, Outputs, limit
+from corpusmill.stages.base import Columns, Outputs, limit, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import ROW_BITS, Corpus, Mail, Shard, Verdict, to_documents
+from corpusmill.stages.languages import languages_of
 from corpusmill.stages.learned.scorer import Covering, by_language
 from corpusmill.text.features import WEIGHT, bucket_counts, margins, sliced_features
 
@@ -42,9 +43,8 @@ class Importance(Covering):
 
     @field_validator("target", mode="before")
     @classmethod
-    def _one_or_many(cls, target: Any) -> Any:
-        paths = target if isinstance(target, list | tuple) else [target]
-        return [str(path) if isinstance(path, Path) else path for path in paths]
+    def _as_texts(cls, target: Any) -> Any:
+        return [str(path) if isinstance(path, Path) else path for path in one_or_many(target) or ()]
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
@@ -57,7 +57,7 @@ class Importance(Covering):
             return str(folder / Path(path).expanduser()) if isinstance(path, str) and "://" not in path else path
 
         written = options.get("target")
-        return options | {"target": list(map(placed, cls._one_or_many(written)))} if written else options
+        return options | {"target": list(map(placed, cls._as_texts(written)))} if written else options
 
     def written_options(self) -> dict[str, Any]:
         return super().written_options() | {"target": list(map(without_credentials, self.target))}
@@ -74,7 +74,7 @@ class Importance(Covering):
         return covers(self._target().languages, language)
 
     def compute(self, batch: Batch) -> Outputs:
-        return {"language": languages_of(batch["text"], batch["language"])}
+        return {"language": languages_of(batch, SURE_ENOUGH)}
 
     def decide(self, corpus: Corpus) -> Verdict:
         wanted, languages = self._target()

@@ -1,7 +1,7 @@
 """Scores by an n-gram language model (CCNet, Wenzek et al. 2020)."""
 
 from dataclasses import replace
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ from pydantic import ConfigDict, field_validator, model_validator
 from corpusmill.errors import RecipeError
 from corpusmill.models.model_files import Model
 from corpusmill.models.ngram.model import open_ngram
-from corpusmill.stages.base import Columns, Limit, limit
+from corpusmill.stages.base import Columns, Limit, limit, one_or_many
 from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
 from corpusmill.stages.learned.ranking import Entries, Standings, lots, ranked
 from corpusmill.stages.learned.scorer import Scorer, check_band
@@ -32,10 +32,7 @@ class Perplexity(Scorer):
     max_percentile: float = limit(100.0, "90 removes the highest 10%.", gt=0, le=100)
     keep: tuple[Bucket, ...] | None = limit(None, "CCNet's buckets: 30% head, 30% middle, 40% tail.", min_length=1)
 
-    @field_validator("keep", mode="before")
-    @classmethod
-    def _one_or_many(cls, keep: Any) -> Any:
-        return [keep] if isinstance(keep, str) else keep
+    _listed = field_validator("keep", mode="before")(one_or_many)
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

@@ -11,11 +11,12 @@ import pyarrow as pa
 from pydantic import Field, field_validator
 
 from corpusmill.errors import RecipeError, suggest
-from corpusmill.models.coverage import covers, languages_of
+from corpusmill.models.coverage import SURE_ENOUGH, covers
 from corpusmill.models.language import labels
 from corpusmill.models.model_files import Model
 from corpusmill.stages.base import Columns, Filter, Outputs
 from corpusmill.stages.batch import Batch
+from corpusmill.stages.languages import languages_of
 
 ANY_LANGUAGE = "any"
 
@@ -107,7 +108,7 @@ class Scorer(Covering):
 
     def compute(self, batch: Batch) -> Outputs:
         texts, scores, shares = batch["text"], np.full(len(batch), np.nan), dict[str, list[np.ndarray]]()
-        languages = languages_of(texts, batch["language"])
+        languages = languages_of(batch, SURE_ENOUGH)
         for language, rows in by_language(languages):
             if model := self._model_for(language):
                 shares.setdefault(model, []).append(rows)

@@ -15,9 +15,10 @@ from pydantic import Field, field_validator, model_validator
 
 from corpusmill.errors import RecipeError
 from corpusmill.models import hub
+from corpusmill.models.coverage import SURE_ENOUGH
 from corpusmill.models.tokenizer import Tokenizer, load
 from corpusmill.stages.amounts import Amount
-from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Outputs, limit
+from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Outputs, limit, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
 from corpusmill.stages.languages import languages_of
@@ -58,9 +59,8 @@ class Select(Filter):
 
     @field_validator("one_of", mode="before")
     @classmethod
-    def _one_or_many(cls, wanted: Any) -> Any:
-        listed = wanted if isinstance(wanted, list | tuple) else [wanted]
-        return None if wanted is None else [str(each) if isinstance(each, date) else each for each in listed]
+    def _dates_as_text(cls, wanted: Any) -> Any:
+        return (listed := one_or_many(wanted)) and [str(each) if isinstance(each, date) else each for each in listed]
 
     @field_validator("pattern")
     @classmethod
@@ -95,7 +95,7 @@ class Select(Filter):
 
     @property
     def columns(self) -> Columns:
-        tests = {"value": self._reader, "listed": self.one_of, "matches": self.pattern is not None}
+        tests: dict[str, Any] = {"value": self._reader, "listed": self.one_of, "matches": self.pattern is not None}
         tests |= {"draw": self.pareto, "tokens": self.tokens, "missing": True}
         return Columns(
             reads=(values.column_of(self.by), *["origin"] * bool(self.pareto), *["text"] * bool(self.tokens)),
@@ -169,7 +169,7 @@ class Select(Filter):
 
     def _groups(self, shard: Shard) -> pa.Array | None:
         if self.per == "language":
-            return languages_of(Batch(len(shard.numbers), shard.column))
+            return languages_of(Batch(len(shard.numbers), shard.column), SURE_ENOUGH)
         return values.Values(shard.column(values.column_of(self.per)), self.per).texts() if self.per else None
 
     def _enter(self, shard: Shard) -> Entries:
