@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import Any
 
-import fsspec
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +13,7 @@ import pyarrow.parquet as pq
 
 from corpusmill.audit.survey.model import Findings
 from corpusmill.errors import CorpusmillError, RecipeError
+from corpusmill.formats.remote import locate, retried, scrubbed
 
 FINDINGS, FINDINGS_VERSION = "audit/report.data.json", 1
 SPLITS = ("train", "validation")
@@ -37,18 +37,26 @@ class Published:
     def __init__(self, output: PathLike) -> None:
         self.name = os.fspath(output)
         try:
-            self.files, root = fsspec.url_to_fs(self.name)
+            self.files, root = locate(self.name)
         except (ValueError, ImportError) as error:
-            raise RecipeError(f"cannot open {self.name}: {error}") from None
+            raise RecipeError(f"cannot open {scrubbed(self.name)}: {scrubbed(error)}") from None
         self.root = root.rstrip("/")
-        if self.files.isfile(self.path("manifest.json")) and self.root.endswith("/corpus"):
+        if self.root.endswith("/corpus") and self._has("manifest.json"):
             self.root = self.root.removesuffix("/corpus")
-        if not self.files.isfile(self.path("corpus/manifest.json")):
+        if not self._has("corpus/manifest.json"):
             raise RecipeError(f"{self.name} has no corpus/manifest.json. Name the output folder of a finished run.")
         self.manifest = self._record("corpus/manifest.json", _READABLE_VERSIONS, ("recipe", "outputs", "counts"))
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
+
+    def _has(self, name: str) -> bool:
+        if self.is_local:
+            return self.files.isfile(self.path(name))
+        try:  # unlike `isfile`, this tells a wrong key or address from a missing file
+            return retried(self.name, lambda: self.files.info(self.path(name)))["type"] == "file"
+        except FileNotFoundError:
+            return False
 
     @property
     def is_local(self) -> bool:
@@ -106,7 +114,7 @@ class Published:
 
     @contextmanager
     def _parquet(self, part: str) -> Iterator[pq.ParquetFile]:
-        with self.files.open(self.path(part), "rb") as raw:
+        with self.files.open(self.path(part), "rb", cache_type="none") as raw:
             yield pq.ParquetFile(raw, pre_buffer=False)
 
     def _json_lines(self, part: str) -> Iterator[pa.Table]:
@@ -117,7 +125,7 @@ class Published:
         from corpusmill.formats.stream import Stream
 
         url = self.files.unstrip_protocol(self.path(part))
-        with closing(Stream(InputFile(url, part, 0, None, named=True))) as stream:
+        with closing(Stream(InputFile(url, part, self.files.size(self.path(part)), None, named=True))) as stream:
             for chunk in split_lines(stream, stream.blocks()):
                 whole = json.ReadOptions(use_threads=False, block_size=len(chunk.payload) + 1)
                 yield json.read_json(pa.BufferReader(chunk.payload), whole, json.ParseOptions(_STRINGS))

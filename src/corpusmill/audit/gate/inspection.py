@@ -81,7 +81,9 @@ def inspect(run: Published, scratch: Path, workers: int | None, memory: str | in
     )
     plan, out = tools.searches["near"], Output(str(scratch), Path())
     files = {"": [InputFile("", path, size, None, named=True) for path, size in present.items()]}
-    with session(plan, out, files, engine="local", workers=workers, memory=memory, progress=progress) as state:
+    options: dict[str, Any] = {"workers": workers, "memory": memory, "progress": progress}
+    for_benchmarks = sum(stage.memory() for stage in tools.benchmarks)
+    with session(plan, out, files, engine="local", extra_memory=for_benchmarks, **options) as state:
         progress.start("Inspecting", len(paths))
         done = {}
         for path, *found in state.engine.run(partial(_file, run, state.store, tools, p, listed.get(p)) for p in paths):

@@ -1,5 +1,6 @@
 """A recipe on a sample, with forecasts for the whole."""
 
+import os
 import tempfile
 import time
 from collections import Counter
@@ -19,13 +20,16 @@ from corpusmill.engine.output import Output
 from corpusmill.engine.plan import Plan, make_plan
 from corpusmill.engine.resources import count_workers, parse_size
 from corpusmill.engine.tasks import Progress
+from corpusmill.errors import RecipeError
 from corpusmill.formats.files import InputFile
 from corpusmill.mixing.job import check_tokens
 from corpusmill.recipe.load import load, with_settings
 from corpusmill.recipe.model import Recipe
+from corpusmill.stages.learned import Select
 
 SAMPLE = "24MB"
 _WARM_UP = 100_000  # bytes of text
+_IMPORT_SECONDS = 0.7  # in the driver, and again in the workers
 _GAIN_PER_WORKER = 0.8  # of each after the first
 
 
@@ -66,10 +70,12 @@ def preview(
 ) -> Preview:
     """Writes nothing, and calls no paid model unless `paid` is set. `workers` and `memory` are the real run's."""
     started = time.perf_counter()
-    inputs = [inputs] if isinstance(inputs, str | Path) else list(inputs)  # type: ignore[arg-type]
+    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     recipe = with_settings(recipe if isinstance(recipe, Recipe) else load(recipe, inputs), settings or {})
     whole, size = make_plan(recipe), parse_size(sample)
-    check_tokens(recipe, whole)
+    if size < _WARM_UP:
+        raise RecipeError(f"--sample {sample} is too small to say anything. Give at least 1MB.")
+    for_tokens = check_tokens(recipe, whole)
     if paid:
         check_paid(whole)
     with tempfile.TemporaryDirectory(prefix="corpusmill-") as name:
@@ -77,18 +83,18 @@ def preview(
         out = Output(str(recipe.output or scratch / "out"), recipe.folder)
         files = find_inputs(recipe, whole, out)
         for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in whole.chains.values())
-        workers = count_workers(workers, memory, sum(file.size for own in files.values() for file in own), for_models)
+        workers = count_workers(workers, memory, sum(file.size for own in files.values() for file in own), for_models + for_tokens)
         free, left_out = without_paid(whole)
         small = _samples(recipe, whole, files, _WARM_UP, scratch / "small")
         trial(recipe, free, whole, small, scratch / "cold")
-        start_up = time.perf_counter() - started
+        start_up = _IMPORT_SECONDS * min(workers, 2) + time.perf_counter() - started
         fixed = trial(recipe, free, whole, small, scratch / "warm")
         samples = _samples(recipe, whole, files, size, scratch / "sample")
         state = out.state if paid and recipe.output else None  # the real run then need not pay for these again
         tried = trial(recipe, whole if paid else free, whole, samples, scratch / "run", state, progress)
     stood_for, total = (sum(getattr(own, name) for own in samples.values()) for name in ("stands_for", "size"))
     forecast = _forecast(tried, samples, start_up, fixed.seconds, workers)
-    survey, caveats = tried.findings.survey, _caveats(whole, samples, [] if paid else left_out)
+    survey, caveats = tried.findings.survey, _caveats(recipe, whole, samples, [] if paid else left_out)
     return Preview(stood_for / total if total else 1, tried.summary, survey.dropped, survey.edits, forecast, caveats)
 
 
@@ -134,16 +140,24 @@ def _forecast(tried: Trial, samples: dict[str, Sample], start_up: float, fixed: 
     )
 
 
-def _caveats(plan: Plan, samples: dict[str, Sample], left_out: list[str]) -> list[str]:
+def _caveats(recipe: Recipe, plan: Plan, samples: dict[str, Sample], left_out: list[str]) -> list[str]:
     caveats = []
     if any(sample.scale > 1 for sample in samples.values()):
         caveats.append(
             "A sample understates duplicates: most copies' twins are not in it. "
             "If the recipe deduplicates, the real run will keep less."
         )
+        caveats += [
+            f"{step.label} keeps a fixed amount, which will be a smaller share of the whole input."
+            for step in plan.steps
+            if isinstance(step.stage, Select) and (step.stage.documents or step.stage.tokens)
+        ]
+    if recipe.mix:
+        caveats.append("The mixture was not made: the forecasts are for one pass over the tokens.")
     if any(chain.reference for chain in plan.chains.values()):
         caveats.append("The earlier corpus that `against` names was not read.")
     for source, sample in samples.items():
+        caveats += [f"{source}/{name} could not be read, and is left out." for name in sample.unreadable]
         if sample.unseen > sample.size / 100:
             caveats.append(
                 f"Files of {source} can only be read from their start, so {sample.unseen / sample.size:.0%} of it had "

@@ -11,10 +11,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -31,6 +31,9 @@ _JSON_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{[^\n\0]*\}[ \r]*\n")
 _COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz|parquet|epub)$")
 _CAN_BE_CUT = ("jsonl", "json", "warc", "csv", "tsv", "mediawiki")
 
+_Reader = Callable[[int, int], bytes]  # from a place, so many bytes
+_Finder = Callable[[bytes], int]  # the first start of a record in a block, after its first byte; or -1
+
 
 @dataclass
 class Sample:
@@ -38,6 +41,7 @@ class Sample:
     files: list[InputFile] = field(default_factory=list)
     stands_for: float = 0  # of those bytes
     unseen: float = 0  # bytes that had no chance, at the ends of streams
+    unreadable: list[str] = field(default_factory=list)
     skipping_seconds: float = 0  # that a run would take to decompress what the sample holds as plain text
 
     @property
@@ -71,7 +75,7 @@ def draw(files: list[InputFile], options: ReadOptions, text_bytes: int, folder: 
 def _text_in(file: InputFile, format: str | None) -> float:
     """Roughly. It only sets how large the sample is."""
     is_markup = format in ("html", "pdf") or (format == "warc" and ".wet" not in file.name)
-    return file.size * (3 if _COMPRESSED.search(file.name) else 1) * (0.1 if is_markup else 1)
+    return file.size * (3 if _COMPRESSED.search(file.name) else 1) * (0.15 if is_markup else 1)
 
 
 class _Head(Stream):
@@ -92,15 +96,16 @@ class _Drawer:
         self._names: dict[Path, str] = {}
 
     def take(self, file: InputFile, format: str, share: float, places: int) -> None:
-        filesystem, path = fsspec.url_to_fs(file.url)
+        try:
+            with file.open() as opened:
+                if format == "parquet":
+                    self._rows(file, pq.ParquetFile(opened, buffer_size=1 << 20, pre_buffer=False), share, places)
+                else:
+                    self._records(file, partial(_read, opened), format, share, places)
+        except (pa.ArrowException, OSError):
+            self._sample.unreadable.append(file.name)
 
-        def read(start: int, length: int) -> bytes:
-            return filesystem.cat_file(path, start, min(start + length, file.size)) if start < file.size else b""
-
-        if format == "parquet":
-            with suppress(pa.ArrowException, OSError), file.open() as raw:  # the run will name the damage
-                self._rows(file, pq.ParquetFile(raw, buffer_size=1 << 20, pre_buffer=False), share, places)
-            return
+    def _records(self, file: InputFile, read: _Reader, format: str, share: float, places: int) -> None:
         magic = read(0, 8)
         is_lines = format in ("jsonl", "json") and not magic.startswith(_SLOW) and _has_json_lines(file)
         is_plain_warc = magic.startswith(b"WARC/")
@@ -133,7 +138,7 @@ class _Drawer:
         self._sample.stands_for += stands_for
 
     def _windows(
-        self, file: InputFile, name: str, read: Callable[[int, int], bytes], find: "_Finder", share: float, places: int
+        self, file: InputFile, name: str, read: _Reader, find: _Finder, share: float, places: int
     ) -> None:
         """A record is taken if it starts inside a window, which gives long and short ones the same chance."""
         spacing, luck = file.size / places, zlib.crc32(file.name.encode()) / 2**32
@@ -191,10 +196,13 @@ def _thinned(blocks: Iterator[bytes], share: float) -> Iterator[bytes]:
                 unfinished = block[first:]
 
 
-_Finder = Callable[[bytes], int]  # the first start of a record in a block, after its first byte; or -1
+def _read(file: IO[bytes], start: int, length: int) -> bytes:
+    unbuffered = getattr(file, "raw", file)  # a remote file's buffer would fetch megabytes for each window
+    unbuffered.seek(start)
+    return unbuffered.read(length)
 
 
-def _next(read: Callable[[int, int], bytes], find: _Finder, place: int, end: int) -> int:
+def _next(read: _Reader, find: _Finder, place: int, end: int) -> int:
     """Where the first record at or after a place starts, or `end`."""
     if place == 0:
         return 0
