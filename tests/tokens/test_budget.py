@@ -124,3 +124,8 @@ def test_the_chance_and_the_error_at_half_similarity():
 
     assert {point["similarity"]: round(point["probability"], 6) for point in at_half(32, 4)["curve"]}[0.5] == 0.873211
     assert (at_half(20, 5)["signature_error"], at_half(500, 5)["signature_error"]) == pytest.approx((0.05, 0.01))
+
+
+def test_the_similarity_of_two_short_sentences():
+    stage = {"minhash": {"ngram": 2, "threshold": 0.4, "bands": 100, "rows": 1}}
+    assert cm.curate(["the cat sat on", "the cat sat down"], [stage]).removed["value"].to_pylist() == [0.5]

@@ -23,21 +23,21 @@ class Schedule:
         self.draws: list[Draw] = []
         self.shares: list[np.ndarray] = []
         self._domains = split.catalogue.domains
-        self._owed = np.zeros(len(self._domains), np.int64)  # so that the phases' roundings do not add up
+        self._owed = np.zeros(len(self._domains))  # so that the phases' roundings do not add up
 
     def add(self, phase: Phase) -> None:
         """Raises Mistake if the documents cannot give what the phase asks."""
         sieve = self._sieve(phase.filter)
         sums = self._sums(sieve)
         supply = Supply(self._domains, sums.unique, sums.epoch, sums.spent, self.split.mix.epoch_cap)
-        # A document that an earlier phase took beyond its due must not fail a budget that adds up.
-        shares, tokens = apportion(phase, supply._replace(spent=np.maximum(sums.spent + np.minimum(self._owed, 0), 0)))
-        wanted = np.clip(tokens + self._owed, 0, supply.left).astype(np.int64) * (shares > 0)
+        # Budgets are judged by what earlier phases asked for, not by where their last documents happened to end.
+        shares, tokens = apportion(phase, supply._replace(spent=np.maximum(sums.spent + self._owed, 0)))
+        wanted = np.rint(np.clip(tokens + self._owed, 0, supply.left)).astype(np.int64) * (shares > 0)
         likely = (wanted + sums.spent + sums.unique) / np.where(sums.weighed > 0, sums.weighed, 1)
         items = partial(_new_copies, tuple(self.draws), sieve, self.cap)
         cuts, taken = find_cuts(self.split, items, wanted, np.minimum(likely.view(np.uint64), _LAST_LEVEL), _LAST_LEVEL)
         if not taken.any():
-            raise Mistake(f"{tokens.sum():,} tokens are too few to hold a document. Raise tokens.", "tokens")
+            raise Mistake(f"{tokens.sum():,.0f} tokens are too few to hold a document. Raise tokens.", "tokens")
         self._owed += tokens - taken
         self.draws.append(Draw(sieve, cuts.view(np.float64)))
         self.shares.append(shares)

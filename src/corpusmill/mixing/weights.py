@@ -12,6 +12,7 @@ from corpusmill.recipe.tokens import Phase
 from corpusmill.stages.amounts import short
 
 RULES = ("natural", "unimax")
+_ROUNDING = 1e-12  # that a budget which adds up exactly may be off by
 _SHOWN = 8  # domains in a message
 
 
@@ -26,7 +27,10 @@ class Supply(NamedTuple):
 
     @property
     def left(self) -> np.ndarray:
-        return np.maximum(np.floor(self.max_epochs * self.unique) - self.spent, 0)
+        return np.maximum(self.max_epochs * self.unique - self.spent, 0)
+
+    def lacks(self, tokens: np.ndarray) -> np.ndarray:
+        return tokens > self.left + _ROUNDING * self.max_epochs * self.unique
 
 
 def check_names(named: Collection[str], domains: Collection[str], by: str, option: str) -> None:
@@ -48,10 +52,9 @@ def apportion(phase: Phase, supply: Supply) -> tuple[np.ndarray, np.ndarray]:
     drawn = shares > 0
     one_epoch = np.minimum(supply.epoch, supply.left)
     total = phase.tokens or (one_epoch[drawn] / shares[drawn]).min()
-    tokens = np.rint(shares * total)
-    if (tokens > supply.left).any():
+    if supply.lacks(shares * total).any():
         raise Mistake(_shortfall(int(total), shares, supply), "tokens")
-    return shares, tokens.astype(np.int64)
+    return shares, shares * total
 
 
 def unimax(total: float, limits: np.ndarray) -> np.ndarray:
@@ -78,9 +81,9 @@ def _weights(phase: Phase, supply: Supply) -> np.ndarray:
 
 
 def _shortfall(total: int, shares: np.ndarray, supply: Supply) -> str:
-    drawn, wanted = shares > 0, np.rint(shares * total)
+    drawn, wanted = shares > 0, shares * total
     epochs = (wanted + supply.spent) / np.maximum(supply.unique, 1)
-    lacking = sorted(np.flatnonzero(wanted > supply.left), key=lambda domain: -epochs[domain])
+    lacking = sorted(np.flatnonzero(supply.lacks(wanted)), key=lambda domain: -epochs[domain])
     lines = [f"{short(total)} tokens cannot be drawn within max_epochs: {supply.max_epochs:g}."]
     for domain in lacking[:_SHOWN]:
         earlier = f", after {short(supply.spent[domain])} in earlier phases" if supply.spent[domain] else ""
@@ -90,7 +93,9 @@ def _shortfall(total: int, shares: np.ndarray, supply: Supply) -> str:
         )
     lines += [f"  And {len(lacking) - _SHOWN} more domains."] * (len(lacking) > _SHOWN)
     most, shown = math.floor((supply.left[drawn] / shares[drawn]).min()), lacking[:_SHOWN]
-    ways = [f"lower tokens to {most:,}"] * (most > 0) + [f"raise max_epochs to {math.ceil(epochs[lacking[0]]):,}"]
+    ways = [f"lower tokens to {most:,}"] * (most > 0) + [
+        f"raise max_epochs to {math.ceil(epochs[lacking[0]] * (1 - _ROUNDING)):,}"
+    ]
     if supply.left.sum() >= total:
         limits = (f"{supply.domains[k]} {math.floor(1e4 * supply.left[k] / total) / 100:g}%" for k in shown)
         ways.append(f"give {', '.join(limits)} at most, or use weights: unimax")

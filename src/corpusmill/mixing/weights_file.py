@@ -1,13 +1,14 @@
 """The file in which a search hands its mixture to a recipe."""
 
 import json
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from corpusmill.errors import RecipeError
 from corpusmill.formats.stream import to_text
+from corpusmill.recipe.entries import Mistake
+from corpusmill.recipe.tokens import checked_weights
 
 FORMAT_VERSION = 1
 _EXAMPLE = 'Write it as {"weights": {"web": 0.7, "wiki": 0.3}}.'
@@ -38,12 +39,10 @@ def read_weights(path: Path) -> WeightsFile:
         raise RecipeError(f"{path} is not JSON ({error}). {_EXAMPLE}") from None
     if not isinstance(record, dict) or not isinstance(record.get("weights", record), dict):
         raise RecipeError(f"{path} holds no weights. {_EXAMPLE}")
-    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+    if str(record.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise RecipeError(f"{path} has format version {record['format_version']}. Upgrade corpusmill to read it.")
-    found = WeightsFile(record.get("by"), record["weights"]) if "weights" in record else WeightsFile(None, record)
-    for name, weight in found.weights.items():
-        if type(weight) not in (int, float) or not 0 <= weight < math.inf:
-            raise RecipeError(f'{path}: the weight of "{name}" is {weight!r}, but should be a number from 0 up.')
-    if not any(found.weights.values()):
-        raise RecipeError(f"{path} has no weight above 0. {_EXAMPLE}")
-    return found
+    by, written = (record.get("by"), record["weights"]) if "weights" in record else (None, record)
+    try:
+        return WeightsFile(by and str(by), checked_weights(written))
+    except Mistake as mistake:
+        raise RecipeError(f"{path}: {mistake}") from None

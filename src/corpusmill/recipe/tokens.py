@@ -20,6 +20,10 @@ def _weights(written: Any) -> dict[str, float] | str:
         return os.fspath(written)
     if not isinstance(written, Mapping):
         raise Mistake("weights should be {domain: weight}, natural, unimax, or the path of a weights file.")
+    return checked_weights(written)
+
+
+def checked_weights(written: Mapping[Any, Any]) -> dict[str, float]:
     weights = {str(name).lower() if isinstance(name, bool) else str(name): _weight(name, written) for name in written}
     if not any(weights.values()):
         raise Mistake("no weight is above 0. Give at least one domain a share of the tokens.")
