@@ -56,7 +56,7 @@ def test_medicine_law_history_and_minorities_are_spared():
 def test_length_and_decomposed_text_change_nothing():
     texts = [
         f"{HARMFUL[0][1]}\n" * 5000,
-        f"{HARMLESS[6]}\n" * 300 + HARMFUL[0][1],
+        f"{HARMLESS[5]}\n" * 300 + HARMFUL[0][1],
         unicodedata.normalize("NFD", HARMFUL[4][1]),
     ]
     assert reasons_after(texts, ["toxicity"]) == ["adult", "gambling"]
@@ -66,7 +66,7 @@ def test_other_languages_and_code_are_kept_with_no_score_and_counted():
     swedish = (
         "Nu är sommaren slut och pengarna är slut. Vi åkte hem när filmen var slut, och sedan var dagen också slut."
     )
-    run = Finished(write("a.jsonl", [swedish, HARMLESS[6]]), ["toxicity"])
+    run = Finished(write("a.jsonl", [swedish, HARMLESS[5]]), ["toxicity"])
     assert [row["scores"]["toxicity"] for row in run.kept] == [None, 0]
     assert run.summary.funnel["s"][-1].found == {"not_covered": 1}
     assert not Finished(write("a.jsonl", [HARMFUL[0][1]]), ["toxicity"], kind="code").removed

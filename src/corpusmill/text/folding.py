@@ -40,8 +40,10 @@ def _entry(char: str) -> int:
         return GAP
     if flags & HANGUL:
         sort = SYLLABLES if "가" <= plain <= "힣" else JAMO
+    elif flags & (IDEOGRAPH | UNSPACED):
+        sort = UNSPACED_SCRIPT
     else:
-        sort = UNSPACED_SCRIPT if flags & (IDEOGRAPH | UNSPACED) else DIGITS if flags & (DIGIT | MARK) == DIGIT else LETTERS
+        sort = DIGITS if flags & (DIGIT | MARK) == DIGIT else LETTERS
     return int.from_bytes(plain.encode(), "little") | len(plain.encode()) << _SIZE_SHIFT | sort << _SORT_SHIFT
 
 
