@@ -37,7 +37,7 @@ class Bars(Progress, logging.Handler):
             disable=not self._console.is_terminal,
         )  # fmt: skip
         self._task = self._bars.add_task("Checking", total=None, in_bytes=True)
-        self._logged = self._console.get_time()
+        self._logged, self._said = self._console.get_time(), set[str]()
 
     def __enter__(self) -> "Bars":
         logging.getLogger("corpusmill").addHandler(self)
@@ -51,7 +51,9 @@ class Bars(Progress, logging.Handler):
         logging.getLogger("corpusmill").removeHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._console.print(inert(record.getMessage()))
+        if (message := record.getMessage()) not in self._said:  # the driver and a worker may both say it
+            self._said.add(message)
+            self._console.print(inert(message))
 
     def start(self, phase: str, total: int, *, in_bytes: bool = False) -> None:
         self._bars.reset(self._task, total=total, description=phase, in_bytes=in_bytes)
