@@ -33,8 +33,12 @@ def write_drifting(path: Path, megabytes: float) -> Path:
             korean, junk, size = rng.random(3)
             language = int(korean < 0.4 * k / count)
             chosen = rng.integers(len(pools[language]), size=round((0.4 + 1.2 * size) * 1950 / means[language]))
-            lines = [pools[language][line] for line in (chosen if junk > 0.6 * k / count else chosen[:1].repeat(len(chosen)))]
-            file.write(b'{"id":"d%d","url":"https://site%d.example/%d","text":"%s"}\n' % (k, k % 5000, k, b"\\n".join(lines)))
+            lines = [
+                pools[language][line] for line in (chosen if junk > 0.6 * k / count else chosen[:1].repeat(len(chosen)))
+            ]
+            file.write(
+                b'{"id":"d%d","url":"https://site%d.example/%d","text":"%s"}\n' % (k, k % 5000, k, b"\\n".join(lines))
+            )
     return path
 
 

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from auditing import PHONE, QUESTION, STAGES, finished, written_recipe
 from demo_crawl import article
+from mock_llm import serving
 from support import command, rows, write
 
 import corpusmill as cm
@@ -162,3 +163,23 @@ def test_a_later_edit_excuses_only_the_text_that_it_left():
 def test_a_wrong_section_is_refused_before_any_work(section, words):
     with pytest.raises(cm.RecipeError, match=words):
         cm.run(written_recipe(**section))
+
+
+def test_a_models_published_scores_are_held_to_its_limit(monkeypatch):
+    pytest.importorskip("openai")
+    with serving(monkeypatch) as model:
+        out = finished(stages=["language", "pii", {"judge": model.options(name="first")}])
+    assert "meet the limits of first" in check(out).items[2].finding
+    plant(out, lambda documents: adding(scores=documents[0]["scores"] | {"first_judge": 2})(documents))
+    assert "first: low_score" in failures(out)["quality"].finding
+
+
+def test_tokens_count_only_in_files_that_are_whole():
+    pytest.importorskip("tokenizers")
+    write("words.jsonl", [article(k) for k in range(20)])
+    cm.train.tokenizer("words.jsonl", output="tokenizer.json", vocab_size=400)
+    out = finished(tokenize={"tokenizer": "tokenizer.json"}, keep_work=True)
+    assert list(failures(out)) == ["review"]
+    (shard,) = (out / "corpus/tokens/train").glob("*.bin")
+    write(shard, shard.read_bytes()[:100])
+    assert list(failures(out)) == ["tokens", "review", "metadata"]

@@ -37,6 +37,7 @@ def parquet(texts, **options):
 LAYOUTS = {
     "jsonl": lambda texts: write("in/a.jsonl", texts),
     "gzip": lambda texts: write("in/a.jsonl.gz", gzip.compress(jsonl(texts), 0)),
+    "bom and crlf": lambda texts: write("in/a.jsonl", b"\xef\xbb\xbf" + jsonl(texts).replace(b"\n", b"\r\n")),
     "parts": lambda texts: [write(f"in/{k}.jsonl", texts[k : k + 1000]) for k in range(0, COUNT, 1000)],
     "tiny files": lambda texts: [write(f"in/{k:05}.jsonl", texts[k : k + 10]) for k in range(0, COUNT, 10)],
     "warc": lambda texts: write("in/a.wet", b"".join(warc_records(texts))),

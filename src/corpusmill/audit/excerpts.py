@@ -36,14 +36,17 @@ def differences(before: str, after: str) -> Marked:
     end = _shared_start(old[start:][::-1], new[start:][::-1])
     head, tail = old[:start], old[len(old) - end :]
     old, new = (_WORD.findall("".join(pieces[start : len(pieces) - end])) for pieces in (old, new))
-    steps = SequenceMatcher(None, old[:_MOST_WORDS], new[:_MOST_WORDS]).get_opcodes()
+    # Other line breaks would hide the changes of wording, so blanks count only where there are none of those.
+    bare = [[word.strip() for word in words[:_MOST_WORDS]] for words in (old, new)]
+    first, second = bare if bare[0] != bare[1] else (old[:_MOST_WORDS], new[:_MOST_WORDS])
+    steps = SequenceMatcher(None, first, second).get_opcodes()
     is_whole = max(len(old), len(new)) <= _MOST_WORDS and len(steps) <= 2 * _MOST_CHANGES
     if not is_whole:  # what stands last may differ only because it was cut
         steps, tail = (steps[:-1] or steps)[: 2 * _MOST_CHANGES], ["…"]
     runs: Marked = [("same", "".join(head))]
     for kind, old_start, old_end, new_start, new_end in steps:
         gone, came = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
-        runs += [("same", gone)] if kind == "equal" else [("gone", gone), ("new", came)]
+        runs += [("same", max(gone, came, key=len))] if kind == "equal" else [("gone", gone), ("new", came)]
     return _abridged([*runs, ("same", "".join(tail))])
 
 

@@ -20,7 +20,7 @@ _AXES: dict[str, dict[str, Callable[[float], str]]] = {
     "diversity": {"distinct_phrases": wording.percent, "languages": "{:.1f}".format, "sites": "{:,.1f}".format},
     "density": {"compressed_share": wording.percent, "mean_bytes": wording.size},
     "correctness": {"judge_score": "{:.2f}".format, "reviewed_good": wording.percent},
-    "duplication": {"repeated_passages": wording.percent},
+    "duplication": {"copies_found": wording.percent, "repeated_passages": wording.percent},
 }
 
 
@@ -59,6 +59,7 @@ def page(findings: Findings, counts: dict[str, Any], review: Figures | None = No
         for stage in funnel[source]:
             entered[stage["stage"]] += stage["entered"]
             masked.update(stage["found"] if stage["stage"] in masking else {})
+    del masked["names_not_covered"]  # documents, not spans
     return pages.render(
         "report",
         language,
@@ -86,6 +87,8 @@ def _axes(findings: Findings, counts: dict[str, Any], review: Figures | None) ->
     found: dict[str, tuple[float | None, float]] = {
         axis.name: (axis.before, axis.after) for axis in findings.survey.axes
     }
+    if copies := sum(steps[0][1] for steps in findings.survey.copies_by_threshold.values()):
+        found["copies_found"] = copies / (copies + counts["kept"]), 0
     if review and review.kept_but_bad:
         after, before = 1 - review.kept_but_bad.share, None
         if review.removed_but_good:  # copies are left out, as they are as good as their twins

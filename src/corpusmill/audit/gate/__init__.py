@@ -9,7 +9,9 @@ from typing import Literal
 from corpusmill.audit.gate import items
 from corpusmill.audit.gate.inspection import inspect
 from corpusmill.audit.published import PathLike, Published
+from corpusmill.engine.store import CacheDamaged
 from corpusmill.engine.tasks import Progress
+from corpusmill.errors import CorpusmillError
 from corpusmill.recipe.gate import ITEMS
 
 
@@ -33,9 +35,11 @@ def check(
 ) -> Checked:
     """Whether a finished run's corpus is fit to publish and train on."""
     run, results = Published(output), []
-    work = Path(run.path("work"))  # a copy of the text is spooled, which the temporary folder may have no room for
-    with tempfile.TemporaryDirectory(prefix="check-", dir=work if run.is_local and _is_ours(work) else None) as scratch:
-        seen = inspect(run, Path(scratch), workers, memory, progress or Progress())
+    try:
+        with tempfile.TemporaryDirectory(prefix="corpusmill-", dir=_room_for_a_copy(run)) as scratch:
+            seen = inspect(run, Path(scratch), workers, memory, progress or Progress())
+    except CacheDamaged:
+        raise CorpusmillError(f"{run.name}/work changed during the check. Check again once no run uses it.") from None
     waivers = run.manifest["recipe"].get("check", {}).get("waive", {})
     for item in ITEMS:
         finding, cure = items.judge(item, run, seen)
@@ -44,5 +48,10 @@ def check(
     return Checked(all(result.status != "failed" for result in results), results)
 
 
-def _is_ours(work: Path) -> bool:
-    return (work / "cache").is_dir() and os.access(work, os.W_OK)
+def _room_for_a_copy(run: Published) -> Path | None:
+    """The cache if it is there: the temporary folder may be small, and the next run sweeps up after a killed check."""
+    cache = Path(run.path("work/cache"))
+    if not (run.is_local and os.access(cache, os.W_OK)):
+        return None
+    (cache / "partial").mkdir(exist_ok=True)
+    return cache / "partial"

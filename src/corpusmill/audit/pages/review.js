@@ -1,7 +1,7 @@
 const documents = JSON.parse(document.getElementById("documents").textContent);
 const card = document.getElementById("card"), steps = document.getElementById("steps");
 let current = Math.max(documents.findIndex((each) => !each.verdict), 0);
-let saving = Promise.resolve();
+let saving = Promise.resolve(), unsaved = 0;
 
 documents.forEach((_, k) => {
   const step = steps.appendChild(document.createElement("button"));
@@ -13,11 +13,13 @@ documents.forEach((_, k) => {
 function show() {
   const { id, url, text, kept, stratum, verdict } = documents[current];
   const done = documents.filter((each) => each.verdict).length;
-  fill(document, { place: current + 1, done, name: url || id, text, stratum });
+  fill(document, { place: current + 1, done, name: url || id, stratum });
+  // Writing the same text again would undo the reader's scrolling and selection.
+  if (card.querySelector(".text").textContent !== text) fill(card, { text });
   // Its fate would sway the reader, so it shows only once there is a label.
   card.dataset.fate = verdict ? (kept ? "kept" : "removed") : "";
   card.dataset.verdict = verdict || "";
-  document.getElementById("finished").hidden = done < documents.length;
+  document.getElementById("finished").hidden = done < documents.length || unsaved > 0;
   documents.forEach((each, k) => (steps.children[k].className = `${each.verdict || ""} ${k === current ? "here" : ""}`));
 }
 
@@ -31,13 +33,16 @@ function go(place) {
 function label(verdict) {
   const place = current, before = documents[place].verdict;
   documents[place].verdict = verdict;
+  unsaved += 1;
   go(verdict ? place + 1 : place);
   saving = saving.then(async () => {
     const body = JSON.stringify({ document: place, verdict });
     const answer = await fetch(location.pathname, { method: "POST", body, keepalive: true }).catch(() => null);
     document.getElementById("unsaved").hidden = Boolean(answer?.ok);
+    unsaved -= 1;
     if (answer?.ok) {
       document.getElementById("figures").innerHTML = await answer.text();
+      show();
     } else {
       documents[place].verdict = before;
       go(place);

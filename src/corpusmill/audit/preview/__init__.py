@@ -83,7 +83,9 @@ def preview(
         out = Output(str(recipe.output or scratch / "out"), recipe.folder)
         files = find_inputs(recipe, whole, out)
         for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in whole.chains.values())
-        workers = count_workers(workers, memory, sum(file.size for own in files.values() for file in own), for_models + for_tokens)
+        workers = count_workers(
+            workers, memory, sum(file.size for own in files.values() for file in own), for_models + for_tokens
+        )
         free, left_out = without_paid(whole)
         small = _samples(recipe, whole, files, _WARM_UP, scratch / "small")
         trial(recipe, free, whole, small, scratch / "cold")

@@ -21,7 +21,7 @@ import pyarrow.parquet as pq
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.formats.files import InputFile
 from corpusmill.formats.readers import format_of
-from corpusmill.formats.stream import Stream, read_whole
+from corpusmill.formats.stream import Stream, detect_encoding, read_whole
 
 WINDOW = 96 << 10  # bytes of text taken at one place
 REACH = 80  # a stream cannot be entered midway, so it is read for at most so many times its share
@@ -137,9 +137,7 @@ class _Drawer:
             file.write(content)
         self._sample.stands_for += stands_for
 
-    def _windows(
-        self, file: InputFile, name: str, read: _Reader, find: _Finder, share: float, places: int
-    ) -> None:
+    def _windows(self, file: InputFile, name: str, read: _Reader, find: _Finder, share: float, places: int) -> None:
         """A record is taken if it starts inside a window, which gives long and short ones the same chance."""
         spacing, luck = file.size / places, zlib.crc32(file.name.encode()) / 2**32
         for k in range(places):
@@ -176,7 +174,9 @@ class _Drawer:
 
 
 def _has_json_lines(file: InputFile) -> bool:
-    return bool(_JSON_LINE.match(read_whole(file, 1 << 20)))
+    """In UTF-8, since pieces of several files are put together."""
+    head = read_whole(file, 1 << 20)
+    return bool(_JSON_LINE.match(head)) and detect_encoding(head[:_BLOCK]) == "utf-8"
 
 
 def _thinned(blocks: Iterator[bytes], share: float) -> Iterator[bytes]:
