@@ -172,3 +172,9 @@ def test_a_large_synthetic_source_is_measured_on_a_sample(small_shards):
     found = json.loads(Path("out/corpus/manifest.json").read_text())["synthetic"]
     assert (found["documents"], found["sampled"], found["share_of_bytes"]) == (1500, 1000, 1)
     assert found["openings"] == [{"opening": "옛날 옛적에 어느 마을에", "share": pytest.approx(0.5, abs=0.04)}]
+
+
+def test_a_holdout_that_takes_no_family(server):
+    server.respond = retold
+    result = cm.curate(["a"], [{"rewrite": server.options()}, {"holdout": {"share": 1e-9}}])
+    assert (len(result.kept), len(result.validation)) == (2, 0)
