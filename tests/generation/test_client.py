@@ -106,6 +106,18 @@ def test_a_rate_limit_holds_every_thread_back(server, provider, header):
     assert len(server.calls) == 5 and server.calls[2].time - server.calls[0].time >= 0.39
 
 
+def test_a_request_that_keeps_losing_its_turn_is_not_given_up(server):
+    def respond(call):
+        others = sum(earlier.document != "unlucky" for earlier in server.calls)
+        if call.document != "unlucky":
+            return "Score: 4"
+        eventually(lambda: sum(later.document != "unlucky" for later in server.calls) >= min(others + 2, 40))
+        return Raw(429, headers={"retry-after-ms": "1"}) if others < 20 else "Score: 4"
+
+    server.respond = respond
+    assert not judged(server, ["unlucky", *TEXTS], concurrency=2, retries=0).removed
+
+
 @both_providers
 def test_passing_faults_are_retried(server, provider):
     faults = [Raw(500), Raw(529), Raw(429, headers={"retry-after": "soon"}), Raw(200, "<html>"), Raw(200, "{}")]

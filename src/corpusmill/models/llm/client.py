@@ -52,7 +52,7 @@ class Client:
         self._identity, self._gate, self._submitting = self.endpoint.identity(), Gate(), threading.Lock()
         self._under_way: dict[Request, Future[Reply]] = {}
         self._model: Model | None = None
-        self._was_reached = False
+        self._replies_had = 0
 
     def close(self) -> None:
         """Starts no more calls, and waits until those under way are stored."""
@@ -111,23 +111,26 @@ class Client:
         return reply
 
     def _reply(self, model: Model, request: Request) -> Reply:
-        retries, pause = 0, 0.0
+        retries, pause, replies_before = 0, 0.0, self._replies_had
         while self._gate.wait(pause):
             try:
                 return self._paid_call(model, request)
             except CallFailed as failure:
-                if failure.cause == UNREACHABLE and not self._was_reached and retries == min(self.retries, 2):
+                if failure.cause == UNREACHABLE and not self._replies_had and retries == min(self.retries, 2):
                     raise CorpusmillError(f"{self.endpoint.url} does not answer ({failure}). Check base_url.") from None
                 if failure.wait > _LONGEST_WAIT:
                     raise CorpusmillError(f"the server asks for a wait of {failure.wait:,.0f} s ({failure}).") from None
                 pause = min(FIRST_BACKOFF * 2 ** min(retries, 16), _LONGEST_BACKOFF) * random.uniform(0.75, 1)
                 if failure.wait > 0 or failure.cause == RATE_LIMITED:
                     self._gate.hold(failure.wait if failure.wait > 0 else pause)
-                if not failure.may_pass or retries == self.retries:
+                if failure.cause == RATE_LIMITED and self._replies_had > replies_before:
+                    retries, replies_before = 0, self._replies_had  # it only lost its turn to other threads
+                elif not failure.may_pass or retries >= self.retries:
                     raise
+                else:
+                    retries += 1
                 if failure.wait >= _WAIT_TO_MENTION:
                     log.info("%s asks for a wait of %.0f s.", self.endpoint.host, failure.wait)
-                retries += 1
         raise CancelledError
 
     def _paid_call(self, model: Model, request: Request) -> Reply:
@@ -140,5 +143,5 @@ class Client:
                 self.budget.spend(failure.may_be_billed * self.price.of(request.likely_tokens(), request.max_tokens))
                 raise
             self.budget.spend(self.price.of(reply.input_tokens, reply.output_tokens))
-        self._was_reached = True
+        self._replies_had += 1
         return reply
