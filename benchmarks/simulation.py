@@ -93,8 +93,9 @@ class Pretender:
         yield ingest._Done(group, ingest._Index([random.randbytes(16).hex() for _ in range(SHARDS_PER_FILE)], [report]))
 
     def _step(self, answers: Answers, task: Any, *, is_first: bool) -> Iterator[Any]:
-        pieces = [] if task.func is program._map else task.args[2]
-        refs = [] if task.func is program._reduce else task.args[3 if pieces else 2]
+        given = task.args[2]
+        slices = {program._map: [([], given)], program._reduce: [(given, [])], program._deliver: given}[task.func]
+        pieces, refs = (list(chain.from_iterable(each)) for each in zip(*slices, strict=True))
         for piece in pieces:
             self._read(piece)
         shards = len(refs) or self._shards * self._share(pieces[0].keys(), pieces[0].level)

@@ -64,11 +64,8 @@ class _Setting:
         yield from (*totals.items(), seconds, calls)
 
     def _post(self, mails: list[Mail]) -> Shuffle:
-        records, level = (
-            pa.concat_tables(mail.records for mail in mails),
-            Level.first(mails[0].to_shards, self.shard_count),
-        )
-        return Shuffle((shuffle.post(self.store, records, level),), mails[0].to_shards)
+        records, to_shards = pa.concat_tables(mail.records for mail in mails), mails[0].to_shards
+        return Shuffle((shuffle.post(self.store, records, Level.first(to_shards, self.shard_count)),), to_shards)
 
 
 @dataclass
@@ -127,14 +124,14 @@ class Program:
         return self._gather((partial(_reduce, self._setting, step, pieces) for pieces in found), len(found))
 
     def deliver(self, step: Step, *shuffles: Any) -> Results:
-        # Opening a shard costs more than its mail does, so with several workers each bucket is a task, or several.
+        # Opening a shard costs more than its mail does, so with several workers the buckets stay apart, or are sliced.
         workers, slices = self._run.engine.workers, []
         found = self._partitions(shuffles, shuffle.PARTITION_BYTES if workers == 1 else 0)
         for pieces in found:
             refs = self._shards[pieces[0].shards()]
             length = -(-len(refs) // max(1, _SLICES_PER_WORKER * (workers - 1) // len(found)))
             slices += [(pieces, refs[start : start + length]) for start in range(0, len(refs), length)]
-        tasks = (partial(_deliver, self._setting, step, *each) for each in slices)
+        tasks = (partial(_deliver, self._setting, step, some) for some in in_runs(slices, workers))
         return self._gather(tasks, sum(len(refs) for _, refs in slices))
 
     def merge(self, *shuffles: Any) -> Shuffle:
@@ -183,7 +180,11 @@ def _reduce(setting: _Setting, step: Step, pieces: list[Piece]) -> Iterator[Any]
     return setting.posted([(step(*(Records(piece.read(setting.store)) for piece in pieces)), Counter())])
 
 
-def _deliver(setting: _Setting, step: Step, pieces: list[Piece], refs: list[ShardRef]) -> Iterator[Any]:
+def _deliver(setting: _Setting, step: Step, slices: list[tuple[list[Piece], list[ShardRef]]]) -> Iterator[Any]:
+    return setting.posted(returned for each in slices for returned in _delivered(setting, step, *each))
+
+
+def _delivered(setting: _Setting, step: Step, pieces: list[Piece], refs: list[ShardRef]) -> Returns:
     tables = [piece.read(setting.store) for piece in pieces]
     shards = [Records(table)["key"] >> ROW_BITS for table in tables]
     have_mail = set(np.unique(np.concatenate(shards)).tolist())
@@ -198,4 +199,4 @@ def _deliver(setting: _Setting, step: Step, pieces: list[Piece], refs: list[Shar
         state = setting.open(ref)
         return step(state, *mail), state.seconds
 
-    return setting.posted(map(call, refs))
+    return map(call, refs)

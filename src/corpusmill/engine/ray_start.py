@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -13,7 +14,11 @@ from corpusmill.formats.remote import without_credentials
 
 RAY_MEMORY = 500 << 20  # of its own processes
 _QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
-_PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # the second keeps it on loopback
+_PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps it on loopback, on Linux too
+    "RAY_worker_niceness": "0",  # as the local engine's workers have
+}
 _OBJECT_STORE = 200 << 20  # only batches on their way to a GPU pass through it
 
 
@@ -51,6 +56,10 @@ def started(workers: int) -> Iterator[None]:
         # Even with its statistics off, Ray asks cloud metadata addresses where it is, unless it finds this file.
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="corpusmill-"))
         Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+        token = Path(home, ".ray", "auth_token")  # else Ray prints that it made one
+        token.parent.mkdir(0o700)
+        token.touch(0o600)
+        token.write_text(secrets.token_hex(32))
         with _environment(_PRIVATE):
             import ray
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Task = Callable[[], Iterable[Any]]  # yields small results; it may be cut short and run again
-_TASKS_PER_WORKER, _LONGEST_RUN = 16, 64
+_LONGEST_RUN = 64
 
 
 class Spawn(NamedTuple):
@@ -42,9 +42,12 @@ class Inline:
 
 
 def in_runs(items: list[Item], workers: int) -> Iterator[list[Item]]:
-    """Cuts light work into tasks: enough that the workers end together, and few enough to cost nothing."""
-    length = min(max(len(items) // (_TASKS_PER_WORKER * workers), 1), _LONGEST_RUN)
-    return (items[start : start + length] for start in range(0, len(items), length))
+    """Cuts light work into tasks: long ones first, so that they are few, then shorter, so that workers end together."""
+    start = 0
+    while start < len(items):
+        length = min(-(-(len(items) - start) // (3 * workers)), _LONGEST_RUN)
+        yield items[start : start + length]
+        start += length
 
 
 class Progress:
