@@ -38,19 +38,10 @@ def write_shards(
     found = shuffle.partitions(store, run.engine, [mail], BY_KEY, _SMALLEST_PIECE, _LARGEST_PIECE)
     pieces = [piece for (piece,) in found]
     starts, stops = [piece.keys().start for piece in pieces], [piece.keys().stop for piece in pieces]
-    tasks = [
-        partial(
-            _write,
-            store,
-            layout,
-            k,
-            prefix,
-            pieces[bisect_right(stops, start) : bisect_left(starts, stop)],
-            start,
-            stop,
-        )
-        for k, (start, stop) in enumerate(pairwise((k << 64) // files for k in range(files + 1)))
-    ]
+    tasks = []
+    for number, (start, stop) in enumerate(pairwise((k << 64) // files for k in range(files + 1))):
+        overlapping = pieces[bisect_right(stops, start) : bisect_left(starts, stop)]
+        tasks.append(partial(_write, store, layout, number, prefix, overlapping, start, stop))
     run.progress.start("Writing tokens", files)
     written = {}
     for number, shard in run.engine.run(tasks):

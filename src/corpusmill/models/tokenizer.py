@@ -4,9 +4,8 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +14,9 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.errors import RecipeError
-from corpusmill.formats.stream import to_text
+from corpusmill.models.tokenizer_files import FILE, find_file, read_json, stated_end, vocabulary_of
 from corpusmill.text.buffers import slices
 
-_FILE, _SETTINGS = "tokenizer.json", "tokenizer_config.json"
 _USUAL_ENDS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "<EOS>")
 _AT_ONCE = 1 << 18  # characters; 0.x needs some hundred bytes for each
 _BYTES_IN_MEMORY = 1600  # for each token of the vocabulary
@@ -73,14 +71,14 @@ class Tokenizer:
 def load(name: str | os.PathLike[str], eos_token: str | None = None, *, needs_end: bool = True) -> Tokenizer:
     """`name` is a hub's model, a tokenizer.json, or a folder with one. To count tokens, it need have no end."""
     name = os.fspath(name)
-    path = _file(name, _FILE)
-    content, layout = _read(path)
+    path = find_file(name, FILE)
+    content, layout = read_json(path)
     try:
-        vocabulary = _vocabulary(layout)
+        vocabulary = vocabulary_of(layout)
         special = [token["content"] for token in layout.get("added_tokens") or () if token["special"]]
     except (KeyError, TypeError, ValueError, AttributeError):
-        raise RecipeError(f"{path} is not a tokenizer. Name a {_FILE}, as save_pretrained writes it.") from None
-    end = eos_token or _stated_end(name, path) or next((token for token in _USUAL_ENDS if token in special), None)
+        raise RecipeError(f"{path} is not a tokenizer. Name a {FILE}, as save_pretrained writes it.") from None
+    end = eos_token or stated_end(name, path) or next((token for token in _USUAL_ENDS if token in special), None)
     if end not in vocabulary and needs_end:
         fault = f'has no token "{end}"' if end else "has no end-of-text token"
         choices = f" Its special tokens are {', '.join(special[:12])}." if special else ""
@@ -132,7 +130,7 @@ def _engine(tokenizer: Tokenizer) -> _Engine:
 
 def _for_encoding(tokenizer: Tokenizer) -> tuple[str, dict[int, list[int]]]:
     """Its file, without the settings that would cut, pad or vary a text; and its spellings."""
-    content, layout = _read(tokenizer.path if tokenizer.path.is_file() else _file(tokenizer.name, _FILE))
+    content, layout = read_json(tokenizer.path if tokenizer.path.is_file() else find_file(tokenizer.name, FILE))
     if hashlib.sha256(content).hexdigest() != tokenizer.sha256:
         raise RecipeError(f"the tokenizer {tokenizer.name} changed during the run. Run again.")
     layout |= {"padding": None, "truncation": None}
@@ -151,7 +149,7 @@ def _ids_before_1(encode_batch: Any, text: str) -> np.ndarray:
 
 def _spellings(layout: dict[str, Any], eos_token: str | None) -> dict[int, list[int]]:
     """The characters' ids, for each token that no text may turn into."""
-    model, vocabulary = layout["model"], _vocabulary(layout)
+    model, vocabulary = layout["model"], vocabulary_of(layout)
     unknown = model.get("unk_id", vocabulary.get(model.get("unk_token")))
     added = layout.get("added_tokens") or ()
     special = {token["content"] for token in added if token["special"] and token["id"] != unknown}
@@ -171,50 +169,3 @@ def _pieces(text: str) -> Iterator[str]:
         end = found.end() if found else start + _AT_ONCE
         yield text[start:end]
         start = end
-
-
-def _vocabulary(layout: dict[str, Any]) -> dict[Any, int]:
-    pieces = layout["model"]["vocab"]
-    ids = pieces if isinstance(pieces, dict) else {piece: id for id, (piece, _) in enumerate(pieces)}
-    return ids | {token["content"]: token["id"] for token in layout.get("added_tokens") or ()}
-
-
-def _stated_end(name: str, path: Path) -> str | None:
-    with suppress(RecipeError):
-        if path.name == _FILE:
-            token = _read(_file(name, _SETTINGS))[1].get("eos_token")
-            return token.get("content") if isinstance(token, dict) else token
-    return None
-
-
-def _read(path: Path) -> tuple[bytes, dict[str, Any]]:
-    cure = "Save the tokenizer with save_pretrained, and name that folder."
-    try:
-        content = path.read_bytes()
-        return content, msgspec.json.decode(to_text(content), type=dict)
-    except OSError as error:
-        raise RecipeError(f"cannot read {path} ({error.strerror}). {cure}") from None
-    except (UnicodeError, msgspec.DecodeError) as error:
-        raise RecipeError(f"{path} is not a {_FILE} ({error}). {cure}") from None
-
-
-def _file(name: str, file: str) -> Path:
-    path = Path(name)
-    if path.is_dir():
-        return path / file
-    if path.exists() or path.suffix == ".json":
-        return path if file == _FILE else path.with_name(file)
-    return _downloaded(name, file)
-
-
-@cache
-def _downloaded(name: str, file: str) -> Path:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import disable_progress_bars
-
-    try:
-        with disable_progress_bars():
-            return Path(hf_hub_download(name, file))
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise RecipeError(f'cannot get the {file} of "{name}" ({cause}). Check its name or path.') from error
