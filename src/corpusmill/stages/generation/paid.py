@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from corpusmill.errors import RecipeError, suggest
-from corpusmill.models.coverage import covers, languages_of
+from corpusmill.models.coverage import SURE_ENOUGH, covers
 from corpusmill.models.language import labels
 from corpusmill.models.llm.calls import CallFailed, Reply, Request
 from corpusmill.models.llm.client import Client, Questions
@@ -19,6 +19,7 @@ from corpusmill.stages.base import Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.generation.options import ModelOptions
 from corpusmill.stages.generation.prompts import Document, PromptLanguage, fields_of, is_file, language_of, own_wording
+from corpusmill.stages.languages import languages_of
 from corpusmill.text.buffers import overlay
 from corpusmill.text.masking import mask_json, masked
 
@@ -142,7 +143,7 @@ class Paid(ModelOptions):
     def _covered(self, batch: Batch) -> list[bool]:
         if not self.languages:
             return [True] * len(batch)
-        return [covers(self.languages, code) for code in languages_of(batch["text"], batch["language"]).to_pylist()]
+        return [covers(self.languages, code) for code in languages_of(batch, SURE_ENOUGH).to_pylist()]
 
 
 def counted(findings: Counter[str], kind: str) -> dict[str, int]:
