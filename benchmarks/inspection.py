@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import msgspec
 import numpy as np
-from public_data import texts
 
 import corpusmill as cm
 from corpusmill import api
@@ -20,25 +18,25 @@ from corpusmill import api
 DOCUMENTS_PER_MB = 500
 
 
+def _paragraphs(name: str) -> list[bytes]:
+    """As they stand inside a JSON string."""
+    lines = sorted({line for text in texts(name) for line in text.split("\n") if len(line) > 80})
+    return [msgspec.json.encode(line)[1:-1] for line in lines]
+
+
 def write_drifting(path: Path, megabytes: float) -> Path:
     """Documents of random news paragraphs. Toward the end more are Korean, and more are one repeated line."""
     rng, count = np.random.default_rng(0), int(megabytes * DOCUMENTS_PER_MB)
-    pools = [
-        [msgspec.json.encode(line)[1:-1] for line in sorted({line for text in texts(name) for line in text.split("\n")}) if len(line) > 80]
-        for name in ("text/en_news", "text/ko_news")
-    ]  # fmt: skip
+    pools = [_paragraphs(name) for name in ("text/en_news", "text/ko_news")]
     means = [np.mean(list(map(len, pool))) for pool in pools]
     with path.open("wb") as file:
         for k in range(count):
             korean, junk, size = rng.random(3)
             language = int(korean < 0.4 * k / count)
             chosen = rng.integers(len(pools[language]), size=round((0.4 + 1.2 * size) * 1950 / means[language]))
-            lines = [
-                pools[language][line] for line in (chosen if junk > 0.6 * k / count else chosen[:1].repeat(len(chosen)))
-            ]
-            file.write(
-                b'{"id":"d%d","url":"https://site%d.example/%d","text":"%s"}\n' % (k, k % 5000, k, b"\\n".join(lines))
-            )
+            lines = chosen if junk > 0.6 * k / count else chosen[:1].repeat(len(chosen))
+            text = b"\\n".join(pools[language][line] for line in lines)
+            file.write(b'{"id":"d%d","url":"https://site%d.example/%d","text":"%s"}\n' % (k, k % 5000, k, text))
     return path
 
 
@@ -49,7 +47,7 @@ def timed(*arguments: object) -> tuple[float, Any]:
 
 
 def run(file: Path, output: Path) -> None:
-    """Prints the summary, with the time of all that `records` does: the survey, the report, the card and the manifest."""
+    """Prints the counts, and the time of the survey, the report, the card and the manifest together."""
     records, spent = api.records, []
 
     def timed_records(*arguments: Any) -> Any:

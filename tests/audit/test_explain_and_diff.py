@@ -52,8 +52,8 @@ def test_the_command_spells_out_control_characters_and_refuses_what_it_cannot_fi
     shown = command("explain", out, f"gone{MARKUP}")
     assert shown.returncode == 0 and "\\x1b[31m" in shown.stdout and "\x1b" not in shown.stdout
     for arguments, cure in (((out, "nobody"), "corpusmill find"), (("nowhere", "en1"), "finished run")):
-        refused = command("explain", *arguments)
-        assert refused.returncode == 2 and cure in refused.stderr
+        with pytest.raises(cm.RecipeError, match=cure):
+            explain(*arguments)
 
 
 def moves(a, b):

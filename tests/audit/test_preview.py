@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import shutil
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -76,8 +77,7 @@ def test_the_command_shows_masked_examples_and_forecasts():
     done = command("preview", written_recipe(), "--set", "minhash.threshold=0.9")
     assert all(words in done.stdout for words in ("too_few_words", "Call <PHONE>", "{+<EMAIL>+}", "tokens", "work/"))
     assert PHONE not in done.stdout and "\x1b" not in done.stdout
-    assert json.loads(command("preview", "web", "in", "--json").stdout)["forecast"]["records"] == 166
-    assert command("preview", "web", "missing.jsonl").returncode == 2
+    assert json.loads(command("preview", "recipe.yaml", "--json").stdout)["forecast"]["records"] == 166
 
 
 def test_no_paid_call_is_made_unless_asked_and_none_is_paid_twice(monkeypatch):
@@ -91,3 +91,20 @@ def test_no_paid_call_is_made_unless_asked_and_none_is_paid_twice(monkeypatch):
         calls = len(model.calls)
         cm.run(recipe)
         assert found.forecast.paid["judge"]["calls"] == pytest.approx(calls, abs=1) and len(model.calls) == calls > 100
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar"])
+def test_a_large_archive_is_not_read_whole(kind, monkeypatch):
+    monkeypatch.setattr("corpusmill.audit.preview.sample._LONGEST_RECORD", 100_000)
+    for k in range(600):
+        write(f"tree/{k}.py", "".join(f"value_{k}_{line} = {k * line}\n" for line in range(200)))
+    found = preview("code", shutil.make_archive("tree", kind, "tree"), sample=300_000)
+    assert found.sample.read < 200 and found.forecast.records == pytest.approx(600, rel=0.15)
+    assert not any("damaged" in caveat for caveat in found.caveats)
+
+
+def test_damaged_and_missing_files_are_named():
+    write("a.jsonl.gz", gzip.compress(jsonl(map(article, range(50))))[:-100])
+    assert "a.jsonl.gz is damaged" in preview("web", "a.jsonl.gz").caveats[-1]
+    with pytest.raises(cm.RecipeError, match=r"missing\.jsonl"):
+        preview("web", "missing.jsonl")

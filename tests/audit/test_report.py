@@ -2,15 +2,19 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from auditing import EMAIL, MARKUP, PHONE, STAGES, finished, records
 from demo_crawl import article
+from hypothesis import given
+from hypothesis import strategies as st
 from mock_llm import serving
 from support import command, files, rows, write
 
 import corpusmill as cm
 from corpusmill.audit.excerpts import differences
 from corpusmill.audit.published import Published
+from corpusmill.audit.survey.rules import histogram_edges
 
 
 def survey(output):
@@ -80,7 +84,7 @@ def test_an_unchanged_rerun_surveys_nothing_and_the_card_has_no_date(monkeypatch
 def test_a_run_of_next_to_nothing_has_a_report(content):
     write("in.jsonl", content)
     cm.run("web", "in.jsonl", output="out")
-    assert command("report", "out", "--lang", "ko").stdout.strip().endswith("report.html")
+    assert '<html lang="ko">' in Path(cm.report("out", language="ko")).read_text(encoding="utf-8")
 
 
 def test_created_documents_are_surveyed(monkeypatch):
@@ -153,3 +157,16 @@ def test_a_run_from_before_the_report_says_what_to_do(out):
     Path(out / "audit/report.data.json").unlink()
     done = command("report", out)
     assert done.returncode == 1 and "Run the recipe again" in done.stderr
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=30), st.floats(-1e99, 1e99))
+def test_any_measures_get_a_scale_that_holds_the_limit(values, limit):
+    edges = histogram_edges(np.array(values), limit)
+    assert 2 <= len(edges) < 100 and limit in edges and np.isfinite(edges).all() and (np.diff(edges) > 0).all()
+
+
+def test_simhashs_bits_are_shown_as_a_similarity():
+    out = finished(shared=[{"simhash": {"distance": 8}}])
+    bits = {row["id"]: row["value"] for row in rows(out / "audit/removed") if row["stage"] == "simhash"}
+    assert cm.explain(out, "near")[0].twin.similarity == 1 - bits["near"] / 64
+    assert survey(out).copies_by_threshold["simhash"][0][1] == len(bits)

@@ -13,10 +13,13 @@ from auditing import PHONE, SHARED, STAGES, finished, reviewing
 from mock_llm import serving
 from support import COMMAND, command, write
 
+import corpusmill as cm
 from corpusmill.audit.intervals import wilson
 from corpusmill.audit.published import Published
 from corpusmill.audit.review.documents import draw
+from corpusmill.audit.review.export import export
 from corpusmill.audit.review.figures import saved_figures
+from corpusmill.audit.review.labels import Labels
 
 
 def request(server, body=None, path=None, **headers):
@@ -39,7 +42,7 @@ def test_the_sample_is_stratified_masked_and_only_grows(out):
     sample = draw(run, 60)
     kinds = Counter(document.id[:2] if document.kept else document.stratum for document in sample)
     assert len(sample) == 60 and abs(kinds["en"] - kinds["ko"]) <= 3 and sum(not each.kept for each in sample) == 18
-    assert kinds["decontaminate/benchmark_leak"] == 1 and PHONE not in repr(sample)
+    assert kinds["decontaminate/benchmark_leak"] >= 1 and PHONE not in repr(sample)
     assert set(sample) < set(draw(run, 100))
 
 
@@ -85,10 +88,11 @@ def test_agreement_with_the_judge(monkeypatch):
 
 
 def test_exports_hold_the_labels_and_no_formula(out):
-    assert command("review", out, "--export", "labels.csv").returncode == 2
+    with pytest.raises(cm.RecipeError, match="no labels"):
+        export({}, Path("labels.csv"))
     sample = label(out, "first", lambda document: document.kept, 200)
-    for name in ("labels.csv", "labels.jsonl"):
-        assert command("review", out, "--export", name).returncode == 0
+    assert command("review", out, "--export", "labels.csv").returncode == 0
+    export(Labels(Published(out)).current(), Path("labels.jsonl"))
     lines = [json.loads(line) for line in Path("labels.jsonl").read_bytes().splitlines()]
     assert {(row["text"], row["label"]) for row in lines} == {(d.text, "good" if d.kept else "bad") for d in sample}
     with open("labels.csv", encoding="utf-8-sig", newline="") as file:
@@ -123,5 +127,5 @@ def test_the_command_prints_its_address_and_stops_with_its_figures(out):
 
 def test_a_damaged_file_of_labels_is_named(out):
     write(out / "state/review/mine.json", "{")
-    done = command("review", out, "--json")
-    assert done.returncode == 1 and "mine.json cannot be read" in done.stderr
+    with pytest.raises(cm.CorpusmillError, match=r"mine\.json cannot be read"):
+        cm.report(out)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from corpusmill.audit.excerpts import COMPARED_CHARS, differences, excerpts, placeholders
 from corpusmill.audit.history import History, Trail
 from corpusmill.audit.published import SPLITS, PathLike, Published
-from corpusmill.audit.survey.model import Marked, StepFacts
+from corpusmill.audit.survey.model import Marked, StepFacts, similarity
 from corpusmill.audit.wording import shortened
 from corpusmill.engine.store import CacheDamaged, DiskStore, read_value, require
 from corpusmill.engine.stored import Stored
@@ -43,7 +43,7 @@ class Passage:
 class Twin:
     id: str
     origin: str
-    similarity: float | None
+    similarity: float
     text: str | None
     differences: Marked  # from the twin to this document, if work/ is still there
 
@@ -116,7 +116,7 @@ def _explanation(run: Published, record: dict[str, Any], fate: dict[str, Any] | 
         {name: fate[name] for name in ("stage", "reason", "value", "limit", "detail")} if is_removed else None,
         text and shortened(text, TEXT_CHARS),
         passages,
-        _twin(run, fate, text if versions else None) if fate.get("duplicate_of_origin") else None,
+        _twin(run, fate, reached[-1], text if versions else None) if fate.get("duplicate_of_origin") else None,
         [copy["id"] for copy in copies],
     )
 
@@ -159,10 +159,14 @@ def _sampled(run: Published, origin: str) -> str | None:
     return next((example.text for example in examples if example.origin == origin), None)
 
 
-def _twin(run: Published, fate: dict[str, Any], own_text: str | None) -> Twin:
+def _twin(run: Published, fate: dict[str, Any], step: StepFacts, own_text: str | None) -> Twin:
     found = next(run.find(SPLITS, ["origin"], [fate["duplicate_of_origin"]]), {})
     text = _masked(found.get("text"), COMPARED_CHARS)
     marked = differences(text, own_text) if text and own_text and text != own_text else []
     return Twin(
-        fate["duplicate_of"], fate["duplicate_of_origin"], fate["value"], text and shortened(text, TEXT_CHARS), marked
+        fate["duplicate_of"],
+        fate["duplicate_of_origin"],
+        similarity(step.title, fate["value"]),
+        text and shortened(text, TEXT_CHARS),
+        marked,
     )

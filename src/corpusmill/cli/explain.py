@@ -50,8 +50,7 @@ def _print(found: "Explanation") -> None:
             say(f"    {marked(stage.edits)}")
     if twin := found.twin:
         say()
-        similarity = "" if twin.similarity is None else f", similarity {figure(twin.similarity)}"
-        say(f"Its twin is {twin.id} ({twin.origin}){similarity}.")
+        say(f"Its twin is {twin.id} ({twin.origin}), similarity {figure(twin.similarity)}.")
         say(f"    {marked(twin.differences) or twin.text or '(not in this corpus)'}")
     if found.copies:
         say()

@@ -4,9 +4,9 @@ import datetime
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, StringConstraints, field_validator
 
-from corpusmill.recipe.entries import Mistake, check_options
+from corpusmill.recipe.entries import Mistake, Section, check_options
 
 Item = Literal[
     "exact_duplicates", "near_duplicates", "quality", "personal_data", "validation",
@@ -16,18 +16,9 @@ ITEMS: tuple[Item, ...] = get_args(Item)
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+class Gate(Section):
+    title = "check"
 
-    @model_validator(mode="before")
-    @classmethod
-    def _has_known_options(cls, written: Any) -> Any:
-        if isinstance(written, Mapping):
-            check_options("check" if cls is Gate else "card", cls.model_fields, written)
-        return {} if written is None else written
-
-
-class Gate(_Section):
     over_training: bool = Field(False, description="The model will go over these tokens repeatedly, on purpose.")
     waive: dict[Item, Words] = Field({}, description="Items that may fail, each with a reason that the card prints.")
 
@@ -43,7 +34,9 @@ class Gate(_Section):
         return waive
 
 
-class Card(_Section):
+class Card(Section):
+    title = "card"
+
     name: Words | None = Field(None, description="By default, made of the sources' names.")
     description: Words | None = None
     creator: Words | None = Field(None, description="The person or organization that publishes it.")

@@ -27,9 +27,9 @@ from corpusmill.formats.chunks import CHUNK_BYTES
 from corpusmill.formats.files import InputFile
 from corpusmill.keys import digest
 from corpusmill.recipe.entries import Mistake, build_stage
-from corpusmill.stages import Pii
 from corpusmill.stages.base import DOCUMENT_COLUMNS, Stage
 from corpusmill.stages.batch import Batch
+from corpusmill.stages.safety.pii import Pii
 from corpusmill.text.buffers import TEXT, matches, slices
 
 BREAKERS_PER_FILE = 5000  # that are traced to their edits

@@ -13,7 +13,7 @@ from corpusmill.audit.review.documents import SAMPLE_SIZE, reviewable
 from corpusmill.audit.review.figures import saved_figures
 from corpusmill.errors import CorpusmillError
 from corpusmill.mixing.budget import estimated_tokens
-from corpusmill.stages.safety.licence_terms import licence_problem
+from corpusmill.stages.safety.licence_terms import Use, licence_problem
 
 MOST_NEAR_COPIES, MOST_PUSHED_PAST = 0.001, 0.05  # shares of the documents
 _MIX_ROUNDING = 0.001  # a mixture is made of whole documents, so it may end just short of its budget
@@ -132,7 +132,7 @@ def _tokens(run: Published, seen: Seen) -> Finding:
 def _licences(run: Published, seen: Seen) -> Finding:
     licences = seen.answers("licence")
     steps = (step for facts in run.findings.survey.sources.values() for step in facts.steps)
-    use = next((step.options["use"] for step in steps if step.title == "license"), "commercial")
+    use: Use = next((step.options["use"] for step in steps if step.title == "license"), "commercial")
     found = [
         f"{count:,} documents: {problem.cause}."
         for licence, count in licences.most_common()

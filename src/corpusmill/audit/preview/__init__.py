@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,10 +83,10 @@ def preview(
         out = Output(str(recipe.output or scratch / "out"), recipe.folder)
         files = find_inputs(recipe, whole, out)
         for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in whole.chains.values())
-        workers = count_workers(
-            workers, memory, sum(file.size for own in files.values() for file in own), for_models + for_tokens
-        )
+        total = sum(file.size for own in files.values() for file in own)
+        workers = count_workers(workers, memory, total, for_models + for_tokens)
         free, left_out = without_paid(whole)
+        # Kernels load in the first run on next to nothing, and the second shows what any run costs, however small.
         small = _samples(recipe, whole, files, _WARM_UP, scratch / "small")
         trial(recipe, free, whole, small, scratch / "cold")
         start_up = _IMPORT_SECONDS * min(workers, 2) + time.perf_counter() - started
@@ -94,9 +94,11 @@ def preview(
         samples = _samples(recipe, whole, files, size, scratch / "sample")
         state = out.state if paid and recipe.output else None  # the real run then need not pay for these again
         tried = trial(recipe, whole if paid else free, whole, samples, scratch / "run", state, progress)
-    stood_for, total = (sum(getattr(own, name) for own in samples.values()) for name in ("stands_for", "size"))
+    stood_for = sum(own.stands_for for own in samples.values())
     forecast = _forecast(tried, samples, start_up, fixed.seconds, workers)
     survey, caveats = tried.findings.survey, _caveats(recipe, whole, samples, [] if paid else left_out)
+    cut = {f"{source}/{name}" for source, own in samples.items() for name in own.cut}
+    caveats += [f"{file} is damaged: {cause}." for file, cause in tried.summary.damaged.items() if file not in cut]
     return Preview(stood_for / total if total else 1, tried.summary, survey.dropped, survey.edits, forecast, caveats)
 
 
@@ -111,7 +113,7 @@ def _samples(
 
 
 def _forecast(tried: Trial, samples: dict[str, Sample], start_up: float, fixed: float, workers: int) -> Forecast:
-    survey, totals = tried.findings.survey, Counter[str]()
+    survey, totals = tried.findings.survey, defaultdict[str, float](float)
     for source, stages in tried.summary.funnel.items():
         facts, scale = survey.sources[source], samples[source].scale
         as_copies = sum(stage.removed for stage in stages if stage.stage in survey.copies_by_threshold)
@@ -123,7 +125,8 @@ def _forecast(tried: Trial, samples: dict[str, Sample], start_up: float, fixed: 
             "tokens": facts.kept_bytes / tried.findings.bytes_per_token[source],
             "text": max(facts.bytes_after.values(), default=0),
         }
-        totals.update({name: value * scale for name, value in own.items()})
+        for name, value in own.items():
+            totals[name] += value * scale
         totals["sampled_text"] += own["text"]
     scale = totals["text"] / totals["sampled_text"] if totals["sampled_text"] else 1
     skipping = sum(sample.skipping_seconds * sample.scale for sample in samples.values())

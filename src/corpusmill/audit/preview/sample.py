@@ -3,36 +3,46 @@
 The sample is made of files in the source's own formats, so that a real run can be made on it.
 """
 
+import copy
 import math
 import re
 import time
+import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from corpusmill.audit.preview.record_starts import (
+    GZIP,
+    Finder,
+    Reader,
+    has_json_lines,
+    line_start,
+    next_start,
+    read_at,
+    thinned,
+    warc_member_start,
+    warc_start,
+)
+from corpusmill.formats import archives
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.formats.files import InputFile
 from corpusmill.formats.readers import format_of
-from corpusmill.formats.stream import Stream, detect_encoding, read_whole
+from corpusmill.formats.stream import Stream
 
 WINDOW = 96 << 10  # bytes of text taken at one place
 REACH = 80  # a stream cannot be entered midway, so it is read for at most so many times its share
-_SMALL_FILE, _BLOCK, _LONGEST_RECORD = 256 << 10, 64 << 10, 8 << 20
-_GZIP, _ZSTD, _SLOW = b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", (b"BZh", b"\xfd7zXZ")
-_JSON_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{[^\n\0]*\}[ \r]*\n")
-_COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz|parquet|epub)$")
-_CAN_BE_CUT = ("jsonl", "json", "warc", "csv", "tsv", "mediawiki")
-
-_Reader = Callable[[int, int], bytes]  # from a place, so many bytes
-_Finder = Callable[[bytes], int]  # the first start of a record in a block, after its first byte; or -1
+_SMALL_FILE, _LONGEST_RECORD = 256 << 10, 8 << 20
+_ZSTD, _SLOW = b"\x28\xb5\x2f\xfd", (b"BZh", b"\xfd7zXZ")
+_COMPRESSED = re.compile(r"\.(?:gz|gzip|zst|zstd|bz2|xz|parquet|epub|zip|tgz)$")
+_OF_RECORDS = ("jsonl", "json", "parquet", "warc", "csv", "tsv", "mediawiki")
 
 
 @dataclass
@@ -41,6 +51,7 @@ class Sample:
     files: list[InputFile] = field(default_factory=list)
     stands_for: float = 0  # of those bytes
     unseen: float = 0  # bytes that had no chance, at the ends of streams
+    cut: list[str] = field(default_factory=list)  # files that look damaged only because their end is left off
     unreadable: list[str] = field(default_factory=list)
     skipping_seconds: float = 0  # that a run would take to decompress what the sample holds as plain text
 
@@ -57,7 +68,7 @@ def draw(files: list[InputFile], options: ReadOptions, text_bytes: int, folder: 
     if rate > 0.8:
         return Sample(sample.size, files, sample.size)
     folder.mkdir(parents=True)
-    large = [k for k, file in enumerate(files) if file.size > _SMALL_FILE and formats[k] in (*_CAN_BE_CUT, "parquet")]
+    large = [k for k, file in enumerate(files) if _can_be_cut(file, formats[k])]
     stride = math.ceil(len(large) / max(2 * text_bytes // WINDOW, 1)) or 1
     drawer = _Drawer(sample, folder)
     for k in large[stride // 2 :: stride] or large[:1]:
@@ -70,6 +81,12 @@ def draw(files: list[InputFile], options: ReadOptions, text_bytes: int, folder: 
         sample.files.append(file)
         sample.stands_for += file.size
     return sample
+
+
+def _can_be_cut(file: InputFile, format: str | None) -> bool:
+    if format in ("code", "paper"):  # a small archive may be one document
+        return file.size > _LONGEST_RECORD and archives.is_archive(file.name) and (file.named or format == "paper")
+    return file.size > _SMALL_FILE and format in _OF_RECORDS
 
 
 def _text_in(file: InputFile, format: str | None) -> float:
@@ -100,25 +117,28 @@ class _Drawer:
             with file.open() as opened:
                 if format == "parquet":
                     self._rows(file, pq.ParquetFile(opened, buffer_size=1 << 20, pre_buffer=False), share, places)
+                elif opened.read(2) == b"PK":
+                    self._members(file, zipfile.ZipFile(opened), share)
                 else:
-                    self._records(file, partial(_read, opened), format, share, places)
-        except (pa.ArrowException, OSError):
+                    self._records(file, partial(read_at, opened), format, share, places)
+        except (pa.ArrowException, OSError, *archives.BROKEN):
             self._sample.unreadable.append(file.name)
 
-    def _records(self, file: InputFile, read: _Reader, format: str, share: float, places: int) -> None:
+    def _records(self, file: InputFile, read: Reader, format: str, share: float, places: int) -> None:
         magic = read(0, 8)
-        is_lines = format in ("jsonl", "json") and not magic.startswith(_SLOW) and _has_json_lines(file)
+        is_lines = format in ("jsonl", "json") and not magic.startswith(_SLOW) and has_json_lines(file)
         is_plain_warc = magic.startswith(b"WARC/")
-        find = _line_start if is_lines else _warc_start if is_plain_warc else _warc_member_start
-        if is_lines and magic.startswith((_GZIP, _ZSTD)):
+        find = line_start if is_lines else warc_start if is_plain_warc else warc_member_start
+        if is_lines and magic.startswith((GZIP, _ZSTD)):
             self._lines(file, share)
-        elif is_lines or (format == "warc" and _next(read, find, 1, _LONGEST_RECORD) < _LONGEST_RECORD):
+        elif is_lines or (format == "warc" and next_start(read, find, 1, _LONGEST_RECORD) < _LONGEST_RECORD):
             name = "sample.jsonl" if is_lines else "sample.warc" if is_plain_warc else "sample.warc.gz"
             self._windows(file, name, read, find, share, places)
         else:
             length = min(max(int(share * file.size), _SMALL_FILE * (4 if magic.startswith(_SLOW) else 1)), file.size)
             self._append(file.name, read(0, length), length)
             self._sample.unseen += file.size - length
+            self._sample.cut.append(file.name)
 
     def finish(self) -> None:
         for k, batches in enumerate(self._batches.values()):
@@ -137,22 +157,32 @@ class _Drawer:
             file.write(content)
         self._sample.stands_for += stands_for
 
-    def _windows(self, file: InputFile, name: str, read: _Reader, find: _Finder, share: float, places: int) -> None:
+    def _windows(self, file: InputFile, name: str, read: Reader, find: Finder, share: float, places: int) -> None:
         """A record is taken if it starts inside a window, which gives long and short ones the same chance."""
         spacing, luck = file.size / places, zlib.crc32(file.name.encode()) / 2**32
         for k in range(places):
             opening = spacing * (k + (1 - share) * ((luck + k * 0.618) % 1))
-            start, end = (_next(read, find, int(place), file.size) for place in (opening, opening + share * spacing))
+            start, end = (
+                next_start(read, find, int(place), file.size) for place in (opening, opening + share * spacing)
+            )
             content = read(start, end - start) if end > start else b""
-            ending = b"\n" if content and find is _line_start and not content.endswith(b"\n") else b""
+            ending = b"\n" if content and find is line_start and not content.endswith(b"\n") else b""
             self._append(name, content + ending, share * spacing)
 
     def _lines(self, file: InputFile, share: float) -> None:
         reach, started = min(1, REACH * share), time.perf_counter()
         with closing(_Head(file, int(reach * file.size))) as stream:
-            self._append("sample.jsonl", b"".join(_thinned(stream.blocks(), share / reach)), share * file.size)
+            self._append("sample.jsonl", b"".join(thinned(stream.blocks(), share / reach)), share * file.size)
         self._sample.skipping_seconds += (time.perf_counter() - started) * share / reach
         self._sample.unseen += (1 - reach) * file.size
+
+    def _members(self, file: InputFile, archive: zipfile.ZipFile, share: float) -> None:
+        entries = [entry for entry in archive.infolist() if entry.file_size <= _LONGEST_RECORD]
+        total = sum(entry.compress_size for entry in entries) or 1
+        with zipfile.ZipFile(self._path(file.name), "w") as smaller:
+            for entry in entries[:: round(1 / share)]:
+                self._sample.stands_for += file.size * entry.compress_size / total
+                smaller.writestr(copy.copy(entry), archive.read(entry))
 
     def _rows(self, file: InputFile, parquet: pq.ParquetFile, share: float, places: int) -> None:
         total, count = parquet.metadata.num_rows, min(places, parquet.num_row_groups)
@@ -171,58 +201,3 @@ class _Drawer:
                 if left <= 0:
                     break
         self._sample.unseen += (1 - reach) * file.size
-
-
-def _has_json_lines(file: InputFile) -> bool:
-    """In UTF-8, since pieces of several files are put together."""
-    head = read_whole(file, 1 << 20)
-    return bool(_JSON_LINE.match(head)) and detect_encoding(head[:_BLOCK]) == "utf-8"
-
-
-def _thinned(blocks: Iterator[bytes], share: float) -> Iterator[bytes]:
-    """The lines that start in the first `share` of each block."""
-    unfinished = None
-    for block in blocks:
-        first = block.find(b"\n") + 1
-        if unfinished is not None:
-            unfinished += block[:first] if first else block
-            if first:
-                yield unfinished
-                unfinished = None
-        if 0 < first <= (wanted := math.ceil(share * len(block))):
-            if end := block.find(b"\n", wanted) + 1:
-                yield block[first:end]
-            else:
-                unfinished = block[first:]
-
-
-def _read(file: IO[bytes], start: int, length: int) -> bytes:
-    unbuffered = getattr(file, "raw", file)  # a remote file's buffer would fetch megabytes for each window
-    unbuffered.seek(start)
-    return unbuffered.read(length)
-
-
-def _next(read: _Reader, find: _Finder, place: int, end: int) -> int:
-    """Where the first record at or after a place starts, or `end`."""
-    if place == 0:
-        return 0
-    for start in range(place - 1, end, _BLOCK):
-        if (found := find(read(start, _BLOCK + 1024))) >= 0:
-            return start + found
-    return end
-
-
-def _line_start(block: bytes) -> int:
-    return block.find(b"\n") + 1 or -1
-
-
-def _warc_start(block: bytes) -> int:
-    return found.start() + 1 if (found := re.search(rb"\nWARC/1\.\d\r?\n", block)) else -1
-
-
-def _warc_member_start(block: bytes) -> int:
-    for found in re.finditer(re.escape(_GZIP), block[1:]):
-        with suppress(zlib.error):
-            if zlib.decompressobj(31).decompress(block[found.start() + 1 :][:1024], 5) == b"WARC/":
-                return found.start() + 1
-    return -1

@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,19 +10,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.audit.excerpts import excerpts
 from corpusmill.audit.history import History, Trail
-from corpusmill.audit.survey.model import Example
+from corpusmill.audit.survey.model import Example, similarity
+from corpusmill.audit.survey.shown import URL_CHARS, examples, history_of, seen_by, unshown
 from corpusmill.engine.plan import READ
 from corpusmill.engine.program import Total
 from corpusmill.engine.shard import ShardState
 from corpusmill.engine.store import write_value
-from corpusmill.engine.stored import Stored, as_entry
 from corpusmill.stages.corpus import ROW_BITS
 from corpusmill.text.buffers import TEXT, heads
 from corpusmill.text.hashing import content_hashes, mixed
 
-DROPPED_CHARS, URL_CHARS, OPENING_BYTES = 1500, 200, 2000
+DROPPED_CHARS, OPENING_BYTES = 1500, 2000
 SIMILARITY_STEPS = 100
 _TWINS, _COPIES = 4, 2  # from each shard and deduplicator, and for each twin
 _DATE = r'"(?:WARC-Date|date|timestamp|published|created|created_at)":"(?P<date>[12]\d{3}-[01]\d-[0-3]\d)'
@@ -65,10 +65,9 @@ def glance(owner: str, rates: Rates, state: ShardState) -> dict[str, Any]:
     write_value(state.store, f"{owner}/{state.ref.number}", trail)
     sizes = _count_bytes(state, history, totals)
     _count_kept(state, totals)
-    for removal in state.removals:
-        if removal.twins is not None and removal.breach.value is not None:
-            steps = np.floor(removal.breach.value * SIMILARITY_STEPS + 1e-9).astype(int)
-            totals.update({("copies", removal.stage, step): n for step, n in Counter(steps.tolist()).items()})
+    for stage, _, _, similarities in _copies(state):
+        steps = np.floor(similarities * SIMILARITY_STEPS + 1e-9).astype(int).clip(0, SIMILARITY_STEPS)
+        totals.update({("copies", stage, step): n for step, n in Counter(steps.tolist()).items()})
     found = {"totals": totals, "rows": (state.ref.number, len(state.every_row))}
     if state.ref.number % (stride := rates.strides[state.ref.source]):
         return found
@@ -85,39 +84,6 @@ def glance(owner: str, rates: Rates, state: ShardState) -> dict[str, Any]:
         list(heads(history.last(after), OPENING_BYTES)),
     )
     return found | {"samples": samples}
-
-
-def history_of(state: ShardState) -> History:
-    layers = {edit.stage: edit.entry for edit in state.text_edits}
-    for step, rows, outputs, _ in state.passages:
-        if outputs and step.label in state.created:
-            children = [outputs.at(f"text_{k}", rows).cast(TEXT).drop_null() for k in range(step.stage.columns.creates)]
-            layers[step.label] = Stored(
-                as_entry({"row": state.created[step.label], "text": pa.concat_arrays(children)})
-            )
-    return History([(label, layers[label]) for label in state.chain.labels if label in layers])
-
-
-def unshown(state: ShardState) -> np.ndarray:
-    """The rows that were taken down, and so appear in no sample."""
-    erasing = {eraser.label for eraser in state.chain.erasers}
-    return np.concatenate([np.zeros(0, int), *(r.breach.places for r in state.removals if r.stage in erasing)])
-
-
-def seen_by(state: ShardState, history: History, label: str, rows: np.ndarray) -> pa.Array:
-    """The texts as they reached a stage, or for pages as they left the stage that extracts them."""
-    labels = state.chain.labels
-    earlier = [name for name, _ in history.layers if labels.index(name) < labels.index(label)]
-    return history.after(earlier[-1] if earlier else label, rows)
-
-
-def examples(state: ShardState, rows: np.ndarray, texts: pa.Array, chars: int) -> list[Example]:
-    ids, origins = (state.column(name, rows).to_pylist() for name in ("id", "origin"))
-    urls = excerpts(state.read.at("url", rows % len(state.read.rows)), URL_CHARS)
-    return [
-        Example(id, origin, url or None, text)
-        for id, origin, url, text in zip(ids, origins, urls, excerpts(texts, chars), strict=True)
-    ]
 
 
 def _count_bytes(state: ShardState, history: History, totals: Total) -> np.ndarray:
@@ -159,8 +125,10 @@ def _measures(state: ShardState, rows: np.ndarray, sizes: np.ndarray) -> pa.Tabl
         if step.label in state.created:
             born_at[state.created[step.label]] = left_at[state.created[step.label]] = k
         wanted = {name for limit in step.stage.limits() for name in (limit.measure, limit.by, limit.value) if name}
+        # The cache may hold outputs from an earlier run for records that did not get so far in this one.
+        reached = pa.array(np.arange(len(rows)), mask=left_at[rows] < k)
         for name in sorted(wanted) if outputs else ():
-            values = outputs.at(name, rows)  # type: ignore[union-attr]
+            values = outputs.at(name, rows).take(reached)  # type: ignore[union-attr]
             is_label = name in step.stage.columns.labels or values.type in (TEXT, pa.string())
             columns[f"{step.label}.{name}"] = values.cast(TEXT if is_label else pa.float64())
     for k, removal in enumerate(state.removals, 1):
@@ -186,7 +154,7 @@ def entered_step(sample: pa.Table, place: int | np.ndarray) -> np.ndarray:
 
 
 def _languages(state: ShardState, rows: np.ndarray, left_at: np.ndarray) -> pa.Array:
-    """The cache may hold a label from an earlier run for a record that did not get so far in this one."""
+    """Null for a record that went before it was labelled."""
     labelling = [k for k, step in enumerate(state.chain.steps) if "language" in step.stage.columns.edits]
     reached = left_at[rows] > (labelling[0] if labelling else -1)
     return pc.if_else(reached, state.column("language", rows).cast(TEXT), pa.scalar(None, TEXT))
@@ -215,14 +183,20 @@ def _dropped(state: ShardState, history: History, rates: Rates) -> list[tuple[st
     return dropped
 
 
+def _copies(state: ShardState) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    """Each deduplicator, with the rows that it removed, their twins, and how similar they are."""
+    titles = {step.label: step.stage.recipe_name for step in state.chain.steps}
+    for stage, breach, _, twins in state.removals:
+        if twins is not None:
+            yield stage, breach.places, twins, similarity(titles[stage], breach.value)
+
+
 def _pairs(state: ShardState) -> list[Pair]:
     pairs = []
-    for removal in state.removals:
-        if removal.twins is not None and removal.breach.value is not None:
-            twins, counts = np.unique(removal.twins, return_counts=True)
-            for k in np.argsort(-counts, kind="stable")[:_TWINS]:
-                for place in np.flatnonzero(removal.twins == twins[k])[:_COPIES]:
-                    copy = state.ref.number << ROW_BITS | int(removal.breach.places[place])
-                    value = float(removal.breach.value[place])
-                    pairs.append(Pair(int(twins[k]), copy, removal.stage, value, int(counts[k])))
+    for stage, rows, twins, similarities in _copies(state):
+        distinct, counts = np.unique(twins, return_counts=True)
+        for k in np.argsort(-counts, kind="stable")[:_TWINS]:
+            for place in np.flatnonzero(twins == distinct[k])[:_COPIES]:
+                copy = state.ref.number << ROW_BITS | int(rows[place])
+                pairs.append(Pair(int(distinct[k]), copy, stage, float(similarities[place]), int(counts[k])))
     return pairs

@@ -7,6 +7,11 @@ Marked = list[tuple[Literal["same", "gone", "new"], str]]  # two texts as one, w
 Side = Literal["min", "max"]
 
 
+def similarity(stage_title: str, value: Any) -> Any:
+    """From a copy's value in the ledger, where simhash has the bits that differ."""
+    return 1 - value / 64 if stage_title == "simhash" else value
+
+
 @dataclass
 class Bound:
     """One side of a stage's limit on one measure."""

@@ -18,6 +18,7 @@ from corpusmill.text.buffers import to_mask
 
 BARS, MOST_HISTOGRAMS, NEIGHBOURS = 40, 120, 2
 _FEWEST = 20  # documents
+_HUGE, _TINY = 1e100, 1e-9  # what a user's stage measures must not overflow the scale
 _WIDE = 30  # a ratio of the largest value to the median from which the scale is logarithmic
 
 
@@ -42,7 +43,7 @@ def _bounds(stage: Stage, limit: Limit) -> Iterator[Bound]:
     sides: dict[Side, float | Mapping[str, float] | None] = {"min": limit.at_least, "max": limit.at_most}
     for side, bound in sides.items():
         values = dict(bound) if isinstance(bound, Mapping) else {} if bound is None else {"": bound}
-        if values := {group: float(value) for group, value in values.items() if math.isfinite(value)}:
+        if values := {group: float(value) for group, value in values.items() if abs(value) < _HUGE}:
             by = limit.by if isinstance(bound, Mapping) else None
             yield Bound(limit.measure, limit.reason, side, by, values, _option(stage, f"{side}_{limit.measure}", bound))
 
@@ -80,8 +81,8 @@ def _of_step(step: Step, sources: list[str], sample: pa.Table, entered: np.ndarr
     }
     numbers, weights, shown = (sample[name].to_numpy()[rows] for name in ("number", "weight", "shown"))
     broken = np.zeros(len(rows), int)
-    for limit in limits:
-        for breach in breaches([limit], columns.__getitem__, len(rows)):
+    for each in limits:
+        for breach in breaches([each], columns.__getitem__, len(rows)):
             broken[breach.places] += 1
 
     @cache
@@ -102,10 +103,10 @@ def _of_step(step: Step, sources: list[str], sample: pa.Table, entered: np.ndarr
             excess = sign * (measured - limit)
             breaks = finite & (excess > 0)
             otherwise_passes = broken - breaks == 0
-            edges = _edges(measured[finite], limit)
+            edges = histogram_edges(measured[finite], limit)
             bars = np.searchsorted(edges, measured[finite], "left" if bound.side == "max" else "right")
             counts, passing = (
-                np.bincount(bars, each[finite], len(edges) + 1) for each in (weights, weights * otherwise_passes)
+                np.bincount(bars, own[finite], len(edges) + 1) for own in (weights, weights * otherwise_passes)
             )
             keeps = np.cumsum(passing)[:-1] if bound.side == "max" else passing.sum() - np.cumsum(passing)[:-1]
             keeps += weights[member & ~finite & otherwise_passes].sum()
@@ -129,11 +130,11 @@ def _whole(counts: np.ndarray) -> list[int]:
     return counts.round().astype(int).tolist()
 
 
-def _edges(values: np.ndarray, limit: float) -> np.ndarray:
+def histogram_edges(values: np.ndarray, limit: float) -> np.ndarray:
     """Round numbers that span nearly all the values, with the limit among them."""
-    ordered = np.sort(values)
+    ordered = np.sort(values).clip(-_HUGE, _HUGE)
     low, median, high = ordered[(np.array([0.002, 0.5, 0.998]) * len(values)).astype(int)]
-    reach = abs(limit) / 5 or (high - low) / 5 or 1
+    reach = max(abs(limit) / 5 or (high - low) / 5 or 1, _TINY)
     floor = 0 if min(low, limit) >= 0 else -np.inf
     low, high = max(min(low, limit - reach), floor), max(high, limit + reach)
     is_count = limit == round(limit) and (ordered == ordered.round()).all() and high > 1

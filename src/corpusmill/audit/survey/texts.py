@@ -9,8 +9,9 @@ import numpy as np
 
 from corpusmill.audit.excerpts import COMPARED_CHARS, differences, excerpts, placeholders
 from corpusmill.audit.history import History
-from corpusmill.audit.survey.glance import Pair, examples, history_of, seen_by, unshown
+from corpusmill.audit.survey.glance import Pair
 from corpusmill.audit.survey.model import Cluster, Copy, Edit, Example
+from corpusmill.audit.survey.shown import examples, history_of, seen_by, unshown
 from corpusmill.audit.wording import shortened
 from corpusmill.engine.shard import ShardState, rows_of
 from corpusmill.stages.corpus import ROW_BITS
@@ -32,7 +33,7 @@ def by_shard(wanted: Iterable[Wanted]) -> dict[int, list[Wanted]]:
 
 
 def fetch(wanted: dict[int, list[Wanted]], for_edits: set[int], state: ShardState) -> dict[str, Any]:
-    history, batches, found = history_of(state), defaultdict(list), {}
+    history, batches, found = history_of(state), defaultdict(list), dict[Wanted, Example]()
     hidden = set(unshown(state).tolist())
     for each in wanted.get(state.ref.number, ()):
         if each.number & (1 << ROW_BITS) - 1 not in hidden:

@@ -1,0 +1,46 @@
+"""A shard's documents as the survey may show them."""
+
+import numpy as np
+import pyarrow as pa
+
+from corpusmill.audit.excerpts import excerpts
+from corpusmill.audit.history import History
+from corpusmill.audit.survey.model import Example
+from corpusmill.engine.shard import ShardState
+from corpusmill.engine.stored import Stored, as_entry
+from corpusmill.text.buffers import TEXT
+
+URL_CHARS = 200
+
+
+def history_of(state: ShardState) -> History:
+    layers = {edit.stage: edit.entry for edit in state.text_edits}
+    for step, rows, outputs, _ in state.passages:
+        if outputs and step.label in state.created:
+            children = [outputs.at(f"text_{k}", rows).cast(TEXT).drop_null() for k in range(step.stage.columns.creates)]
+            layers[step.label] = Stored(
+                as_entry({"row": state.created[step.label], "text": pa.concat_arrays(children)})
+            )
+    return History([(label, layers[label]) for label in state.chain.labels if label in layers])
+
+
+def unshown(state: ShardState) -> np.ndarray:
+    """The rows that were taken down, and so appear in no sample."""
+    erasing = {eraser.label for eraser in state.chain.erasers}
+    return np.concatenate([np.zeros(0, int), *(r.breach.places for r in state.removals if r.stage in erasing)])
+
+
+def seen_by(state: ShardState, history: History, label: str, rows: np.ndarray) -> pa.Array:
+    """The texts as they reached a stage, or for pages as they left the stage that extracts them."""
+    labels = state.chain.labels
+    earlier = [name for name, _ in history.layers if labels.index(name) < labels.index(label)]
+    return history.after(earlier[-1] if earlier else label, rows)
+
+
+def examples(state: ShardState, rows: np.ndarray, texts: pa.Array, chars: int) -> list[Example]:
+    ids, origins = (state.column(name, rows).to_pylist() for name in ("id", "origin"))
+    urls = excerpts(state.read.at("url", rows % len(state.read.rows)), URL_CHARS)
+    return [
+        Example(id, origin, url or None, text)
+        for id, origin, url, text in zip(ids, origins, urls, excerpts(texts, chars), strict=True)
+    ]
