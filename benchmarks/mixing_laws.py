@@ -122,10 +122,9 @@ def main() -> None:
         ("exponential", exponential_losses),
         ("exponential", exponential_total),
     ):
-        miss, held = known_optimum(law, losses, 0.002, 10)
-        print(
-            f"{losses.__name__}: optimum within {miss:.2f} points (target 1); intervals hold it {held:.0%}", flush=True
-        )
+        (exact, _), (noisy, held) = known_optimum(law, losses, 0, 3), known_optimum(law, losses, 0.002, 10)
+        print(f"{losses.__name__}: optimum within {exact:.2f} points (target 1),", end=" ")
+        print(f"and with noise {noisy:.2f}, where the intervals hold {held:.0%} of the true weights", flush=True)
 
 
 if __name__ == "__main__":

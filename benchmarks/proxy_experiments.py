@@ -53,7 +53,8 @@ def doremi() -> None:
         "random": ["".join(rng.choices(letters, k=1000)) for _ in range(1200)],
         "repeated": ["The quick brown fox jumps over the lazy dog. " * 50] * 1500,
     }
-    corpusmill("mix", "doremi", recipe("doremi", real | useless))
+    corpusmill("mix", "doremi", path := recipe("doremi", real | useless))
+    corpusmill("mix", "doremi", path, "--rounds", "3")
 
 
 def search() -> None:

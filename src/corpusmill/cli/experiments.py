@@ -54,13 +54,13 @@ def domains(
     """Brings a recipe's documents up to date, and gives their domains and the recipe's seed."""
     from corpusmill import api
     from corpusmill.audit.published import Published
+    from corpusmill.engine.output import Output
     from corpusmill.mixing.proxies.domains import prepare
     from corpusmill.recipe.load import load
 
     recipe = load(path)
     with bench(result, size, tokens, device) as opened:
-        output = str(recipe.output or (opened.folder / "out").absolute())
-        output = output if "://" in output else str(recipe.folder / Path(output).expanduser())
+        output = str(Output(str(recipe.output), recipe.folder).folder if recipe.output else opened.folder / "out")
         if _holds_tokens(output, recipe.resolved()):
             print(f"{output} holds tokens, so its documents are used as they stand.", file=sys.stderr)
         else:
@@ -89,12 +89,12 @@ def _holds_tokens(output: str, resolved: dict[str, Any]) -> bool:
 
 
 def show(result: Path, as_json: bool, tables: Callable[[dict[str, Any]], list[Rows]]) -> None:
-    from corpusmill.cli.display import print_table
-
     record = json.loads(result.read_bytes())
     if as_json:
         print(json.dumps(record))
     else:
+        from corpusmill.cli.display import print_table
+
         for rows in tables(record):
             print_table(rows)
         if proxy := record.get("proxy"):

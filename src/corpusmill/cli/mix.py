@@ -21,7 +21,7 @@ def doremi(
     recipe: RecipeFile,
     output: WeightsOut = Path("doremi.json"),
     objective: Annotated[str, typer.Option(help="Or worst-loss: plain minimax, with no reference.")] = _OBJECTIVES[0],
-    rounds: Annotated[int, typer.Option(min=1, help="At most; it stops once the weights settle.")] = 3,
+    rounds: Annotated[int, typer.Option(min=1, help="Iterate until the weights settle, this often at most.")] = 1,
     seeds: Annotated[int, typer.Option(min=1, help="Runs to average in each round.")] = 3,
     size: shared.Size = None,
     proxy_tokens: shared.ProxyTokens = None,

@@ -44,7 +44,8 @@ def ablate(
     if small := [name for name in sets if name not in held_out]:
         needed = tokens.FEWEST_WINDOWS * shape.context
         raise RecipeError(f'"{small[0]}" is too small to validate on. Give --eval at least {needed:,} tokens of text.')
-    training = tokens.training_windows(_pieces(corpora, leaks), surveys, tokenizer, bench.proxy, bench.folder)
+    # Text for each seed: if all drew on one small sample, its luck would pass for a difference between the corpora.
+    training = tokens.training_windows(_pieces(corpora, leaks), surveys, tokenizer, bench, runs=len(seeds))
     sweep, alone = Sweep(bench, tokenizer, training), dict(zip(surveys, np.eye(len(surveys)), strict=True))
     pairs = [(later, earlier) for earlier, later in combinations(surveys, 2)]
     comparison, notes = compare(sweep, alone, seeds, held_out, np.full(len(sets), 1 / len(sets)), pairs)

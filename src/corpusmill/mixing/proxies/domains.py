@@ -66,7 +66,7 @@ def prepare(recipe: Recipe, corpus: Finished, bench: Bench) -> Domains:
                 f"({surveys[name].size:,} bytes) does not make two sets of {least:,} tokens."
             )
     pieces = _pieces(corpus, by, {name: aside[name] for name in validation})
-    sweep = Sweep(bench, tokenizer, tokens.training_windows(pieces, surveys, tokenizer, bench.proxy, bench.folder))
+    sweep = Sweep(bench, tokenizer, tokens.training_windows(pieces, surveys, tokenizer, bench))
     return Domains(by, list(surveys), sizes / sizes.sum(), bounds, validation, test, too_small, sweep)
 
 

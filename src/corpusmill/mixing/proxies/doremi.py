@@ -35,10 +35,11 @@ def doremi(domains: Domains, result: Path, *, worst_loss: bool, seeds: range, mo
         rounds.append({"weights": domains.named(weights), "moved": moved})
         if moved < _SETTLED:
             break
-    if not worst_loss and moved >= _SETTLED:
+    converged = bool(moved < _SETTLED) if len(rounds) > 1 else None
+    if converged is False:
         notes.append(
             f"Not converged: a weight moved by {moved:.3f} in round {number}. "
-            "If that is more than the seeds differ by, raise --rounds."
+            "With small proxies each round may only feed the domains that are ahead; then trust --rounds 1."
         )
     if weights.max() > _COLLAPSED:
         notes.append(f"The weights collapsed onto {domains.names[weights.argmax()]}. Check them with `mix search`.")
@@ -54,7 +55,7 @@ def doremi(domains: Domains, result: Path, *, worst_loss: bool, seeds: range, mo
         natural=domains.named(domains.natural),
         by_seed=domains.named(np.array([domains.bounds.fill(each) for each in by_seed]).T),
         rounds=rounds,
-        converged=None if worst_loss else bool(moved < _SETTLED),
+        converged=converged,
         bits_per_byte=dict(zip(domains.validation, losses.mean(axis=0).tolist(), strict=True)),
         proxy=domains.sweep.settings(),
         notes=notes,

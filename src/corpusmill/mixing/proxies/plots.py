@@ -10,7 +10,7 @@ import numpy as np
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")  # Okabe and Ito
 _DASHES = ("none", "6 3", "2 3")
 _WIDTH, _PLOT, _TOP, _ROW = 860, 520, 44, 26
-_MOST_POINTS = 200
+_MOST_POINTS = 40  # each is a mean over steps, between which the weights swing widely
 
 Scale = Callable[[float], float]
 

@@ -10,7 +10,8 @@ import pyarrow as pa
 from corpusmill.errors import RecipeError
 from corpusmill.mixing.proxies.batches import HeldOut, to_windows
 from corpusmill.mixing.proxies.corpus import Survey, Texts, hashes
-from corpusmill.mixing.proxies.sizes import Proxy, Shape
+from corpusmill.mixing.proxies.sizes import Shape
+from corpusmill.mixing.proxies.sweep import Bench
 from corpusmill.models import bpe
 from corpusmill.models.tokenizer import Tokenizer, load
 from corpusmill.text.buffers import TEXT
@@ -58,11 +59,12 @@ def held_out(tokenizer: Tokenizer, texts: list[str], shape: Shape) -> HeldOut | 
 
 
 def training_windows(
-    pieces: Iterable[Texts], surveys: Mapping[str, Survey], tokenizer: Tokenizer, proxy: Proxy, folder: Path
+    pieces: Iterable[Texts], surveys: Mapping[str, Survey], tokenizer: Tokenizer, bench: Bench, *, runs: int = 1
 ) -> dict[str, np.ndarray]:
-    """As much of each domain as a run could use, mapped from files. Hashes of origins pick the documents."""
+    """As much of each domain as so many runs could use, mapped from files. Hashes of origins pick the documents."""
+    proxy, folder = bench.proxy, bench.folder
     paths = {domain: folder / f"tokens-{k}.bin" for k, domain in enumerate(surveys)}
-    wanted = _BYTES_PER_TOKEN * proxy.tokens
+    wanted = _BYTES_PER_TOKEN * proxy.tokens * runs
     shares = {domain: max(wanted / of.size, _FEWEST_DOCUMENTS / of.documents) for domain, of in surveys.items()}
     for path in paths.values():
         path.write_bytes(b"")
