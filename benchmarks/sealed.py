@@ -10,9 +10,8 @@ import socket
 import subprocess
 import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -47,9 +46,7 @@ def _is_up(interface: str) -> bool:
 
 @contextmanager
 def s3_server() -> Iterator[None]:
-    """SeaweedFS, with one empty bucket."""
-    import s3fs
-
+    """SeaweedFS, with one bucket."""
     require_seal()
     identity = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
     with tempfile.TemporaryDirectory() as folder:
@@ -58,19 +55,31 @@ def s3_server() -> Iterator[None]:
         options += ["-volume.max=100", "-s3", f"-s3.port={S3_PORT}", "-s3.config=s3.json"]
         with subprocess.Popen(["weed", "server", "-dir=.", *options], cwd=folder, stderr=subprocess.DEVNULL) as server:
             try:
-                _wait_for(S3_PORT)
-                s3fs.S3FileSystem(endpoint_url=ENVIRONMENT["AWS_ENDPOINT_URL"], key=KEY, secret=SECRET).mkdir(BUCKET)
+                _wait_until_it_serves()
                 yield
             finally:
                 server.kill()
 
 
-def _wait_for(port: int) -> None:
-    for _ in range(1200):
-        try:
-            return urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz").close()
-        except OSError:
-            time.sleep(0.1)
+def _wait_until_it_serves() -> None:
+    """It takes writes a moment before it can give them back."""
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.session import Session
+
+    once, probe = Config(retries={"total_max_attempts": 1}), {"Bucket": BUCKET, "Key": "probe"}
+    address = ENVIRONMENT["AWS_ENDPOINT_URL"]
+    client = Session().create_client(
+        "s3", "us-east-1", endpoint_url=address, aws_access_key_id=KEY, aws_secret_access_key=SECRET, config=once
+    )
+    for _ in range(600):
+        with suppress(BotoCoreError, ClientError):
+            client.create_bucket(Bucket=BUCKET)
+        with suppress(BotoCoreError, ClientError):
+            client.put_object(Body=(content := os.urandom(200_000)), **probe)
+            if client.get_object(**probe)["Body"].read() == content:
+                return
+        time.sleep(0.2)
     raise TimeoutError("the S3 server did not start")
 
 

@@ -13,6 +13,8 @@ spec:
   backoffLimit: 3 # if the head is lost, a new cluster resumes from the cache on S3
   shutdownAfterJobFinishes: true
   rayClusterSpec:
+    rayVersion: "2.61.0" # that of the image
+    authOptions: {mode: token}
     headGroupSpec:
       rayStartParams: {num-cpus: "0"} # the driver runs here, and no tasks
       template:

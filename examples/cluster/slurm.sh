@@ -1,7 +1,7 @@
 #!/bin/bash
 # A run under Slurm: sbatch examples/cluster/slurm.sh recipe.yaml
 # Submit it from an environment that has corpusmill[ray], on a disk that all nodes share.
-# It has been run on one machine with stand-ins for srun and scontrol, and not on a real cluster.
+# It has been run on a single node with stand-ins for srun and scontrol, and not on a real cluster.
 #SBATCH --job-name=corpusmill
 #SBATCH --nodes=4
 #SBATCH --ntasks-per-node=1
@@ -14,7 +14,8 @@ set -euo pipefail
 mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
 address="${nodes[0]}:6379" # this script, and so the driver, runs on the first node
 options=(--num-cpus="$SLURM_CPUS_PER_TASK" --num-gpus="${SLURM_GPUS_ON_NODE:-0}" --object-store-memory=500000000 --block)
-export RAY_USAGE_STATS_ENABLED=0
+export RAY_USAGE_STATS_ENABLED=0 RAY_AUTH_MODE=token
+ray get-auth-token --generate >/dev/null # kept in ~/.ray, which the nodes share
 
 on() { srun --nodes=1 --ntasks=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" --nodelist="$1" "${@:2}" & }
 trap 'kill $(jobs -p)' EXIT
