@@ -1,16 +1,21 @@
 """Evaluates boosted trees, and sums along a tree of elements."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from corpusmill.text.jit import kernel
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 8192
 
 
-class Forest(NamedTuple):
-    """Complete trees of one depth. Node k has children 2k and 2k + 1, from the root at 1; greater goes right."""
+@dataclass(frozen=True)
+class Forest:
+    """Complete trees of one depth, at most 7. Node k has children 2k and 2k + 1, from the root at 1.
+
+    Greater goes right. A feature has at most 255 different thresholds.
+    """
 
     features: np.ndarray  # [tree, node]
     thresholds: np.ndarray  # [tree, node]
@@ -18,37 +23,58 @@ class Forest(NamedTuple):
 
     def predict(self, columns: np.ndarray) -> np.ndarray:
         """`columns` is [feature, row]."""
-        sums = np.zeros(columns.shape[1], np.float32)
-        _predict(columns, self.features, self.thresholds, self.leaves, np.empty(_ROWS_AT_ONCE, np.uint32), sums)
+        features, thresholds, places = self._splits
+        ranks, sums = np.zeros(columns.shape, np.uint8), np.zeros(columns.shape[1], np.float32)
+        _rank(columns, features, thresholds, ranks)
+        _predict(ranks, self.features, places, self.leaves, np.empty(_ROWS_AT_ONCE, np.uint8), sums)
         return sums
+
+    @cached_property
+    def _splits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The different features and thresholds in order, and the place of each node's among its feature's."""
+        splits, numbers = np.unique(self.features + 1j * self.thresholds, return_inverse=True)
+        places = numbers - np.searchsorted(splits.real, self.features)
+        return splits.real.astype(np.intp), splits.imag.astype(np.float32), places.astype(np.uint8)
+
+
+@kernel
+def _rank(columns: np.ndarray, features: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -> None:
+    """Counts the thresholds below each value. A vector holds four times as many of these bytes as of floats."""
+    for k in range(len(features)):
+        column, rank, threshold = columns[features[k]], ranks[features[k]], thresholds[k]
+        for row in range(len(rank)):
+            rank[row] += column[row] > threshold
 
 
 @kernel
 def _predict(
-    columns: np.ndarray,
-    features: np.ndarray,
-    thresholds: np.ndarray,
-    leaves: np.ndarray,
-    nodes: np.ndarray,
-    sums: np.ndarray,
+    ranks: np.ndarray, features: np.ndarray, places: np.ndarray, leaves: np.ndarray, room: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Takes many rows down a tree level by level. No step waits for another, and none branches."""
+    """Every node looks at every row and moves on its own. Those are vector steps, which following a path is not."""
     width = leaves.shape[1]
-    for first in range(0, len(sums), len(nodes)):
-        count = min(len(nodes), len(sums) - first)
+    for first in range(0, len(sums), len(room)):
+        nodes = room[: len(sums) - first]
         for tree in range(len(leaves)):
-            feature, threshold, leaf = features[tree], thresholds[tree], leaves[tree]
-            root = columns[feature[1], first : first + count]
-            for row in range(count):
-                nodes[row] = 2 + (root[row] > threshold[1])
-            level = 2
-            while level < width:
-                for row in range(count):
-                    node = nodes[row]
-                    nodes[row] = node + node + (columns[feature[node], np.uint64(first + row)] > threshold[node])
-                level *= 2
-            for row in range(count):
-                sums[np.uint64(first + row)] += leaf[nodes[row] - np.uint32(width)]
+            for row in range(len(nodes)):
+                nodes[row] = 1
+            for k in range(1, width):
+                rank, place, node = ranks[features[tree, k]][first:], places[tree, k], np.uint8(k)
+                for row in range(len(nodes)):
+                    child = np.uint8(2 * k + (rank[row] > place))
+                    nodes[row] = child if nodes[row] == node else nodes[row]
+            for row in range(len(nodes)):
+                sums[np.uint64(first + row)] += leaves[tree, np.uint64(nodes[row] - width)]
+
+
+@kernel
+def span_sums(values: np.ndarray, spans: np.ndarray, running: np.ndarray, sums: np.ndarray) -> None:
+    """`spans` is [kind, start or end, row], and `sums` is [kind, row]."""
+    running[0] = total = 0
+    for row in range(len(values)):
+        running[row + 1] = total = total + values[row]
+    for kind in range(len(sums)):
+        for row in range(len(values)):
+            sums[kind, row] = running[spans[kind, 1, row]] - running[spans[kind, 0, row]]
 
 
 @kernel

@@ -9,7 +9,7 @@ from corpusmill.text.html import tags
 from corpusmill.text.html.attributes import HIDDEN, WORD_BUCKETS
 from corpusmill.text.html.blocks import CONTEXTS, FIRST_CONTEXT, Blocks
 from corpusmill.text.html.slim import PAGE_TYPES
-from corpusmill.text.trees import along_paths, nearest_larger
+from corpusmill.text.trees import along_paths, nearest_larger, span_sums
 
 NAME_WEIGHTS = WORD_BUCKETS + len(tags.NAMES)  # one for each hashed word of a class or id, and one for each tag
 ANCESTORS = 5
@@ -60,10 +60,15 @@ class Layout:
             self._ancestors.append(larger[self._ancestors[-1]])
         first_blocks, end_blocks = elements["first_block"].astype(np.int64), elements["end_block"].astype(np.int64)
         self._spans = [(first_blocks[above], end_blocks[above]) for above in self._ancestors]
-        self._windows = [
+        windows = [
             (np.maximum(self._here - back, self._first), np.minimum(self._here + on + 1, self._end))
             for back, on in ((3, -1), (-1, 3), (12, 12))
         ]
+        self._all_spans = np.array([(self._first, self._end), *self._spans, *windows], np.uint32)
+        self._beside = {}
+        for step in (-2, -1, 1, 2):
+            there = self._here + step
+            self._beside[step] = np.where((there >= self._first) & (there < self._end), there, -1)
         self._widths = self._sums(self._width)
         self._names = named_elements(pages)
         self._kin = self._group_by_path(page)
@@ -91,20 +96,20 @@ class Layout:
             mass[0] / _UNIT,
             self._width / (mass[0] / _UNIT + 1),
         ]
-        added += [self._neighbour(chance, step) for step in (-2, -1, 1, 2)]
-        added += [part / _UNIT / (whole + 1) for part, whole in zip(mass, self._widths, strict=True)]
-        added += [part / (mass[0] + 1) for part in mass[1 : 1 + ANCESTORS]]
+        added += self._neighbours(chance, (-2, -1, 1, 2))
+        added += list(mass / _UNIT / (self._widths + 1))
+        added += list(mass[1 : 1 + ANCESTORS] / (mass[0] + 1))
         added += [part / _UNIT / (end - start) for part, (start, end) in zip(votes[1:3], self._spans, strict=False)]
         for values, whole in ((units, np.ones_like(units)), (units * self._width, self._width)):
             added.append(self._kin_sum(values) / _UNIT / self._kin_sum(whole))
         sure = self._sums(self._width * (chance > 0.8), 4)
-        added += [sure[0] / (mass[0] / _UNIT + 1), *(part / (sure[0] + 1) for part in sure[1:4])]
+        added += [sure[0] / (mass[0] / _UNIT + 1), *(sure[1:] / (sure[0] + 1))]
         added += self._distances((chance > 0.6) & (self._width >= PROSE_WIDTH))
         return np.array([*first, *added], np.float32)
 
     def _own_features(self, page: np.ndarray) -> list[np.ndarray]:
         blocks, width = self._pages.blocks, self._width
-        holder = self._pages.elements[blocks["element"]]
+        holder = self._pages.elements.take(blocks["element"])
         within = self._pages.elements["within"][self._opener]
         shares = [
             blocks[name] / width for name in ("linked", "bold", "coded", "digits", "capitals", "signs", "end_marks")
@@ -115,12 +120,12 @@ class Layout:
         _, first, group, copies = np.unique(
             blocks["hash"] + page.astype(np.uint64), return_index=True, return_inverse=True, return_counts=True
         )
-        near = [self._neighbour(values, step) for values in (width, shares[0], tag) for step in (-1, 1)]
+        near = [beside for values in (width, shares[0], tag) for beside in self._neighbours(values)]
         return [
             width, *shares, tag, copies[group], first[group] < self._here, within & HIDDEN, *near,
             *(blocks[name] for name in ("ends_sentence", "end_marks", "links", "images", "lines")),
             *(within >> FIRST_CONTEXT + k & 1 for k in range(len(CONTEXTS))),
-            *(np.where(self._neighbour(depth, step) < 0, 0, depth - self._neighbour(depth, step)) for step in (-1, 1)),
+            *(np.where(beside < 0, 0, depth - beside) for beside in self._neighbours(depth)),
             *self._distances(holder["tag"] == _H1),
         ]  # fmt: skip
 
@@ -133,8 +138,7 @@ class Layout:
         for values, total in ((self._width, widths[0]), (prose, proses[0] + 1)):
             before = np.cumsum(values) - values
             features.append((before - before[self._first]) / total)
-        for parts in (linked, proses):
-            features += [part / (whole + 1) for part, whole in zip(parts, widths, strict=True)]
+        features += [*(linked / (widths + 1)), *(proses / (widths + 1))]
         for k, (start, end) in enumerate(self._spans, 1):
             features += [widths[k] / widths[0], proses[k] / (proses[0] + 1), widths[k] / (end - start)]
         start, end = self._spans[0]
@@ -180,15 +184,17 @@ class Layout:
             features += [*self._sums(same, 4), *self._distances(same)]
         return features
 
-    def _sums(self, values: np.ndarray, first: int | None = None) -> list[np.ndarray]:
+    def _sums(self, values: np.ndarray, first: int | None = None) -> np.ndarray:
         """For each block, the sum over its page, each of its ancestors, and each window around it; or the first few."""
-        running = np.concatenate(([0], np.cumsum(values, dtype=np.int64)))
-        spans = ((self._first, self._end), *self._spans, *self._windows)[:first]
-        return [running.take(end) - running.take(start) for start, end in spans]
+        spans = self._all_spans[:first]
+        sums = np.empty((len(spans), len(values)))
+        span_sums(values.astype(np.int64), spans, np.empty(len(values) + 1, np.int64), sums)
+        return sums
 
-    def _neighbour(self, values: np.ndarray, step: int) -> np.ndarray:
-        there = self._here + step
-        return np.where((there >= self._first) & (there < self._end), np.roll(values, -step), -1)
+    def _neighbours(self, values: np.ndarray, steps: tuple[int, ...] = (-1, 1)) -> list[np.ndarray]:
+        """-1 beyond the page."""
+        padded = np.append(values, -1)
+        return [padded.take(self._beside[step]) for step in steps]
 
     def _distances(self, marked: np.ndarray) -> list[np.ndarray]:
         """Blocks back to the last marked one of the page, and on to the next."""

@@ -1,7 +1,7 @@
 """The model's file, and how it chooses blocks."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -30,13 +30,13 @@ class Extractor:
             with np.load(path) as arrays:
                 if arrays["format_version"] != FORMAT_VERSION:
                     raise ValueError(f"it has format {arrays['format_version']}")
-                forests = (Forest(*(arrays[f"{name}_{part}"] for part in Forest._fields)) for name in _FORESTS)
+                forests = (Forest(*(arrays[f"{name}_{part.name}"] for part in fields(Forest))) for name in _FORESTS)
                 return cls(arrays["name_weights"].astype(np.float32), *forests)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise ValueError(f"is no extractor that this release reads ({error})") from None
 
     def save(self, path: Path) -> None:
-        arrays = {f"{name}_{part}": array for name in _FORESTS for part, array in getattr(self, name)._asdict().items()}
+        arrays = {f"{name}_{part}": array for name in _FORESTS for part, array in asdict(getattr(self, name)).items()}
         with path.open("wb") as file:
             np.savez_compressed(
                 file, format_version=FORMAT_VERSION, name_weights=self.name_weights.astype(np.float16), **arrays

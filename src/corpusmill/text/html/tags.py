@@ -1,11 +1,13 @@
 """What the kernels know about each tag, and how they read its name."""
 
 import numpy as np
+from numba import types
 
 from corpusmill.text.chars import at
 from corpusmill.text.jit import helper
 
 OPEN, CLOSE, SLASH, EQUALS, QUOTE, APOSTROPHE, BLANK = map(ord, "<>/=\"' ")
+_memchr = types.ExternalFunction("memchr", types.intp(types.uintp, types.intc, types.intp))
 
 BLOCK = 1 << 0
 VOID = 1 << 1
@@ -87,16 +89,9 @@ def spells(page: np.ndarray, i: int, word: np.ndarray) -> bool:
 @helper
 def find(page: np.ndarray, i: int, byte: int) -> int:
     """The next place of a byte, or the page's end."""
-    while i + 32 <= len(page):
-        found = False
-        for k in range(32):  # with no early exit, this is one vector comparison
-            found |= page[np.uint64(i + k)] == np.uint8(byte)
-        if found:
-            break
-        i += 32
-    while i < len(page) and at(page, i) != byte:
-        i += 1
-    return min(i, len(page))
+    start = page.ctypes.data
+    found = _memchr(start + np.uintp(i), byte, len(page) - i) if i < len(page) else 0
+    return found - np.intp(start) if found else len(page)
 
 
 @helper
