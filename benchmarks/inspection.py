@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import msgspec
 import numpy as np
+from public_data import texts
 
 import corpusmill as cm
 from corpusmill import api

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from auditing import EMAIL, MARKUP, PHONE, SHARED, STAGES, finished, records, written_recipe
 from demo_crawl import article
-from support import command, rows, write
+from support import command, jsonl, rows, write
 
 import corpusmill as cm
 from corpusmill.audit.diff import diff
@@ -91,3 +91,14 @@ def test_equal_runs_do_not_differ(out, shared_output):
         "moves": [],
         "changes": [],
     }
+
+
+def test_unreadable_erased_and_earlier_seen_records_are_explained_too(out):
+    write("more/a.jsonl", jsonl([article(3, "en", 7), {"id": "secret", "text": "Take this down."}]) + b"{broken\n")
+    stages = [{"erase": {"ids": ["secret"]}}, {"exact_dedup": {"against": out}}]
+    cm.run(cm.Recipe(sources={"s": "more"}, stages=stages), output="next")
+    seen, erased, broken = (explain("next", f"s/a.jsonl#{line}")[0] for line in (1, 2, 3))
+    assert (seen.twin.id, seen.twin.text) == ("en3", None)
+    assert (erased.stages[-1].stage, erased.text) == ("erase", None)
+    assert [(stage.stage, stage.verdict) for stage in broken.stages] == [("read", "bad_json")]
+    assert moves(out, "next")["train", "absent"][1] == ["news"]

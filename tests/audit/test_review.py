@@ -122,7 +122,7 @@ def test_the_command_prints_its_address_and_stops_with_its_figures(out):
             assert connection.getresponse().status == 200
         finally:
             process.send_signal(signal.SIGINT)
-        assert "1 documents have been reviewed" in process.stdout.read() and process.wait() == 0
+        assert "Documents reviewed: 1." in process.stdout.read() and process.wait() == 0
 
 
 def test_a_damaged_file_of_labels_is_named(out):

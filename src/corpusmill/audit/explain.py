@@ -70,19 +70,21 @@ def explain(output: PathLike, document: str) -> list[Explanation]:
     if not records:
         spellings = {document, *excerpts(pa.array([document]), len(document))}
         origins = [row["origin"] for row in _first(run, ["removed", *SPLITS], ["url"], list(spellings))]
-        records = _first(run, ["measures"], ["origin"], origins)
+        records = _first(run, ["measures"], ["origin"], origins, len(origins))
     if not records:
         raise RecipeError(
             f"{run.name} has no document with the id, origin or URL {document!r}. "
             f'To look for one by its words, run: corpusmill find {run.name} "a phrase"'
         )
     origins = [record["origin"] for record in records]
-    fates = {row["origin"]: row for row in islice(run.find(["removed", *SPLITS], ["origin"], origins), len(origins))}
+    fates = {row["origin"]: row for row in _first(run, ["removed", *SPLITS], ["origin"], origins, len(origins))}
     return [_explanation(run, record, fates.get(record["origin"])) for record in records]
 
 
-def _first(run: Published, tables: list[str], keys: list[str], values: list[str]) -> list[dict[str, Any]]:
-    return list(islice(run.find(tables, keys, values), MOST_DOCUMENTS))
+def _first(
+    run: Published, tables: list[str], keys: list[str], values: list[str], count: int = MOST_DOCUMENTS
+) -> list[dict[str, Any]]:
+    return list(islice(run.find(tables, keys, values), count))
 
 
 def _explanation(run: Published, record: dict[str, Any], fate: dict[str, Any] | None) -> Explanation:
@@ -107,7 +109,8 @@ def _explanation(run: Published, record: dict[str, Any], fate: dict[str, Any] | 
     if is_removed:
         passages[-1].verdict = fate["reason"]
     text = text or _masked(fate.get("text"), TEXT_CHARS) or record.get("sample") or _sampled(run, record["origin"])
-    copies = [] if is_removed else _first(run, ["removed"], ["duplicate_of_origin"], [record["origin"]])
+    could_have_copies = fate["table"] == "validation" or ((fate.get("scores") or {}).get("cluster_size") or 1) > 1
+    copies = _first(run, ["removed"], ["duplicate_of_origin"], [record["origin"]]) if could_have_copies else []
     return Explanation(
         record["id"],
         record["origin"],

@@ -58,7 +58,7 @@ def _login() -> str:
 def _print(found: "Figures") -> None:
     from corpusmill.audit.wording import percent
 
-    say(f"{found.reviewed:,} documents have been reviewed.")
+    say(f"Documents reviewed: {found.reviewed:,}.")
     for words, own in (("Bad among the kept", found.kept_but_bad), ("Good among the removed", found.removed_but_good)):
         if own:
             say(f"{words}: {percent(own.share)} (95% interval {percent(own.low)} to {percent(own.high)}).")

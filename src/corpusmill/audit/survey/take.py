@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from corpusmill.audit.summary import Summary
 from corpusmill.audit.survey import groups, rules, texts
 from corpusmill.audit.survey.axes import axes
 from corpusmill.audit.survey.glance import SIMILARITY_STEPS, Pair, Rates, Rule, Samples, glance
-from corpusmill.audit.survey.model import Dropped, Edit, Example, SourceFacts, Survey
+from corpusmill.audit.survey.model import Dropped, Edit, Example, SourceFacts, StepFacts, Survey
 from corpusmill.engine.job import Outcome
 from corpusmill.engine.plan import READ, Plan
 from corpusmill.engine.program import Program
@@ -34,33 +34,26 @@ def take_survey(run: Run, outcome: Outcome, summary: Summary) -> Survey:
     chains = {source: chain for source, chain in outcome.plan.chains.items() if not chain.reference}
     lengths = {source: len(chain.steps) for source, chain in chains.items()}
     shards = [ref for ref in outcome.shards if ref.source in chains]
-    program, facts = Program(run, shards, lengths, "Surveying"), {s: rules.chain_facts(c) for s, c in chains.items()}
+    facts = {source: rules.chain_facts(chain) for source, chain in chains.items()}
     owner = digest(code_key(__name__), outcome.census.owner, facts)
     if survey := run.recall(owner, Survey):
         return survey
 
     records, removed = _shown_counts(outcome.plan, summary)
-    seen = program.map(partial(glance, owner, _rates(shards, records, removed, summary.kept)), even_if_empty=True)
-    samples, totals = (
-        sorted(seen.small["samples"], key=lambda each: each.number),
-        defaultdict[Any, dict[Any, int]](dict),
-    )
-    for (counted, holder, name), count in sorted(seen.totals["totals"].items()):
-        totals[counted, holder][name] = count
-    sources = {}
-    for source, steps in facts.items():
-        dates, counts = (
-            list(totals["dates", source]),
-            (totals[c, source] for c in ("bytes_after", "edited", "licences")),
-        )
-        sources[source] = SourceFacts(steps, dates[:1] + dates[-1:], *counts)
-    copies = {stage: _by_threshold(steps) for (counted, stage), steps in totals.items() if counted == "copies"}
+    rates = _rates(shards, records, removed, summary.kept)
+    seen = Program(run, shards, lengths, "Surveying").map(partial(glance, owner, rates), even_if_empty=True)
+    samples = sorted(seen.small["samples"], key=lambda each: each.number)
+    sources, copies = _exact(facts, seen.totals["totals"])
     survey = Survey(sources, owner, _dropped(removed, samples), copies, dict(outcome.seconds))
     if any(len(each.measures) for each in samples):
         sample, showing = _joined(outcome, samples, records)
-        _add_figures(survey, outcome.plan, summary, sample, samples)
+        openings = [_shuffled(text for each in samples for text in getattr(each, side)) for side in ("before", "after")]
+        mean_kept = summary.text_bytes / max(summary.kept, 1)
+        # A worker has the kernels loaded, which would take the driver longer than the work does.
+        ((figures, drawn),) = run.engine.run([partial(_figures, outcome.plan, sample, *openings, mean_kept)])
+        survey = replace(survey, **figures)
         pairs = [pair for each in samples for pair in each.pairs]
-        _add_texts(survey, run, outcome, rules.histograms(outcome.plan, sample), pairs, showing)
+        _add_texts(survey, run, outcome, drawn, pairs, showing)
     write_value(run.store, f"{owner}/rows", sorted(seen.small["rows"]))
     write_value(run.store, f"{owner}/value", survey)
     return survey
@@ -93,6 +86,18 @@ def _rates(shards: list[ShardRef], records: Counter[str], removed: Counter[Rule]
         SAMPLED_TEXTS / total,
         SAMPLED_TEXTS / max(kept, 1),
     )
+
+
+def _exact(facts: dict[str, list[StepFacts]], counted: Counter[Any]) -> tuple[dict[str, SourceFacts], dict[str, Any]]:
+    """Each source's totals, and each deduplicator's copies by threshold."""
+    totals, sources = defaultdict[tuple[str, str], dict[Any, int]](dict), {}
+    for (kind, holder, name), count in sorted(counted.items()):
+        totals[kind, holder][name] = count
+    for source, steps in facts.items():
+        dates = list(totals["dates", source])
+        counts = (totals[kind, source] for kind in ("bytes_after", "edited", "licences"))
+        sources[source] = SourceFacts(steps, dates[:1] + dates[-1:], *counts)
+    return sources, {stage: _by_threshold(steps) for (kind, stage), steps in totals.items() if kind == "copies"}
 
 
 def _dropped(counts: Counter[Rule], samples: list[Samples]) -> list[Dropped]:
@@ -130,14 +135,15 @@ def _joined(outcome: Outcome, samples: list[Samples], records: Counter[str]) -> 
     return sample.append_column("weight", [weights[codes]]).append_column("shown", [shown]), showing
 
 
-def _add_figures(survey: Survey, plan: Plan, summary: Summary, sample: pa.Table, samples: list[Samples]) -> None:
+def _figures(plan: Plan, sample: pa.Table, before: list[str], after: list[str], mean_kept: float) -> Iterator[Any]:
     labels = groups.labels_of(sample)
-    survey.sampled, survey.groups = len(sample), groups.survival(sample, labels)
-    survey.hits = groups.hardest_hit(plan, sample, labels)
-    before, after = (
-        _shuffled(text for each in samples for text in getattr(each, side)) for side in ("before", "after")
-    )
-    survey.axes = axes(plan, sample, labels, before, after, summary.text_bytes / max(summary.kept, 1))
+    figures = {
+        "sampled": len(sample),
+        "groups": groups.survival(sample, labels),
+        "hits": groups.hardest_hit(plan, sample, labels),
+        "axes": axes(plan, sample, labels, before, after, mean_kept),
+    }
+    yield figures, rules.histograms(plan, sample)
 
 
 def _add_texts(
