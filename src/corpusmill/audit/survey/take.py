@@ -47,10 +47,11 @@ def take_survey(run: Run, outcome: Outcome, summary: Summary) -> Survey:
     survey = Survey(sources, owner, _dropped(removed, samples), copies, dict(outcome.seconds))
     if any(len(each.measures) for each in samples):
         sample, showing = _joined(outcome, samples, records)
-        openings = [_shuffled(text for each in samples for text in getattr(each, side)) for side in ("before", "after")]
+        before = _shuffled(text for each in samples for text in each.before)
+        after = _shuffled(text for each in samples for text in each.after)
         mean_kept = summary.text_bytes / max(summary.kept, 1)
         # A worker has the kernels loaded, which would take the driver longer than the work does.
-        ((figures, drawn),) = run.engine.run([partial(_figures, outcome.plan, sample, *openings, mean_kept)])
+        ((figures, drawn),) = run.engine.run([partial(_figures, outcome.plan, sample, before, after, mean_kept)])
         survey = replace(survey, **figures)
         pairs = [pair for each in samples for pair in each.pairs]
         _add_texts(survey, run, outcome, drawn, pairs, showing)
