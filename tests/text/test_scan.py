@@ -95,3 +95,15 @@ def test_word_counts_equal_the_definition(tokens):
 
 def test_sentences():
     assert count_sentences(scan(arrow(['One. "Two!" Dr. Three... four\n\n다섯. 六。七']))).tolist() == [3, 0, 3]
+
+
+@given(some_texts, st.randoms(use_true_random=False))
+def test_an_earlier_scan_changes_nothing(texts, rng):
+    def edited(text):
+        lines = [rng.choice([line, line, line.strip(), f"{line}a", line[:-1]]) for line in text.split("\n")]
+        return "\n".join(line for line in lines if rng.random() < 0.8)
+
+    after = arrow(list(map(edited, texts)))
+    fresh, helped = scan(after), scan(after, scan(arrow(texts)))
+    for part in ("documents", "lines", "tokens"):
+        assert getattr(helped, part).tolist() == getattr(fresh, part).tolist()

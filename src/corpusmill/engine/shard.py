@@ -152,10 +152,10 @@ class ShardState:
     def output(self, name: str) -> pa.Array:
         return self.passages[-1].outputs.at(name, self.rows)  # type: ignore[union-attr]
 
-    def batch(self, rows: np.ndarray | None = None, scanned: Scan | None = None) -> Batch:
+    def batch(self, rows: np.ndarray | None = None, **scans: Scan) -> Batch:
         """The documents as the next step would get them."""
         chosen, layers = self.rows if rows is None else rows, dict(self.layers)
-        return Batch(len(chosen), lambda name: values_at(layers.get(name, ()), chosen), scanned)
+        return Batch(len(chosen), lambda name: values_at(layers.get(name, ()), chosen), **scans)
 
     def advance(self, length: int, pay: Compute | None = None) -> "ShardState":
         """Go through the chain's first `length` steps. A corpus stage that has not decided yet only sketches.
@@ -194,11 +194,13 @@ class ShardState:
         return Stored(parts)
 
     def _compute(self, step: Step, rows: np.ndarray, compute: Compute) -> Outputs:
-        started, scanned = time.process_time(), None
-        if self._scanned and self._scanned[0] == self._versions["text"] and not len(self._without(self._scanned[1])):
-            scanned = self._scanned[2].select(np.searchsorted(self._scanned[1], rows))
+        started, scans = time.process_time(), {}
+        if self._scanned and not len(self._without(self._scanned[1])):
+            role = "scanned" if self._scanned[0] == self._versions["text"] else "earlier"
+            scans[role] = self._scanned[2].select(np.searchsorted(self._scanned[1], rows))
         self._scanned = None
-        batch = self.batch(rows, scanned)
+        batch = self.batch(rows, **scans)
+        scans.clear()
         outputs = compute(batch)
         if self.chain.erasers:
             outputs = erased_outputs(self.chain, step, len(rows), outputs)

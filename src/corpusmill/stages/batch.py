@@ -13,8 +13,11 @@ from corpusmill.text.scan import Scan, scan
 class Batch:
     """Some megabytes of documents. Columns load on first use; `scanned` lets stages share one scan of the text."""
 
-    def __init__(self, length: int, load: Callable[[str], pa.Array], scanned: Scan | None = None) -> None:
-        self._length, self._load, self.scanned = length, load, scanned
+    def __init__(
+        self, length: int, load: Callable[[str], pa.Array], scanned: Scan | None = None, earlier: Scan | None = None
+    ) -> None:
+        """`earlier` is a scan from before the text was last edited."""
+        self._length, self._load, self.scanned, self._earlier = length, load, scanned, earlier
         self._columns: dict[str, pa.Array] = {}
 
     def __len__(self) -> int:
@@ -36,5 +39,5 @@ class Batch:
 
     @property
     def scan(self) -> Scan:
-        self.scanned = self.scanned or scan(self["text"])
+        self.scanned, self._earlier = self.scanned or scan(self["text"], self._earlier), None
         return self.scanned

@@ -3,12 +3,10 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from corpusmill.text.hashing import EMPTY, Hash, extend
 from corpusmill.text.jit import helper, kernel
+from corpusmill.text.prefetch import prefetch
 
 # An n-gram's key extends that of its first n - 1 words by the last. A key of 0 marks a free slot.
 ENTRY = np.dtype([("key", "u8"), ("probability", "f4"), ("backoff", "f4")])
@@ -39,20 +37,14 @@ def log_probabilities(
     return totals, counts
 
 
-@intrinsic
-def _prefetch(_: Any, entry: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, number = ir.PointerType(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
-        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        builder.call(function, [builder.bitcast(arguments[0], pointer), number(0), number(3), number(1)])
-
-    return types.void(entry), generate
-
-
 @helper
 def _home(table: np.ndarray, key: Hash) -> Hash:
     return (key >> _HALF) * np.uint64(len(table)) >> _HALF
+
+
+@helper
+def _ask_for(table: np.ndarray, key: Hash) -> None:
+    prefetch(table, np.int64(_home(table, key)) * table.itemsize)
 
 
 @helper
@@ -98,9 +90,9 @@ def _look_up(table: np.ndarray, queries: np.ndarray, count: int, words: np.ndarr
     """Scores one order of n-grams. Each that is found leaves a query for itself and the word after it."""
     kept = 0
     for j in range(min(_AHEAD, count)):
-        _prefetch(table[_home(table, queries[j]["key"])])
+        _ask_for(table, queries[j]["key"])
     for j in range(count):
-        _prefetch(table[_home(table, queries[np.uint64(min(j + _AHEAD, count - 1))]["key"])])
+        _ask_for(table, queries[np.uint64(min(j + _AHEAD, count - 1))]["key"])
         key, place, backoff = queries[j]["key"], np.uint64(queries[j]["place"]), queries[j]["backoff"]
         entry, following, query = _entry(table, key), words[place + _ONE], queries[np.uint64(kept)]
         found = entry["key"] == key
@@ -126,7 +118,7 @@ def _score(
     for d in range(len(totals)):
         length = waiting = _lay_out(hashes[bounds[d] : bounds[d + 1]], marks, words)
         for i in range(length):
-            _prefetch(table[_home(table, extend(EMPTY, words[min(i + _AHEAD, length - 1)]["hash"]))])
+            _ask_for(table, extend(EMPTY, words[min(i + _AHEAD, length - 1)]["hash"]))
             if _entry(table, extend(EMPTY, words[i]["hash"]))["key"] == 0:
                 words[i]["hash"] = marks[3]
             queries[i]["key"], queries[i]["place"] = extend(EMPTY, words[i]["hash"]), i

@@ -1,6 +1,7 @@
 """Takes spans of bytes out of a text, leaving tidy edges."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 Edge = Literal["word", "sentence"]
@@ -12,18 +13,25 @@ _EDGES = {
     "word": re.compile(rb"\s|" + _UNSPACED),
     "sentence": re.compile(rb"\n|[.!?](?:[\"')]|\xe2\x80[\x99\x9d]){0,2}\s|" + "。|！|？".encode()),
 }
-_LONGEST_EDGE, _LONGEST_WORD = 8, 24  # bytes
+_LONGEST_EDGE, _LONGEST_WORD, _NEAR_THE_END = 8, 24, 64  # bytes
 
 
 def shrunk(text: bytes, start: int, end: int, edge: Edge) -> tuple[int, int] | None:
     """The largest part of a span that has an edge at both ends."""
-    places = [0] * (start == 0)
-    for mark in _EDGES[edge].finditer(text, max(start - _LONGEST_EDGE, 0), end + 1):
-        # The blank after an edge need not itself be in the span.
-        if start <= mark.end() <= end or (mark.end() == end + 1 and mark[0][-1:].isspace()):
-            places.append(min(mark.end(), end))
-    places += [end] * (end == len(text))
-    return (places[0], places[-1]) if places and places[0] < places[-1] else None
+
+    def edges(start_at: int) -> Iterator[int]:
+        for mark in _EDGES[edge].finditer(text, max(start_at - _LONGEST_EDGE, 0), end + 1):
+            # The blank after an edge need not itself be in the span.
+            if start_at <= mark.end() <= end or (mark.end() == end + 1 and mark[0][-1:].isspace()):
+                yield min(mark.end(), end)
+
+    first = 0 if start == 0 else next(edges(start), end)
+    last = (
+        end
+        if end == len(text)
+        else max(edges(max(start, end - _NEAR_THE_END)), default=0) or max(edges(start), default=0)
+    )
+    return (first, last) if first < last else None
 
 
 def without(text: bytes, spans: list[tuple[int, int]] | list[list[int]]) -> bytes:

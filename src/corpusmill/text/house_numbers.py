@@ -37,11 +37,14 @@ def _ending(text: np.ndarray, table: np.ndarray, end: int) -> int:
 
 @helper
 def _follows_a_street(text: np.ndarray, table: np.ndarray, i: int) -> bool:
-    i -= i > 0 and at(text, i - 1) == BLANK
+    after_a_blank = i > 0 and at(text, i - 1) == BLANK
+    i -= after_a_blank
     i -= i > 0 and at(text, i - 1) == DOT
     if not _ending(text, table, i) & _PRECEDES:
         return False
-    found = at(text, i - 3) < 0xE0  # Korean endings are also particles, so they need a district before them
+    if at(text, i - 3) < 0xE0:
+        return after_a_blank
+    found = False  # Korean endings are also particles, so they need a district before them
     for k in range(max(i - _BYTES_BEFORE, 0), i):
         found |= at(text, k) == BLANK and _ending(text, table, k) & _DISTRICT != 0
     return found

@@ -88,19 +88,22 @@ def _find_stop_words(
 @kernel
 def _count_words(documents: np.ndarray, tokens: np.ndarray, result: np.ndarray) -> None:
     for d in range(len(documents)):
+        own = tokens[documents[d]["first_token"] : documents[d]["end_token"]]
+        words = word_chars = letter_tokens = hash_signs = ellipses = sentence_ends = 0  # in registers, unlike fields
+        for token in own:
+            classes, chars, last = np.int64(token["classes"]), np.int64(token["chars"]), token["last"]
+            is_word, unspaced = classes & (WORD | SYMBOL) != 0, classes & UNSPACED != 0
+            words += chars // UNSPACED_WORD + 1 if unspaced else is_word
+            word_chars += is_word * chars
+            letter_tokens += classes & LETTER != 0
+            hash_signs += last == HASH_SIGN
+            # Thai has no end mark, and puts blanks between sentences.
+            sentence_ends += unspaced | (classes == END_MARK) | (last == DOT)
+            ellipses += (last == ELLIPSIS) + ((last == DOT) > is_word) * (chars // 3)
         counts = result[d]
-        for token in tokens[documents[d]["first_token"] : documents[d]["end_token"]]:
-            is_word = token["classes"] & (WORD | SYMBOL) != 0
-            counts["tokens"] += 1
-            counts["words"] += token["chars"] // UNSPACED_WORD + 1 if token["classes"] & UNSPACED else is_word
-            counts["word_chars"] += is_word * token["chars"]
-            counts["letter_tokens"] += token["classes"] & LETTER != 0
-            counts["hash_signs"] += token["last"] == HASH_SIGN
-            unmarked = token["classes"] & UNSPACED != 0  # Thai has no end mark, and puts blanks between sentences
-            counts["sentence_ends"] += unmarked | (token["classes"] == END_MARK) | (token["last"] == DOT)
-            counts["ellipses"] += (token["last"] == ELLIPSIS) + ((token["last"] == DOT) > is_word) * (
-                token["chars"] // 3
-            )
+        counts["tokens"], counts["words"], counts["word_chars"] = len(own), words, word_chars
+        counts["letter_tokens"], counts["hash_signs"] = letter_tokens, hash_signs
+        counts["ellipses"], counts["sentence_ends"] = ellipses, sentence_ends
 
 
 @kernel

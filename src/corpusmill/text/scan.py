@@ -49,6 +49,7 @@ DOCUMENT = np.dtype(
 
 NEWLINE, TAB, BACKTICK, OPEN_BRACE, CLOSE_BRACE, OPEN_PAREN, SEMICOLON, COLON = map(ord, "\n\t`{}(;:")
 LONGEST_SCAN = 4 << 20  # bytes of one document; a scan can take 30 times the memory of its text
+_LINES_TO_TRY = 32
 CHARS_PER_SIGN = 30  # a line with signs at least this dense is code or maths
 # A document is not treated as prose if such lines hold this share of its characters, or are this share of many lines.
 TECHNICAL_CHARS, TECHNICAL_LINES, FEWEST_TECHNICAL_LINES = 0.15, 0.1, 5
@@ -107,13 +108,17 @@ def _cut_long(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     return overlay(cut, texts.cast(TEXT)), rest
 
 
-def scan(texts: pa.Array) -> Scan:
+def scan(texts: pa.Array, earlier: Scan | None = None) -> Scan:
+    """`earlier` is of the same documents before an edit. It changes no result, but lines that stayed are copied."""
     texts, tails = _cut_long(texts)
     data, offsets = unpack(texts)
     documents = np.zeros(len(texts), DOCUMENT)
     lines = np.zeros(np.count_nonzero(data == NEWLINE) + len(texts), LINE)
     tokens = np.empty(len(data), TOKEN)  # the worst case; pages that stay untouched cost nothing
-    count = _scan(data, offsets, class_table(), documents, lines, tokens)
+    old = earlier or Scan(data, documents.copy(), lines, tokens, tails)
+    count = _scan(
+        data, offsets, class_table(), documents, lines, tokens, old.data, old.documents, old.lines, old.tokens
+    )
     _mark_code(data, documents, lines)
     return Scan(data, documents, lines, tokens[:count], tails)
 
@@ -183,6 +188,38 @@ def _read_line(
     return i, count
 
 
+@helper
+def _same_line(
+    data: np.ndarray, i: int, end: int, old_data: np.ndarray, old_lines: np.ndarray, first: int, last: int
+) -> int:
+    """Which of the next few old lines is the one that starts at byte i, with no blank at either end; or -1."""
+    for k in range(first, min(last, first + _LINES_TO_TRY)):
+        start, size = np.int64(old_lines[k]["start"]), np.int64(old_lines[k]["stop"] - old_lines[k]["start"])
+        if size and (i + size == end or (i + size < end and at(data, i + size) == NEWLINE)):
+            differences = 0
+            for j in range(size):
+                differences |= at(data, i + j) ^ at(old_data, start + j)
+            has_blanks = old_lines[k]["begin"] < start or (
+                start + size < len(old_data) and at(old_data, start + size) != NEWLINE
+            )
+            if not (differences or has_blanks):
+                return k
+    return -1
+
+
+@helper
+def _copy_line(
+    i: int, lines: np.ndarray, k: int, tokens: np.ndarray, count: int, old_line: Any, old_tokens: np.ndarray
+) -> tuple[int, int]:
+    """As `_read_line`, for a line that was read before."""
+    first, stop = old_line["first_token"], i + old_line["stop"] - old_line["start"]
+    for j in range(old_line["tokens"]):
+        tokens[np.uint64(count + j)] = old_tokens[np.uint64(first + j)]
+    lines[k] = old_line
+    lines[k]["begin"], lines[k]["start"], lines[k]["stop"], lines[k]["first_token"] = i, i, stop, count
+    return stop, count + old_line["tokens"]
+
+
 @kernel
 def _scan(
     data: np.ndarray,
@@ -191,6 +228,10 @@ def _scan(
     documents: np.ndarray,
     lines: np.ndarray,
     tokens: np.ndarray,
+    old_data: np.ndarray,
+    old_documents: np.ndarray,
+    old_lines: np.ndarray,
+    old_tokens: np.ndarray,
 ) -> int:
     """Every character is a blank or lies in exactly one token, and a text with k line feeds has k + 1 lines."""
     line_count = token_count = 0
@@ -198,8 +239,14 @@ def _scan(
         document = documents[d]
         document["first_line"], document["first_token"], document["chars"] = line_count, token_count, -1
         i, end = offsets[d], offsets[d + 1]
+        next_old = old_documents[d]["first_line"]
         while i <= end:
-            i, token_count = _read_line(data, classes, i, end, lines[line_count], tokens, token_count)
+            same = _same_line(data, i, end, old_data, old_lines, next_old, old_documents[d]["end_line"])
+            if same < 0:
+                i, token_count = _read_line(data, classes, i, end, lines[line_count], tokens, token_count)
+            else:
+                i, token_count = _copy_line(i, lines, line_count, tokens, token_count, old_lines[same], old_tokens)
+                next_old = same + 1
             document["chars"] += lines[line_count]["chars"] + 1
             line_count += 1
             i += 1

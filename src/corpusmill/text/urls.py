@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +15,7 @@ _PARTS = (
     r"^\s*(?:(?:[A-Za-z][\w+.-]*:)?//)?(?:[^/?#\\]*@)?(?P<host>\[[\w:.]+\]|[^/?#:\\\s]*)(?::\d*)?"
     r"(?P<path>[/?\\][^#]*|)(?:#.*)?\s*$"
 )
+_LONGEST_HOST = 255
 _ADDRESS = re.compile(r"\[.*|[\d.]+")
 
 
@@ -52,3 +54,14 @@ def _suffixes() -> Any:
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()
+
+
+def suffixes(hosts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Each host and every domain above it, with the host's row."""
+    found, rows = [pa.array([], TEXT)], [np.zeros(0, np.int64)]
+    hosts, places = pc.utf8_slice_codeunits(hosts, -_LONGEST_HOST), np.arange(len(hosts))
+    while len(places := places[to_mask(hosts.is_valid())]):
+        found.append(hosts.drop_null())
+        rows.append(places)
+        hosts = pc.extract_regex(found[-1], r"^[^.]*\.(?P<above>.*)").flatten()[0]
+    return pa.concat_arrays(found), np.concatenate(rows)

@@ -47,4 +47,4 @@ class CleanBook(RowByRow):
 def _noise(text: str) -> float:
     starts = range(0, len(text), max(len(text) // _SAMPLES, 4 * _SAMPLE_CHARS))
     words = [word for start in starts for word in text[start : start + _SAMPLE_CHARS].split()]
-    return sum(1 for word in words if _GARBLED.search(word)) / max(len(words), 1)
+    return sum(map(bool, map(_GARBLED.search, words))) / max(len(words), 1)

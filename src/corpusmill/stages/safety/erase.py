@@ -19,7 +19,7 @@ from corpusmill.formats.stream import to_text
 from corpusmill.stages.base import Stage, one_or_many
 from corpusmill.text.buffers import TEXT, to_mask
 from corpusmill.text.phrases import Phrases
-from corpusmill.text.urls import hosts_and_paths
+from corpusmill.text.urls import hosts_and_paths, suffixes
 
 KINDS = ("id", "url", "domain", "phrase")
 _FEWEST_LETTERS = 2
@@ -89,11 +89,10 @@ class Erase(Stage):
         return pa.array(KINDS, TEXT).take(pa.array(hits.argmax(axis=0), mask=~hits.any(axis=0)))
 
     def _in_domains(self, hosts: pa.Array) -> np.ndarray:
-        domains, found = _plain_urls(pa.array(self.requests["domain"], TEXT)), np.zeros(len(hosts), bool)
-        while hosts.null_count < len(hosts):
-            found |= _among(hosts, domains)
-            hosts = pc.extract_regex(hosts, r"\.(?P<parent>.*)").flatten()[0]
-        return found
+        domains, rows = suffixes(hosts)
+        return np.isin(
+            np.arange(len(hosts)), rows[_among(domains, _plain_urls(pa.array(self.requests["domain"], TEXT)))]
+        )
 
 
 def _among(values: pa.Array, listed: pa.Array) -> np.ndarray:

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from corpusmill.stages.base import Columns, Limit, Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.safety.list_files import ListFilter, Paths, stamps
-from corpusmill.stages.safety.url_lists import hashes_of, keys_of, list_name, lists_under
+from corpusmill.stages.safety.url_lists import Lookup, hashes_of, list_name, lists_under
 from corpusmill.text.buffers import TEXT
 
 
@@ -41,20 +41,14 @@ class UrlFilter(ListFilter):
         return _files(self.block) + _files(self.allow)
 
     def compute(self, batch: Batch) -> Outputs:
-        keys, rows = keys_of(batch["url"])
-        has_url = np.bincount(rows, minlength=len(batch)) > 0
-
-        def listed_in(file: Path) -> np.ndarray:
-            hashes = hashes_of(*stamps([file]))
-            return rows[np.searchsorted(hashes, keys, "right") > np.searchsorted(hashes, keys)]
-
+        urls = Lookup(batch["url"])
         blocked_by, allowed = np.full(len(batch), None), np.zeros(len(batch), bool)
         for file in reversed(_files(self.block)):
-            blocked_by[listed_in(file)] = list_name(file)
+            blocked_by[urls.rows_in(hashes_of(*stamps([file])))] = list_name(file)
         for file in _files(self.allow):
-            allowed[listed_in(file)] = True
-        unlisted = has_url & ~allowed & (not self.block)
-        return {"blocked_by": pa.array(blocked_by, TEXT, mask=allowed), "unlisted": unlisted, "no_url": ~has_url}
+            allowed[urls.rows_in(hashes_of(*stamps([file])))] = True
+        unlisted = urls.has_url & ~allowed & (not self.block)
+        return {"blocked_by": pa.array(blocked_by, TEXT, mask=allowed), "unlisted": unlisted, "no_url": ~urls.has_url}
 
     def limits(self) -> list[Limit]:
         return [Limit("blocked_by", "blocked_url", one_of=()), Limit("unlisted", "url_not_allowed", at_most=0)]

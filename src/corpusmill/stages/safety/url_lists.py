@@ -18,10 +18,10 @@ from corpusmill.formats.files import find_files
 from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
 from corpusmill.keys import code_key, digest, file_sha256
 from corpusmill.stages.safety.list_files import Stamp, files_under
-from corpusmill.text.buffers import TEXT, matches
+from corpusmill.text.buffers import TEXT, matches, to_mask
 from corpusmill.text.hashing import content_hashes
 from corpusmill.text.jit import stored_table
-from corpusmill.text.urls import hosts_and_paths, registered_domain
+from corpusmill.text.urls import hosts_and_paths, registered_domain, suffixes
 
 _UT1_LISTS = ("domains", "urls")  # its other files hold patterns and notes
 _COMMENT_OR_SINK = r"(?m)(?:^|\s)#.*|^[ \t]*(?:[\d.]+|[\da-f]*:[\da-f]*:[\w:%]*)[ \t]+"
@@ -29,6 +29,7 @@ _QUOTES_AND_COLUMNS = r'^"|"$|"?[,;][^/]*$'
 _PLAIN = r"^[a-z0-9_-]+(?:\.[a-z0-9_-]+)+$"
 _HOST = r"^(?:[a-z0-9_-]*(?:\.[a-z0-9_-]+)+|\[.*)$"
 _PATH_EDGE = re.compile(r"[/?&]|$")
+_HAS_PATHS = np.uint64(1)  # turns a host's hash into a mark that some of its paths are listed
 _LONGEST_PATH = 512  # characters of a listed one
 _MOST_STRAYS = 0.1  # the share of a list's entries that may be something else, such as localhost
 
@@ -68,7 +69,8 @@ def _read(file: Path) -> np.ndarray:
         others, wrong = _spelt_out(entries.filter(~plain))
         keys = pa.concat_arrays([entries.filter(plain), others])
         keys = pc.if_else(pc.starts_with(keys, "www."), pc.utf8_slice_codeunits(keys, 4), keys)
-        parts.append(content_hashes(keys)[:, 0].copy())
+        sites = pc.extract_regex(keys.filter(matches(keys, "[/?]")), "^(?P<host>[^/?]*)").flatten()[0]
+        parts += content_hashes(keys)[:, 0].copy(), content_hashes(sites.unique())[:, 0] ^ _HAS_PATHS
         strays, first_stray = strays + len(wrong), first_stray or next(iter(wrong[:1].to_pylist()), None)
     hashes = np.concatenate(parts)
     if strays > _MOST_STRAYS * len(hashes) + 20 or (strays and not len(hashes)):
@@ -104,14 +106,36 @@ def _plain_path(path: str) -> str:
     return unquote(path[:_LONGEST_PATH]).lower()
 
 
-def keys_of(urls: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+class Lookup:
+    """Some URLs, to be looked for in any number of lists."""
+
+    def __init__(self, urls: pa.Array) -> None:
+        self._hosts, self._paths = hosts_and_paths(urls)
+        self.has_url = to_mask(self._hosts.is_valid())
+        domains, self._rows = suffixes(self._hosts)
+        distinct = domains.dictionary_encode()
+        self._domains, self._places = content_hashes(distinct.dictionary)[:, 0], distinct.indices.to_numpy()
+
+    def rows_in(self, hashes: np.ndarray) -> np.ndarray:
+        """Only the few URLs under a domain that the list names are spelt out."""
+        named = _among(self._domains, hashes) | _among(self._domains ^ _HAS_PATHS, hashes)
+        suspects = np.unique(self._rows[named[self._places]])
+        keys, rows = _keys_of(self._hosts.take(suspects), self._paths.take(suspects))
+        return suspects[rows[_among(keys, hashes)]]
+
+
+def _among(keys: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    return np.searchsorted(hashes, keys, "right") > np.searchsorted(hashes, keys)
+
+
+def _keys_of(hosts: pa.Array, paths: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The hash of each entry that would cover a URL, and that URL's row."""
     keys, counts = [], []
-    for host, path in zip(*(part.to_pylist() for part in hosts_and_paths(urls)), strict=True):
-        covering = list(_covering(host, _plain_path(path))) if host else []
+    for host, path in zip(hosts.to_pylist(), paths.to_pylist(), strict=True):
+        covering = list(_covering(host, _plain_path(path)))
         keys += covering
         counts.append(len(covering))
-    return content_hashes(pa.array(keys, TEXT))[:, 0], np.repeat(np.arange(len(urls)), counts)
+    return content_hashes(pa.array(keys, TEXT))[:, 0], np.repeat(np.arange(len(hosts)), counts)
 
 
 def _covering(host: str, path: str) -> Iterator[str]:

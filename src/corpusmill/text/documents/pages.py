@@ -9,7 +9,7 @@ _NUMBER = re.compile(r"\d{1,4}")
 _PAGE_NUMBER = re.compile(
     r"[\W_]*(?:(?:page|pg|p) ?\.? ?)?(?:\d{1,4}(?: ?(?:of|/) ?\d+)?|[ivx]{1,6})(?: ?쪽)?[\W_]*", re.I
 )
-_NUMBERED = re.compile(r"\n[ \t]*(?:[-\[(] ?)?(?:\d{1,4}(?![\d.)])[^\n\d]{0,70}|[^\n\d]{1,70}\d{1,4}[ \]]*)(?=\n)")
+_NUMBERED = re.compile(r"\n[ \t]*+(?:[-\[(] ?)?(?:\d{1,4}(?![\d.)])[^\n\d]{0,70}+|[^\n\d]{1,70}+\d{1,4}[ \]]*)(?=\n)")
 _CHAPTER = re.compile(
     r"\W*(?:chapter|part|book|section|letter|canto|act|scene|psalm|sonnet|figure|fig|table|제)(?![a-z])", re.I
 )
@@ -23,7 +23,7 @@ _SENTENCE_ENDS = tuple(".!?\"”’'。！？:")
 
 def without_page_furniture(text: str) -> str:
     """Pages end at form feeds, or else at short lines whose numbers count up a page apart."""
-    if "\f" not in text:
+    if "\f" not in text and len(text) > _PAGE_CHARS.start:
         text = _with_form_feeds(text)
     if "\f" not in text:
         return text
@@ -69,7 +69,8 @@ def _with_form_feeds(text: str) -> str:
 
 def unwrapped(text: str) -> str:
     """Join lines that were broken to fit a width. Verse, lists and headings end short of it, and stay."""
-    lines = text.split("\n")
+    if len(lines := text.split("\n")) == 1:
+        return text
     sample = [line.strip() for line in lines[:: len(lines) // 2000 + 1] if line.strip()]
     width = sorted(map(len, sample))[len(sample) * 9 // 10] if sample else 0
     full = [line for line in sample if len(line) >= _FULL * width]
