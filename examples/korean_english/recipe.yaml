@@ -21,8 +21,8 @@ tokenize: {tokenizer: tokenizer.json, format: megatron}
 mix:
   weights: search.json
   phases:
-    - {name: main, tokens: 1.8M}
-    - {name: anneal, tokens: 200K, weights: {kowiki: 40, enwiki: 20, books: 15, papers: 10, code: 15}}
+    - {name: main, tokens: 2M}
+    - {name: anneal, tokens: 200K, weights: {kowiki: 50, enwiki: 25, code: 25}}
 budget: {parameters: 100K}
 card: {name: Korean and English}
 check:
