@@ -4,7 +4,6 @@ Figures are processor time on one core with an empty cache. Each tool first runs
 which leaves start-up out.
 """
 
-import argparse
 import statistics
 import tempfile
 import time
@@ -45,32 +44,24 @@ def crawl_folder(folder: Path, pattern: str) -> Path:
     return folder
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=float, default=15, help="of news for both tools; the whole set has 61")
-    megabytes = parser.parse_args().megabytes
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        news, size = text_folder(work / "news", ["en_news"], megabytes)
-        theirs = sum(
-            peer.ask("datatrove_fineweb.py", "time", text_folder(work / "few", ["en_web"], 0.1)[0], news).values()
-        )
-        own = ours("fineweb", news)
-        print(f"fineweb on news: {size / own:.1f} MB/s, datatrove {size / theirs:.3f} MB/s, {theirs / own:.0f}x")
+def beside_datatrove(work: Path, megabytes: float) -> None:
+    news, size = text_folder(work / "news", ["en_news"], megabytes)
+    few = text_folder(work / "few", ["en_web"], 0.1)[0]
+    theirs, own = size / sum(peer.ask("datatrove_fineweb.py", "time", few, news).values()), size / ours("fineweb", news)
+    print(f"fineweb on {size:.0f} MB of news: {own:.1f} MB/s, datatrove {theirs:.3f} MB/s, {own / theirs:.0f}x")
+    news, size = text_folder(work / "all-news", ["en_news"])
+    own = size / ours("fineweb", news)
+    print(f"  ours on all {size:.0f} MB: {own:.1f} MB/s, {own / theirs:.0f}x that rate")
 
-        crawl, few = crawl_folder(work / "crawl", "*.warc.gz"), crawl_folder(work / "pages", "genuine/wget*")
-        theirs, own = sum(peer.ask("datatrove_fineweb.py", "time", few, crawl).values()), ours("fineweb", crawl)
-        print(f"fineweb on the crawl: {own:.2f} s, datatrove {theirs:.1f} s, {theirs / own:.1f}x")
+    crawl, few = crawl_folder(work / "crawl", "*.warc.gz"), crawl_folder(work / "pages", "genuine/wget*")
+    theirs, own = sum(peer.ask("datatrove_fineweb.py", "time", few, crawl).values()), ours("fineweb", crawl)
+    print(f"fineweb on the crawl: {own:.2f} s, datatrove {theirs:.1f} s, {theirs / own:.1f}x")
 
-        rates = {}
-        for language, names in {
-            "en": ["en_news", "en_wikipedia"],
-            "ko": ["ko_news", "ko_wikipedia", "ko_petitions"],
-        }.items():
-            folder, size = text_folder(work / language, names)
-            rates[language] = size / ours("web", folder)
-        print(f"web: English {rates['en']:.1f} MB/s, Korean {rates['ko']:.1f} MB/s, {rates['ko'] / rates['en']:.0%}")
-
-
-if __name__ == "__main__":
-    main()
+    rates = {}
+    for language, names in {
+        "en": ["en_news", "en_wikipedia"],
+        "ko": ["ko_news", "ko_wikipedia", "ko_petitions"],
+    }.items():
+        folder, size = text_folder(work / language, names)
+        rates[language] = size / ours("web", folder)
+    print(f"web: English {rates['en']:.1f} MB/s, Korean {rates['ko']:.1f} MB/s, {rates['ko'] / rates['en']:.0%}")

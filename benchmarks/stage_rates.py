@@ -64,9 +64,8 @@ def needed_options(folder: Path) -> dict[str, dict[str, Any]]:
     }
 
 
-def table(titles: list[str]) -> list[str]:
-    """Prints MB/s, and returns the cells that miss their target."""
-    inputs, misses = {}, []
+def table(titles: list[str]) -> None:
+    inputs = {}
     for name, read in INPUTS.items():
         chosen = first_megabytes(read())
         urls = [f"https://site{k % 997}.example.org/{k}.py" for k in range(len(chosen))]
@@ -91,10 +90,8 @@ def table(titles: list[str]) -> list[str]:
                     is_short and len(documents) / costs[name] >= FEWEST_DOCUMENTS
                 )
                 cells.append(f"{rates[name]:7.0f}{' ' if holds else '*'}")
-                misses += [f"{title} on {name}"] * (not holds)
             print(f"{title:18}", *cells, flush=True)
     print("* is under a third of the rate on news, and for short texts also under 200,000 documents a second.")
-    return misses
 
 
 ALL = [title for title in BUILT_IN if title not in NEURAL]
