@@ -33,6 +33,9 @@ HEAD = "output: out\nsources:\n  s:\n    path: a.jsonl\n"
         (HEAD + "\tstages: []", "r.yaml:5: this is not YAML"),
         (HEAD.removeprefix("output: out\n"), "there is no output folder"),
         ("output: out", "r.yaml:1: sources is required"),
+        (HEAD + "stages: [tokenize]", 'r.yaml:5: "tokenize" is no stage, but a section'),
+        (HEAD + "stages: [web]", 'r.yaml:5: "web" is no stage, but a preset'),
+        ("output: out\nsources:\n  - path: a.jsonl", "r.yaml:2: each source needs a name"),
         ("", "a recipe is a mapping"),
     ],
 )  # fmt: skip
@@ -78,6 +81,43 @@ def test_settings():
 def test_a_wrong_setting(key, message):
     with pytest.raises(cm.RecipeError, match=f"--set {key}: .*Did you mean {message}"):
         cm.run("web", write("a.jsonl", ["one"]), output="out", settings={key: 1})
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"holdout.share": 0.1}, "does not use holdout. Add it"),
+        ({"toxicity": None}, "toxicity.drop=false"),
+        ({"language.keep": "ko,en"}, "'language.keep=[ko,en]'"),
+    ],
+)
+def test_a_setting_that_was_a_fair_guess_is_told_the_way(setting, message):
+    with pytest.raises(cm.RecipeError) as raised:
+        cm.run("web", write("a.jsonl", ["one"]), output="out", settings=setting)
+    assert message in str(raised.value)
+
+
+@pytest.mark.parametrize("given", ["data/a.jsonl", "data", "data/*.warc.gz"])
+def test_input_in_place_of_a_recipe_is_told_to_name_a_preset(given):
+    write("data/a.jsonl", ["one", "two"])
+    with pytest.raises(cm.RecipeError, match="Put a preset before it"):
+        cm.run(given, output="out")
+
+
+def test_no_mistake_shows_a_password():
+    url = "https://kim:hunter2@data.example/a"
+    listed, whole = write("listed.yaml", f"sources: {{s: ['{url}']}}"), write("whole.yaml", HEAD)
+    for arguments in ([listed], [whole, url], [url], [f"{url}.jsonl"]):
+        with pytest.raises(cm.RecipeError) as raised:
+            cm.run(*arguments, output="out")
+        assert "data.example" in str(raised.value) and "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("ending", "is_warned"), [("", True), ("stages: []", False), ("stages: [minhash]", False)])
+def test_a_preset_under_a_source_says_that_copies_stay(ending, is_warned, caplog):
+    write("a.jsonl", [article(0)])
+    cm.run(write("r.yaml", f"{HEAD}    preset: wiki\n{ending}"))
+    assert ("does not remove duplicates" in caplog.text) == is_warned
 
 
 def test_a_name_prefixes_a_stages_columns():

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from corpusmill.cli.inspecting import AsJson
 from corpusmill.errors import RecipeError
 
 
@@ -17,7 +18,7 @@ def find(
     ] = False,
     longest: Annotated[bool, typer.Option("--longest", help="Find the phrase's longest part that occurs.")] = False,
     limit: Annotated[int, typer.Option(min=0, help="Places to show.")] = 10,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Count and locate a string in a corpus."""
     from corpusmill import search

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from corpusmill.cli.inspecting import AsJson
 from corpusmill.errors import RecipeError
 
 plan = typer.Typer(no_args_is_help=True, help="Arithmetic before a run.", rich_markup_mode=None)
@@ -31,7 +32,7 @@ def budget(
     domain: Annotated[
         list[str] | None, _option("Its unique tokens and share: wiki=30B:5%.", "NAME=COUNT:SHARE")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show how many tokens a model needs, and how far a corpus goes."""
     from corpusmill.cli.display import print_table
@@ -74,10 +75,10 @@ def lsh(
     threshold: Annotated[
         float | None, typer.Option(min=0.1, max=1, help="The similarity from which two are copies.")
     ] = None,
-    bands: Annotated[int | None, typer.Option(min=1, max=512)] = None,
-    rows: Annotated[int | None, typer.Option(min=1, max=32)] = None,
+    bands: Annotated[int | None, typer.Option(min=1, max=512, help="By default, derived from the threshold.")] = None,
+    rows: Annotated[int | None, typer.Option(min=1, max=32, help="Hashes in a band.")] = None,
     documents: Annotated[float, typer.Option(min=0, help="For the disk estimate.")] = 1e6,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show how likely MinHash is to find a pair, and what it costs."""
     from corpusmill.stages.dedup.bands import describe

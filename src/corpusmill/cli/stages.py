@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from corpusmill.errors import RecipeError, suggest
+from corpusmill.errors import RecipeError
 
 Schema = Mapping[str, Any]
 _COMMON = ("name", "drop")
@@ -19,10 +19,11 @@ def stages(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the manual's reference page.")] = False,
 ) -> None:
     """List the stages and their options."""
+    from corpusmill.recipe.entries import no_such_stage
     from corpusmill.stages import BUILT_IN
 
     if name is not None and name not in BUILT_IN:
-        raise RecipeError(f'there is no stage "{name}". {suggest(name, BUILT_IN)}')
+        raise RecipeError(no_such_stage(name))
     schemas = {title: stage.model_json_schema() for title, stage in BUILT_IN.items() if name in (None, title)}
     if as_json:
         return print(json.dumps(schemas, indent=2, ensure_ascii=False))

@@ -10,9 +10,12 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from corpusmill.errors import RecipeError, suggest
+from corpusmill.recipe.yaml_file import preset_names
 from corpusmill.stages import BUILT_IN
 from corpusmill.stages.base import Stage, placed_paths
 from corpusmill.stages.user import UserStage, file_hash, mark_of
+
+SECTIONS = ("tokenize", "mix", "budget", "check", "card")
 
 
 class Mistake(ValueError):
@@ -67,9 +70,19 @@ def build_stage(entry: Any, folder: Path) -> Stage:
     if callable(found):
         raise Mistake(f"{name} is not a stage. Mark it with @corpusmill.transform, .filter or .score.")
     if not isinstance(name, str) or name not in BUILT_IN:
-        raise Mistake(f'there is no stage "{name}". {suggest(str(name), BUILT_IN)}')
+        raise Mistake(no_such_stage(str(name)))
     known = BUILT_IN[name].model_fields
     return with_checked_options(name, known, BUILT_IN[name], BUILT_IN[name].with_paths_from(folder, options))
+
+
+def no_such_stage(name: str) -> str:
+    if name in SECTIONS:
+        return f'"{name}" is no stage, but a section of the recipe. Write it beside `sources`, with no indent or dash.'
+    if name in preset_names():
+        return (
+            f'"{name}" is no stage, but a preset. Write preset: {name} under a source. See: corpusmill init {name}'
+        )
+    return f'there is no stage "{name}". {suggest(name, BUILT_IN)}'
 
 
 def with_checked_options(title: str, known: Iterable[str], build: Callable[..., Stage], options: Any) -> Stage:

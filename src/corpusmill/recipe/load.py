@@ -1,5 +1,6 @@
 """Loads a recipe from a file or a preset, and applies `--set`."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,15 +9,20 @@ from typing import Any
 from pydantic import ValidationError
 
 from corpusmill.errors import RecipeError, suggest
+from corpusmill.formats.readers import EXTENSIONS
+from corpusmill.formats.remote import scrubbed
 from corpusmill.formats.stream import detect_encoding
-from corpusmill.recipe.entries import Mistake, describe, with_checked_options
+from corpusmill.recipe.entries import SECTIONS, Mistake, describe, with_checked_options
 from corpusmill.recipe.model import Recipe, Source
 from corpusmill.recipe.yaml_file import Place, Places, parse_yaml, preset_names, read_preset
+from corpusmill.stages import BUILT_IN
 from corpusmill.stages.base import Stage
 from corpusmill.stages.user import UserStage
 
-_SECTIONS = ("tokenize", "mix", "budget", "check", "card")
-_SETTABLE = ("seed", "document_format", *_SECTIONS)
+_SETTABLE = ("seed", "document_format", *SECTIONS)
+_DATA_SUFFIXES = {f".{extension}" for extension in (*EXTENSIONS, "xml", "gz", "zst", "bz2")} - {".json", ".txt"}
+
+log = logging.getLogger("corpusmill")
 
 
 def load(recipe: str | os.PathLike[str], inputs: Sequence[str | os.PathLike[str]] = ()) -> Recipe:
@@ -27,15 +33,28 @@ def load(recipe: str | os.PathLike[str], inputs: Sequence[str | os.PathLike[str]
         written = read_preset(name)
         written["sources"] = {source: options | {"path": inputs} for source, options in written["sources"].items()}
         return check(written | {"output": None}, Places(name, {}), Path())
+    if path.suffix.lower() in _DATA_SUFFIXES or os.path.isdir(path):
+        cure = f"Put a preset before it, as in: corpusmill run web INPUT -o OUT. {suggest('', preset_names())}"
+        raise RecipeError(f'"{scrubbed(name)}" is input, not a recipe. {cure}')
     try:
         content = path.read_bytes()
     except OSError as error:
-        cure = suggest(name, preset_names())
-        raise RecipeError(f'"{name}" is no preset, and cannot be read as a recipe ({error.strerror}). {cure}') from None
+        fault = f'"{scrubbed(name)}" is no preset, and cannot be read as a recipe ({error.strerror})'
+        raise RecipeError(f"{fault}. {suggest(name, preset_names())}") from None
     if inputs:
-        raise RecipeError(f"{name} names its own inputs. Put {inputs[0]} under a source's path, or run a preset.")
+        cure = f"Put {scrubbed(inputs[0])} under a source's path, or run a preset."
+        raise RecipeError(f"{name} names its own inputs. {cure}")
     written, places = parse_yaml(content.decode(detect_encoding(content), "replace"), name)
-    return check(written, places, path.parent)
+    checked = check(written, places, path.parent)
+    _warn_of_no_deduplication(name, written)
+    return checked
+
+
+def _warn_of_no_deduplication(name: str, written: Mapping[str, Any]) -> None:
+    presets = [source for source in written["sources"].values() if isinstance(source, Mapping) and source.get("preset")]
+    if "stages" not in written and any("stages" not in source for source in presets):
+        cure = "Add stages: [exact_dedup, minhash], or stages: [] to keep the copies."
+        log.warning("%s: under a source, a preset does not remove duplicates. %s", name, cure)
 
 
 def check(written: Any, places: Places, folder: Path) -> Recipe:
@@ -46,7 +65,7 @@ def check(written: Any, places: Places, folder: Path) -> Recipe:
         recipe = Recipe.model_validate(written, context={"folder": folder})
     except ValidationError as invalid:
         messages = dict(reversed([_message(error, places) for error in invalid.errors()]))
-        raise RecipeError("\n".join(reversed(messages.values()))) from None
+        raise RecipeError(scrubbed("\n".join(reversed(messages.values())))) from None
     recipe._folder, recipe._places = folder, places
     return recipe
 
@@ -55,7 +74,7 @@ def _message(error: Any, places: Places) -> tuple[Place, str]:
     place, cause = error["loc"], error.get("ctx", {}).get("error")
     if isinstance(cause, Mistake):
         return place, f"{places.describe((*place, *cause.place))}: {cause}"
-    option = place if place[0] in _SECTIONS else place[:3]
+    option = place if place[0] in SECTIONS else place[:3]
     return option, f"{places.describe(place)}: {describe(error, '.'.join(map(str, option)))}"
 
 
@@ -88,7 +107,7 @@ def with_settings(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
             written = _in_sections(recipe, chosen) if chosen is in_sections else _with_setting(recipe, key, chosen[key])
             changed = check(written, Places(f"--set {key}", {}), recipe.folder)
         except Mistake as mistake:
-            raise RecipeError(f"--set {key}: {mistake}") from None
+            raise RecipeError(scrubbed(f"--set {key}: {mistake}")) from None
         changed._places, recipe = recipe._places, changed
     return recipe
 
@@ -96,11 +115,11 @@ def with_settings(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
 def _names_a_section(recipe: Recipe, key: str) -> bool:
     """A source may be called `mix` too."""
     name, _, option = key.partition(".")
-    return name in _SECTIONS and not (name in recipe.sources and option in Source.model_fields)
+    return name in SECTIONS and not (name in recipe.sources and option in Source.model_fields)
 
 
 def _in_sections(recipe: Recipe, settings: Mapping[str, Any]) -> dict[str, Any]:
-    written = dict(recipe) | recipe.model_dump(include=set(_SECTIONS), exclude_unset=True)
+    written = dict(recipe) | recipe.model_dump(include=set(SECTIONS), exclude_unset=True)
     for key, value in settings.items():
         written = _set_at(written, key, value)
     return written
@@ -134,10 +153,15 @@ def _with_setting(recipe: Recipe, key: str, value: Any) -> dict[str, Any]:
     elif target in sources or (not target and option in Source.model_fields):
         for name in [target] if target else sources:
             sources[name][option] = value
+    elif target in BUILT_IN:
+        cure = "Add it to the recipe's stages; `corpusmill init PRESET` prints a preset as a recipe."
+        raise Mistake(f"the recipe does not use {target}. {cure}")
     elif target:
         raise Mistake(f'the recipe has no stage or source "{target}". {suggest(target, [*labels, *sources])}')
     elif option in _SETTABLE:
         written[option] = value
+    elif option in labels:
+        raise Mistake(f"write {option}.OPTION=VALUE. A filter removes nothing with {option}.drop=false.")
     else:
         raise Mistake(f"write stage.option for a stage. {suggest(option, [*_SETTABLE, *Source.model_fields])}")
     return written
@@ -145,4 +169,9 @@ def _with_setting(recipe: Recipe, key: str, value: Any) -> dict[str, Any]:
 
 def _set(stage: Stage, option: str, value: Any) -> Stage:
     schema = UserStage.schema_for(stage.function) if isinstance(stage, UserStage) else type(stage)
-    return with_checked_options(stage.label, schema.model_fields, stage.with_options, {option: value})
+    try:
+        return with_checked_options(stage.label, schema.model_fields, stage.with_options, {option: value})
+    except Mistake as mistake:
+        if isinstance(value, str) and "," in value:
+            raise Mistake(f"{mistake} A list goes in brackets: '{stage.label}.{option}=[{value}]'") from None
+        raise

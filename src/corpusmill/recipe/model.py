@@ -93,6 +93,8 @@ class Recipe(BaseModel):
     def _has_known_options(cls, written: Any) -> Any:
         if isinstance(written, Mapping):
             check_options("a recipe", cls.model_fields, written)
+            if isinstance(written.get("sources"), list | str):
+                raise Mistake("each source needs a name, as in sources: {news: {path: news/*.jsonl}}.", "sources")
         return written
 
     @property
