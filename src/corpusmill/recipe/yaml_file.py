@@ -1,7 +1,9 @@
 """Reads YAML, and remembers the line of every value."""
 
+import copy
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +47,11 @@ def preset_text(name: str) -> str:
 
 
 def read_preset(name: str) -> Any:
+    return copy.deepcopy(_parsed_preset(name))
+
+
+@cache
+def _parsed_preset(name: str) -> Any:
     return parse_yaml(preset_text(name), name)[0]
 
 
