@@ -81,3 +81,8 @@ def test_plan_lsh():
     assert round(given["rough_threshold"], 4) == 0.5493
     derived = command("plan", "lsh", "--threshold", "0.8", "--documents", "1e9").stdout
     assert "22 bands of 10 rows" in derived and "####" in derived and "1,000,000,000 documents" in derived
+
+
+def test_a_trainer_stays_a_function_once_its_module_is_imported():
+    code = "import corpusmill.train.ngram, corpusmill as cm; assert callable(cm.train.ngram)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

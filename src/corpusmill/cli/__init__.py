@@ -2,26 +2,30 @@
 
 import io
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import corpusmill
-from corpusmill.cli import ablate, inspect
+from corpusmill.cli.ablate import ablate
+from corpusmill.cli.check import check
+from corpusmill.cli.diff import diff
+from corpusmill.cli.explain import explain
 from corpusmill.cli.find import find
 from corpusmill.cli.init import init
-from corpusmill.cli.inspecting import inert
 from corpusmill.cli.mix import mix
 from corpusmill.cli.plan import plan
+from corpusmill.cli.preview import preview
+from corpusmill.cli.printing import warn
+from corpusmill.cli.report import report
+from corpusmill.cli.review import review
 from corpusmill.cli.run import run
 from corpusmill.cli.stages import stages
 from corpusmill.cli.train import train
 from corpusmill.errors import CorpusmillError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COMMANDS: list[Callable[..., None]] = [run, init, stages, *inspect.COMMANDS, find, *ablate.COMMANDS]
-for command in _COMMANDS:
+for command in (run, init, stages, preview, explain, diff, report, review, check, find, ablate):
     app.command()(command)
 app.add_typer(plan, name="plan")
 app.add_typer(train, name="train")
@@ -47,5 +51,6 @@ def main() -> None:
     try:
         app(prog_name="corpusmill")
     except CorpusmillError as error:
-        print(*map(inert, str(error).split("\n")), sep="\n", file=sys.stderr)
+        for line in str(error).split("\n"):
+            warn(line)
         sys.exit(error.exit_status)

@@ -1,12 +1,12 @@
 """corpusmill ablate"""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from corpusmill.cli import experiments as shared
+from corpusmill.cli import experiments
+from corpusmill.cli.options import AsJson
 from corpusmill.errors import RecipeError
 
 
@@ -19,10 +19,10 @@ def ablate(
     text_field: Annotated[str, typer.Option(help="Of the --eval files.")] = "text",
     output: Annotated[Path, typer.Option("--output", "-o", help="The result's file.")] = Path("ablation.json"),
     seeds: Annotated[int, typer.Option(min=2, help="Proxies for each corpus.")] = 5,
-    size: shared.Size = None,
-    proxy_tokens: shared.ProxyTokens = None,
-    device: shared.Device = None,
-    as_json: shared.AsJson = False,
+    size: experiments.Size = None,
+    proxy_tokens: experiments.ProxyTokens = None,
+    device: experiments.Device = None,
+    as_json: AsJson = False,
 ) -> None:
     """Find out which corpus trains the better model."""
     from corpusmill.audit.published import Published
@@ -31,15 +31,12 @@ def ablate(
     if len(outputs) < 2 or len(set(outputs)) < len(outputs):
         raise RecipeError("name two or more output folders, each once: corpusmill ablate OUT_A OUT_B")
     corpora = list(map(Published, outputs))
-    with shared.bench(output, size, proxy_tokens, device) as bench:
+    with experiments.bench(output, size, proxy_tokens, device) as bench:
         ablate(corpora, output, bench, against=against or (), field=text_field, seeds=range(seeds))
-    shared.show(output, as_json, _tables)
+    experiments.show(output, as_json, _tables)
 
 
-def _tables(record: dict[str, Any]) -> list[shared.Rows]:
+def _tables(record: dict[str, Any]) -> list[experiments.Rows]:
     leaks = [["leaks", f"of {record['evaluation_texts']:,} evaluation texts", "documents kept out of training"]]
     leaks += [[name, f"{found['texts']:,}", f"{found['documents']:,}"] for name, found in record["leaks"].items()]
-    return [leaks, *shared.comparison_tables(record)]
-
-
-COMMANDS: list[Callable[..., None]] = [ablate]
+    return [leaks, *experiments.comparison_tables(record)]

@@ -1,18 +1,17 @@
 """corpusmill check"""
 
-from typing import Annotated
-
 import typer
 
-from corpusmill.cli.inspecting import AsJson, Out, print_json, say
+from corpusmill.cli.options import AsJson, Memory, Out, Workers
+from corpusmill.cli.printing import print_json, say
 
 _WORDS = {"passed": "ok", "failed": "FAILED", "waived": "waived"}
 
 
 def check(
     output: Out,
-    workers: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
-    memory: Annotated[str | None, typer.Option(help="Such as 4GB. The workers shrink to fit.")] = None,
+    workers: Workers = None,
+    memory: Memory = None,
     as_json: AsJson = False,
 ) -> None:
     """Inspect the published files, and exit 0 if they are fit to release."""

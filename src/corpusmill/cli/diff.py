@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from corpusmill.cli.inspecting import AsJson, print_json, say
+from corpusmill.cli.options import AsJson
+from corpusmill.cli.printing import print_json, say
 
 
 def diff(

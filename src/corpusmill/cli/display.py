@@ -2,18 +2,21 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import typer
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from corpusmill.audit.summary import Summary
-from corpusmill.cli.inspecting import inert, say
+from corpusmill.cli.printing import inert, say, warn
 from corpusmill.engine.tasks import Progress
 
+INTERRUPTED = 130
 _LOG_EVERY = 30  # seconds between lines, where standard error is a file
 _FIGURE = re.compile(r"[-+$]?[\d.,e+-]*[%xKMBT]?")
 
@@ -64,6 +67,17 @@ class Bars(Progress, logging.Handler):
             self._logged = self._console.get_time()
             cells = [column(self._bars.tasks[0]) for column in (*self._words, *self._figures)]
             self._console.print(*cells, "left")
+
+
+@contextmanager
+def resumable() -> Iterator[Bars]:
+    """Bars for work that goes on from where Ctrl-C stopped it."""
+    try:
+        with Bars() as shown:
+            yield shown
+    except KeyboardInterrupt:
+        warn("Stopped. Run the same command again to resume.")
+        raise typer.Exit(INTERRUPTED) from None
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

@@ -1,7 +1,6 @@
 """What `mix` and `ablate` share: the proxies' options, and showing a result file."""
 
 import json
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from corpusmill.cli.run import INTERRUPTED
+from corpusmill.cli.options import amount
+from corpusmill.cli.printing import print_json, say, warn
 from corpusmill.errors import CorpusmillError, RecipeError
 
 if TYPE_CHECKING:
@@ -19,32 +19,18 @@ if TYPE_CHECKING:
 Size = Annotated[str | None, typer.Option(help="Of a proxy, from 250K to 280M. [default: 250K on a CPU, 10M on a GPU]")]
 ProxyTokens = Annotated[str | None, typer.Option(help="For each proxy. [default: 20 a parameter, or 400K at 250K]")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. [default: a GPU if there is one]")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Rows = list[list[str]]
 
 _VERDICTS = {"better": "better, beyond noise", "worse": "worse, beyond noise", "noise": "the difference is noise"}
 
 
-def amount(option: str, written: str | None) -> int | None:
-    from corpusmill.stages.amounts import parse_amount
-
-    try:
-        return None if written is None else parse_amount(written)
-    except ValueError as error:
-        raise RecipeError(f"{option} {error}.") from None
-
-
 @contextmanager
 def bench(result: Path, size: str | None, tokens: str | None, device: str | None) -> Iterator["Bench"]:
-    from corpusmill.cli.display import Bars
+    from corpusmill.cli.display import resumable
     from corpusmill.mixing.proxies.sweep import open_bench
 
-    try:
-        with Bars() as bars, open_bench(result, size, amount("--proxy-tokens", tokens), device, bars) as opened:
-            yield opened
-    except KeyboardInterrupt:
-        print("Stopped. Run the same command again to resume.", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED) from None
+    with resumable() as bars, open_bench(result, size, amount("--proxy-tokens", tokens), device, bars) as opened:
+        yield opened
 
 
 @contextmanager
@@ -62,11 +48,11 @@ def domains(
     with bench(result, size, tokens, device) as opened:
         output = str(Output(str(recipe.output), recipe.folder).folder if recipe.output else opened.folder / "out")
         if _holds_tokens(output, recipe.resolved()):
-            print(f"{output} holds tokens, so its documents are used as they stand.", file=sys.stderr)
+            warn(f"{output} holds tokens, so its documents are used as they stand.")
         else:
             documents_only = recipe.model_copy(update={"tokenize": None, "mix": None})
             for file, cause in api.run(documents_only, output=output, progress=opened.progress).damaged.items():
-                print(f"{file} is damaged: {cause}. Its whole records are used.", file=sys.stderr)
+                warn(f"{file} is damaged: {cause}. Its whole records are used.")
         yield prepare(recipe, Published(output), opened), recipe.seed
 
 
@@ -89,24 +75,24 @@ def _holds_tokens(output: str, resolved: dict[str, Any]) -> bool:
 
 
 def show(result: Path, as_json: bool, tables: Callable[[dict[str, Any]], list[Rows]]) -> None:
+    from corpusmill.cli.display import print_table
+
     record = json.loads(result.read_bytes())
     if as_json:
-        print(json.dumps(record))
+        print_json(record)
     else:
-        from corpusmill.cli.display import print_table
-
         for rows in tables(record):
             print_table(rows)
         if proxy := record.get("proxy"):
-            print(
+            say(
                 "Proxies of {parameters:,} parameters, on {tokens:,} tokens each. Tokenizer: {tokenizer}.".format(
                     **proxy
                 )
             )
         plot = f" and {result.with_suffix('.svg')}" if proxy else ""
-        print(f"Wrote {result}{plot}." + f" Use it as mix: {{weights: {result}}}" * ("weights" in record))
+        say(f"Wrote {result}{plot}." + f" Use it as mix: {{weights: {result}}}" * ("weights" in record))
     for note in record["notes"]:
-        print(note, file=sys.stderr)
+        warn(note)
 
 
 def comparison_tables(record: dict[str, Any]) -> list[Rows]:

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from corpusmill.cli.inspecting import AsJson, Out, marked, print_json, say
+from corpusmill.cli.options import AsJson, Out
+from corpusmill.cli.printing import marked, print_json, say
 
 if TYPE_CHECKING:
     from corpusmill.audit.explain import Explanation, Measure

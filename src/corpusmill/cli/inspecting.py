@@ -1,37 +1,6 @@
-"""What the commands that look into a run share."""
+"""The earlier home of these names."""
 
-import re
-from collections.abc import Sequence
-from typing import Annotated, Any
+from corpusmill.cli.options import AsJson, Out
+from corpusmill.cli.printing import print_json, say
 
-import typer
-
-Out = Annotated[str, typer.Argument(help="The output folder of a finished run.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Language = Annotated[str | None, typer.Option("--lang", help="en or ko. By default, the browser's.")]
-
-_STEERS_A_TERMINAL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-_MARKS = {"same": "{}", "gone": "[-{}-]", "new": "{{+{}+}}"}
-
-
-def say(line: str = "") -> None:
-    """One line, with any control character that a document or file name holds spelt out."""
-    print(inert(line))
-
-
-def inert(text: str) -> str:
-    return _STEERS_A_TERMINAL.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def marked(runs: Sequence[tuple[str, str]]) -> str:
-    """As `git diff --word-diff` writes it."""
-    return "".join(_MARKS[kind].format(text) for kind, text in runs)
-
-
-def print_json(value: Any) -> None:
-    import json
-
-    import msgspec
-
-    # Escaped to ASCII, it means the same on any console, and can steer none.
-    print(json.dumps(msgspec.json.decode(msgspec.json.encode(value, enc_hook=str)), indent=2))
+__all__ = ["AsJson", "Out", "print_json", "say"]

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from corpusmill.cli import experiments as shared
+from corpusmill.cli import experiments
+from corpusmill.cli.options import AsJson, amount
 from corpusmill.errors import RecipeError, suggest
 
 mix = typer.Typer(no_args_is_help=True, help="Find mixture weights.", rich_markup_mode=None)
@@ -23,20 +24,20 @@ def doremi(
     objective: Annotated[str, typer.Option(help="Or worst-loss: plain minimax, with no reference.")] = _OBJECTIVES[0],
     rounds: Annotated[int, typer.Option(min=1, help="Iterate until the weights settle, this often at most.")] = 1,
     seeds: Annotated[int, typer.Option(min=1, help="Runs to average in each round.")] = 3,
-    size: shared.Size = None,
-    proxy_tokens: shared.ProxyTokens = None,
-    device: shared.Device = None,
-    as_json: shared.AsJson = False,
+    size: experiments.Size = None,
+    proxy_tokens: experiments.ProxyTokens = None,
+    device: experiments.Device = None,
+    as_json: AsJson = False,
 ) -> None:
     """Find weights that serve every domain, with no target (DoReMi)."""
     from corpusmill.mixing.proxies.doremi import doremi
 
     if objective not in _OBJECTIVES:
         raise RecipeError(f'there is no objective "{objective}". {suggest(objective, _OBJECTIVES)}')
-    with shared.domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
+    with experiments.domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
         worst_loss = objective == "worst-loss"
         doremi(domains, output, worst_loss=worst_loss, seeds=range(seed, seed + seeds), most_rounds=rounds)
-    shared.show(output, as_json, _doremi_tables)
+    experiments.show(output, as_json, _doremi_tables)
 
 
 @mix.command()
@@ -50,19 +51,19 @@ def search(
     runs: Annotated[int | None, typer.Option(min=1, help="Proxies in the swarm. [default: 6 a domain, or 24]")] = None,
     seeds: Annotated[int, typer.Option(min=2, help="Runs of each mixture in the final check.")] = 3,
     law: LawName = "auto",
-    size: shared.Size = None,
-    proxy_tokens: shared.ProxyTokens = None,
-    device: shared.Device = None,
-    as_json: shared.AsJson = False,
+    size: experiments.Size = None,
+    proxy_tokens: experiments.ProxyTokens = None,
+    device: experiments.Device = None,
+    as_json: AsJson = False,
 ) -> None:
     """Train a swarm of proxies, fit a law, and check its proposal against the natural and uniform mixtures."""
     from corpusmill.mixing.laws.fit import check_law
     from corpusmill.mixing.proxies.search import search
 
     check_law(law)
-    with shared.domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
+    with experiments.domains(recipe, output, size, proxy_tokens, device) as (domains, seed):
         search(domains, output, target=target or ["mean"], law=law, runs=runs, seeds=range(seed, seed + seeds))
-    shared.show(output, as_json, lambda record: [*_fit_tables(record), *shared.comparison_tables(record)])
+    experiments.show(output, as_json, lambda record: [*_fit_tables(record), *experiments.comparison_tables(record)])
 
 
 @mix.command()
@@ -78,7 +79,7 @@ def fit(
     sizes: Annotated[str | None, typer.Option(help="CSV: `domain` and `tokens`. Goes with --tokens.")] = None,
     tokens: Annotated[str | None, typer.Option(help="Of the real run, such as 100B.")] = None,
     max_epochs: Annotated[float, typer.Option(min=0, help="Of any domain in the real run.")] = 4,
-    as_json: shared.AsJson = False,
+    as_json: AsJson = False,
 ) -> None:
     """Fit a mixing law to runs trained anywhere, and find its best mixture."""
     from corpusmill.mixing.laws.feasible import epoch_bounds
@@ -86,11 +87,9 @@ def fit(
     from corpusmill.mixing.laws.runs import read_mixtures, read_runs, read_sizes
     from corpusmill.mixing.weights_file import write_weights
 
-    if (sizes is None) != ((budget := shared.amount("--tokens", tokens)) is None):
+    if (sizes is None) != ((budget := amount("--tokens", tokens)) is None):
         raise RecipeError("--sizes and --tokens go together: the epochs of a domain follow from both.")
-    runs = read_runs(
-        weights, losses, target, steps=shared.amount("--steps", steps), params=shared.amount("--params", params)
-    )
+    runs = read_runs(weights, losses, target, steps=amount("--steps", steps), params=amount("--params", params))
     asked = None if predict is None else read_mixtures(predict, runs.domains)
     bounds = epoch_bounds(read_sizes(sizes, runs.domains), budget, max_epochs) if sizes and budget else None
     fitted = fit(runs, law, bounds, at_zero=asked is not None and not asked.all())
@@ -103,10 +102,10 @@ def fit(
         **fitted.report,
         predictions=predictions,
     )
-    shared.show(output, as_json, _fit_tables)
+    experiments.show(output, as_json, _fit_tables)
 
 
-def _doremi_tables(record: dict[str, Any]) -> list[shared.Rows]:
+def _doremi_tables(record: dict[str, Any]) -> list[experiments.Rows]:
     rows = [["domain", "natural", "weight", "over seeds", "bits per byte"]]
     for name, weight in record["weights"].items():
         seeds, loss = record["by_seed"][name], record["bits_per_byte"].get(name)
@@ -115,7 +114,7 @@ def _doremi_tables(record: dict[str, Any]) -> list[shared.Rows]:
     return [rows]
 
 
-def _fit_tables(record: dict[str, Any]) -> list[shared.Rows]:
+def _fit_tables(record: dict[str, Any]) -> list[experiments.Rows]:
     laws = [["law", "error on held-out runs", ""]]
     for name, error in record["cross_validation_errors"].items():
         least = "least loss {:.4f} ({:.4f} to {:.4f})".format(

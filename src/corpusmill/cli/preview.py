@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from corpusmill.cli.inspecting import AsJson, inert, marked, print_json, say
-from corpusmill.cli.run import parse_setting
+from corpusmill.cli.options import AsJson, Inputs, RecipeOrPreset, Settings, parse_setting
+from corpusmill.cli.printing import marked, print_json, say
 
 if TYPE_CHECKING:
     from corpusmill.audit.preview import Forecast, Preview
@@ -14,14 +14,14 @@ _EXAMPLE_CHARS = 160
 
 
 def preview(
-    recipe: Annotated[str, typer.Argument(help="A recipe file, or a preset such as web.")],
-    inputs: Annotated[list[str] | None, typer.Argument(help="For a preset: files, folders, globs or URLs.")] = None,
+    recipe: RecipeOrPreset,
+    inputs: Inputs = None,
     sample: Annotated[str, typer.Option(help="About how much text to draw.")] = "24MB",
     examples: Annotated[int, typer.Option(min=0, help="To show for each rule.")] = 2,
     paid: Annotated[bool, typer.Option("--paid", help="Run paid stages on the sample too.")] = False,
     workers: Annotated[int | None, typer.Option(help="Of the run to forecast.")] = None,
     memory: Annotated[str | None, typer.Option(help="Of the run to forecast.")] = None,
-    settings: Annotated[list[str] | None, typer.Option("--set", help="Such as minhash.threshold=0.8.")] = None,
+    settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Try a recipe on a sample, and forecast the whole run."""
@@ -71,8 +71,8 @@ def _print_funnel(found: "Preview") -> None:
     say(f"The sample is {percent(found.sampled_share)} of the input.")
     for source, stages in found.sample.funnel.items():
         read = max(stages[0].entered, 1)
-        rows = [[s.stage, f"{s.entered:,}", f"{s.removed:,}", f"{s.kept / read:.1%}", inert(s.notes)] for s in stages]
-        print_table([[inert(source), "in", "removed", "left", ""], *rows])
+        rows = [[s.stage, f"{s.entered:,}", f"{s.removed:,}", f"{s.kept / read:.1%}", s.notes] for s in stages]
+        print_table([[source, "in", "removed", "left", ""], *rows])
 
 
 def _print_forecast(forecast: "Forecast") -> None:

@@ -1,6 +1,7 @@
 """corpusmill report"""
 
-from corpusmill.cli.inspecting import Language, Out, say
+from corpusmill.cli.options import Language, Out
+from corpusmill.cli.printing import say
 
 
 def report(output: Out, language: Language = None) -> None:

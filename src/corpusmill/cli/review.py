@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from corpusmill.cli.inspecting import Language, Out, print_json, say
+from corpusmill.cli.options import Language, Out
+from corpusmill.cli.printing import print_json, say
 
 if TYPE_CHECKING:
     from corpusmill.audit.review.figures import Figures

@@ -1,23 +1,22 @@
 """corpusmill run"""
 
-import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from corpusmill.cli.inspecting import AsJson, inert, print_json
-from corpusmill.errors import RecipeError
+from corpusmill.cli.options import AsJson, Inputs, Memory, RecipeOrPreset, Settings, Workers, parse_setting
+from corpusmill.cli.printing import print_json, warn
 
-DAMAGED, INTERRUPTED = 3, 130
+DAMAGED = 3
 
 
 def run(
-    recipe: Annotated[str, typer.Argument(help="A recipe file, or a preset such as web.")],
-    inputs: Annotated[list[str] | None, typer.Argument(help="For a preset: files, folders, globs or URLs.")] = None,
+    recipe: RecipeOrPreset,
+    inputs: Inputs = None,
     output: Annotated[str | None, typer.Option("--output", "-o", help="The output folder, or an s3:// URL.")] = None,
-    workers: Annotated[int | None, typer.Option(help="By default, one for each core.")] = None,
-    memory: Annotated[str | None, typer.Option(help="Such as 4GB. The workers shrink to fit.")] = None,
-    settings: Annotated[list[str] | None, typer.Option("--set", help="Such as minhash.threshold=0.8.")] = None,
+    workers: Workers = None,
+    memory: Memory = None,
+    settings: Settings = None,
     engine: Annotated[
         str, typer.Option(help="local, or ray: the cluster at RAY_ADDRESS, else one started here.")
     ] = "local",
@@ -26,41 +25,21 @@ def run(
 ) -> None:
     """Run a recipe, or a preset on some input."""
     from corpusmill import api
-    from corpusmill.cli.display import Bars, print_summary
+    from corpusmill.cli.display import print_summary, resumable
 
     changes = dict(map(parse_setting, settings or ()))
-    try:
-        with Bars() as bars:
-            summary = api.run(
-                recipe,
-                inputs or (),
-                output=output,
-                workers=workers,
-                memory=memory,
-                engine=engine,
-                settings=changes,
-                progress=bars,
-                isolated=True,
-            )
-    except KeyboardInterrupt:
-        print("Stopped. Run the same command again to resume.", file=sys.stderr)
-        raise typer.Exit(INTERRUPTED) from None
+    with resumable() as bars:
+        summary = api.run(
+            recipe, inputs or (), output=output, workers=workers, memory=memory, engine=engine, settings=changes,
+            progress=bars, isolated=True,
+        )  # fmt: skip
     if as_json:
         sections = {key: section.record for key, section in summary.sections.items()}
         print_json(summary.counts() | sections | {"output": summary.output, "seconds": summary.seconds})
     else:
         print_summary(summary)
     for file, cause in summary.damaged.items():
-        print(inert(f"{file} is damaged: {cause}. Its whole records were kept."), file=sys.stderr)
+        warn(f"{file} is damaged: {cause}. Its whole records were kept.")
     if summary.damaged and not allow_damaged:
-        print("Replace the damaged files and run again, or accept them with --allow-damaged.", file=sys.stderr)
+        warn("Replace the damaged files and run again, or accept them with --allow-damaged.")
         raise typer.Exit(DAMAGED)
-
-
-def parse_setting(written: str) -> tuple[str, Any]:
-    from corpusmill.recipe.yaml_file import parse_yaml
-
-    key, equals, value = written.partition("=")
-    if not equals:
-        raise RecipeError(f"--set {written}: write it as stage.option=value.")
-    return key.strip(), parse_yaml(value, f"--set {key}")[0]

@@ -1,39 +1,138 @@
 """corpusmill train"""
 
-import json
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from corpusmill.cli import train_scorers, train_tokenizer
+import corpusmill as cm
+from corpusmill.cli.options import AsJson
+from corpusmill.cli.printing import print_json
 
 train = typer.Typer(no_args_is_help=True, help="Train a model that a stage runs.", rich_markup_mode=None)
-for command in (*train_scorers.COMMANDS, *train_tokenizer.COMMANDS):
-    train.command()(command)
+
+Output = Annotated[str, typer.Option("--output", "-o", help="The model's file.")]
+TextField = Annotated[str, typer.Option(help="The field with the text.")]
+SampleSize = Annotated[str, typer.Option(help="Of more text than this, an even sample is taken.")]
+_LANGUAGES_SHOWN = 20
+
+
+@train.command()
+def classifier(
+    output: Output,
+    inputs: Annotated[
+        list[str] | None, typer.Argument(help="Records with a label or a score, or a run's output folder.")
+    ] = None,
+    good: Annotated[list[str] | None, typer.Option(help="Or: text like what you want. May be repeated.")] = None,
+    random: Annotated[list[str] | None, typer.Option(help="With --good: text like what you will filter.")] = None,
+    label_field: Annotated[str, typer.Option(help="The field or score with the label.")] = "label",
+    positive: Annotated[str | None, typer.Option(help="Of labels that are names, the one to score high.")] = None,
+    text_field: TextField = "text",
+    sample: SampleSize = "100MB",
+    as_json: AsJson = False,
+) -> None:
+    """Train a fast linear model (.npz) for `classifier`."""
+    from corpusmill.cli.display import Bars
+
+    with Bars() as bars:
+        report = cm.train.classifier(
+            inputs or (), output, good=good or (), random=random or (), label_field=label_field, positive=positive,
+            text_field=text_field, sample=sample, progress=bars,
+        )  # fmt: skip
+    if as_json:
+        return print_json(report)
+    print(f"Trained on {report.trained_on:,} of {report.read:,} records: {_listed(report.labels)}.")
+    if report.skipped:
+        print(f"Left out {report.skipped:,} with no text or no label.")
+    at_half = " (at a score of 0.5)" * ("auc" in report.held_out)
+    print(f"Held out: {_listed(report.held_out)}{at_half}.")
+    _print_use("classifier", output, report.languages)
+
+
+@train.command()
+def ngram(
+    inputs: Annotated[list[str], typer.Argument(help="Good text of one language, or a run's output folder.")],
+    output: Output,
+    order: Annotated[int, typer.Option(help="The longest n-gram.")] = 5,
+    text_field: TextField = "text",
+    sample: SampleSize = "50MB",
+    as_json: AsJson = False,
+) -> None:
+    """Train a Kneser-Ney language model (.arpa) for `perplexity`."""
+    from corpusmill.cli.display import Bars
+
+    with Bars() as bars:
+        report = cm.train.ngram(inputs, output, order=order, text_field=text_field, sample=sample, progress=bars)
+    if as_json:
+        return print_json(report)
+    print(f"Trained on {report.trained_on:,} of {report.read:,} documents: {sum(report.ngrams):,} n-grams.")
+    if report.unreadable:
+        print(f"Left out {report.unreadable:,} records with no text.")
+    if report.held_out_perplexity:
+        spread = ", ".join(f"{at}% below {value:,}" for at, value in report.held_out_perplexity.items())
+        print(f"Perplexity of {report.held_out:,} documents held out: {spread}.")
+    _print_use("perplexity", output, report.languages)
+
+
+@train.command()
+def tokenizer(
+    inputs: Annotated[list[str], typer.Argument(help="Files of text, or the output folder of a run.")],
+    output: Annotated[str, typer.Option("--output", "-o", help="The tokenizer's .json file.")],
+    vocab_size: Annotated[int, typer.Option(help="Up to 65499 fits 16 bits in every format.")] = 32768,
+    compare: Annotated[str | None, typer.Option(help="A tokenizer to measure beside it, by name or file.")] = None,
+    text_field: TextField = "text",
+    sample: SampleSize = "50MB",
+    as_json: AsJson = False,
+) -> None:
+    """Train a byte-level BPE for `tokenize`."""
+    from corpusmill.cli.display import Bars, print_table
+
+    with Bars() as bars:
+        report = cm.train.tokenizer(
+            inputs, output, vocab_size=vocab_size, compare=compare, text_field=text_field, sample=sample, progress=bars
+        )
+    if as_json:
+        return print_json(report)
+    rows = [["held out", "documents", "bytes", "bytes a token", *filter(None, [compare])]]
+    for code, each in list(report.languages.items())[:_LANGUAGES_SHOWN]:
+        rates = filter(None, [each.bytes_per_token, each.compared_bytes_per_token])
+        rows.append([code, f"{each.documents:,}", f"{each.bytes:,}", *(f"{rate:.2f}" for rate in rates)])
+    print_table(rows)
+    unreadable = f"; {report.unreadable:,} more could not be read" * bool(report.unreadable)
+    print(f"Learned {report.vocab_size:,} tokens from {report.trained_on:,} of {report.read:,} documents{unreadable}.")
+    if report.vocab_size < vocab_size:
+        print(f"That is all the text supports. For {vocab_size:,}, give more of it.")
+    print(f"Wrote {output}. Use it as tokenize: {{tokenizer: {output}}}")
 
 
 @train.command()
 def extractor(
     inputs: Annotated[list[str], typer.Argument(help="Records with a page and its main text, or bare pages.")],
-    output: Annotated[str, typer.Option("--output", "-o", help="The model's file.")],
+    output: Output,
     html_field: Annotated[str, typer.Option(help="The field with the page.")] = "html",
     text_field: Annotated[str, typer.Option(help="The field with its main text.")] = "text",
     folds: Annotated[int, typer.Option(help="Also cross-validate by site, in so many folds.")] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train a model for `extract`."""
-    from corpusmill import train as trainers
     from corpusmill.cli.display import Bars
 
     with Bars() as bars:
-        report = trainers.extractor(
+        report = cm.train.extractor(
             inputs, output, html_field=html_field, text_field=text_field, folds=folds, progress=bars
         )
     if as_json:
-        return print(json.dumps(asdict(report)))
+        return print_json(report)
     print(f"Trained on {report.with_gold:,} pages with gold text and {report.taught:,} without.")
     print(f"Left out {report.left_out:,} whose gold text is empty, or on which the teachers disagreed.")
     if report.held_out_f1 is not None:
         print(f"Word F1 on sites held out: {report.held_out_f1:.3f}")
     print(f"Wrote {output}. Use it as extract: {{model: {output}}}")
+
+
+def _listed(figures: dict[str, float]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {figure:,}" for name, figure in figures.items())
+
+
+def _print_use(stage: str, output: str, languages: tuple[str, ...]) -> None:
+    covered = ", ".join(languages) or "any language"
+    print(f"Wrote {output}, which covers {covered}. Use it as {stage}: {{model: {output}}}")

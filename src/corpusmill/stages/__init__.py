@@ -1,6 +1,5 @@
 """The built-in stages."""
 
-from corpusmill.stages import generation, learned, safety
 from corpusmill.stages.base import Stage
 from corpusmill.stages.clean.book import CleanBook
 from corpusmill.stages.clean.code import CleanCode
@@ -20,12 +19,23 @@ from corpusmill.stages.dedup.substrings import SubstringDedup
 from corpusmill.stages.evaluation.decontaminate import Decontaminate
 from corpusmill.stages.evaluation.holdout import Holdout
 from corpusmill.stages.extract import Extract
+from corpusmill.stages.generation.judge import Judge
+from corpusmill.stages.generation.rewrite import Rewrite
+from corpusmill.stages.learned.classifier import Classifier
+from corpusmill.stages.learned.importance import Importance
+from corpusmill.stages.learned.perplexity import Perplexity
+from corpusmill.stages.learned.select import Select
 from corpusmill.stages.quality.c4 import C4
 from corpusmill.stages.quality.code_quality import CodeQuality
 from corpusmill.stages.quality.fineweb_quality import FinewebQuality
 from corpusmill.stages.quality.gopher_quality import GopherQuality
 from corpusmill.stages.quality.gopher_repetition import GopherRepetition
 from corpusmill.stages.safety.erase import Erase
+from corpusmill.stages.safety.license import License
+from corpusmill.stages.safety.opt_out import OptOut
+from corpusmill.stages.safety.pii import Pii
+from corpusmill.stages.safety.toxicity import Toxicity
+from corpusmill.stages.safety.url_filter import UrlFilter
 
 _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     Extract,
@@ -43,7 +53,17 @@ _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     C4,
     FinewebQuality,
     CodeQuality,
-    *(getattr(package, name) for package in (learned, generation, safety) for name in package.__all__),
+    Classifier,
+    Perplexity,
+    Importance,
+    Select,
+    Judge,
+    Rewrite,
+    License,
+    OptOut,
+    Pii,
+    Toxicity,
+    UrlFilter,
     Erase,
     Decontaminate,
     ExactDedup,
@@ -55,4 +75,3 @@ _IN_USUAL_ORDER: tuple[type[Stage], ...] = (
     Holdout,
 )
 BUILT_IN = {stage.title: stage for stage in _IN_USUAL_ORDER}
-globals().update({stage.__name__: stage for stage in _IN_USUAL_ORDER})

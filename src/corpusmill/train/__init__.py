@@ -1,13 +1,8 @@
-"""Trains the models that stages run. Each trainer is the function of its module's name, imported on first use."""
+"""Trains the models that stages run."""
 
-import importlib
-from typing import Any
+from corpusmill.train.classifier import classifier
+from corpusmill.train.extractor import extractor
+from corpusmill.train.ngram import ngram
+from corpusmill.train.tokenizer import tokenizer
 
-_TRAINERS = ("classifier", "extractor", "ngram", "tokenizer")
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _TRAINERS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f"{__name__}.{name}"), name)
-    return globals()[name]
+__all__ = ["classifier", "extractor", "ngram", "tokenizer"]

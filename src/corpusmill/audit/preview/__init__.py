@@ -25,7 +25,7 @@ from corpusmill.formats.files import InputFile
 from corpusmill.mixing.job import check_tokens
 from corpusmill.recipe.load import load, with_settings
 from corpusmill.recipe.model import Recipe
-from corpusmill.stages.learned import Select
+from corpusmill.stages.learned.select import Select
 
 SAMPLE = "24MB"
 _WARM_UP = 100_000  # bytes of text
