@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from corpusmill.formats.chunks import DEEPEST_RECORD, LARGEST_DOCUMENT
-from corpusmill.text.buffers import TEXT
+from corpusmill.text.buffers import TEXT, pack
 from corpusmill.text.json_values import shape
 
 Format = Literal[
@@ -90,18 +91,18 @@ class Documents:
     def add(
         self,
         place: object,
-        text: str,
+        text: str | bytes,  # bytes are valid UTF-8
         *,
         id: str | None = None,
         url: str | None = None,
         metadata: Any = None,
         markup: bool = False,
-        utf8: bytes | None = None,  # the text, if the caller has it so
     ) -> None:
         if not text or text.isspace():
             return self.reject(place, "empty", id=id, url=url)
         try:
-            encoded, rest = utf8 or text.encode(), _encode(metadata) if metadata else b"{}"
+            encoded = text.encode() if isinstance(text, str) else text
+            rest = _encode(metadata) if metadata else b"{}"
         except UnicodeError:
             return self.reject(place, "bad_encoding", "it holds half of a surrogate pair", id=id, url=url)
         if len(encoded) > LARGEST_DOCUMENT:
@@ -177,11 +178,12 @@ class Documents:
 
     def add_bytes(self, place: object, body: bytes, content_type: str | None = None, **fields: Any) -> None:
         """Decodes as a browser does."""
-        from w3lib.encoding import html_to_unicode
+        from w3lib.encoding import html_encoding, html_to_unicode
 
-        encoding, text = html_to_unicode(content_type, body, url=fields.get("url"))
-        as_it_is = encoding == "utf-8" and "\ufffd" not in text and not body.startswith(codecs.BOM_UTF8)
-        self.add(place, text, utf8=body if as_it_is else None, **fields)
+        url = fields.get("url")
+        if _is_utf8_markup(body) and html_encoding(content_type, body, url=url) == "utf-8":
+            return self.add(place, body, **fields)
+        self.add(place, html_to_unicode(content_type, body, url=url)[1], **fields)
 
     def table(self) -> pa.Table:
         """Hands the documents over, so that they are not held twice."""
@@ -196,6 +198,17 @@ class Documents:
                 for name, values in zip(READ_COLUMNS, columns, strict=True)
             }
         )
+
+
+def _is_utf8_markup(body: bytes) -> bool:
+    """Most pages are. Arrow checks one in a quarter of the time that Python takes to decode it."""
+    if b"<" not in body or body.startswith(codecs.BOM_UTF8):
+        return False
+    try:
+        pack(np.frombuffer(body, np.uint8), np.array([0, len(body)], np.int64)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 _ABSENT = object()

@@ -14,6 +14,7 @@ from corpusmill.text.trees import along_paths, nearest_larger, span_sums
 NAME_WEIGHTS = WORD_BUCKETS + len(tags.NAMES)  # one for each hashed word of a class or id, and one for each tag
 ANCESTORS = 5
 PROSE_WIDTH = 160  # half letters outside links
+_NAME_HASHES = (np.arange(NAME_WEIGHTS) ** 2 % 1_000_003).astype(float)
 _OPENING = 16  # bytes
 _UNIT = 1024  # scores are whole numbers of 1 / _UNIT
 (_H1,) = tags.numbers("h1")
@@ -27,12 +28,14 @@ def named_elements(pages: Blocks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sparse rows of (element, weight number, value): what each element's tag, class and id say."""
     elements = pages.elements
     notes, noted = pages.slimmed.notes, elements["note"].astype(np.intp)
-    counts = notes["words"][noted] * (elements["depth"] > 2)  # the classes of <html> and <body> describe the whole site
-    owners = np.repeat(np.arange(len(elements)), counts)
+    # The classes of <html> and <body> describe the whole site.
+    counts = notes["words"][noted] * (elements["depth"] > 2)
+    each = np.arange(len(elements))
+    owners = np.repeat(each, counts)
     places = np.arange(len(owners)) + (notes["first_word"][noted] - (np.cumsum(counts) - counts))[owners]
     return (
-        np.concatenate([owners, np.arange(len(elements))]),
-        np.concatenate([pages.slimmed.words[places], WORD_BUCKETS + elements["tag"]]),
+        np.concatenate([owners, each]),
+        np.concatenate([pages.slimmed.words[places], WORD_BUCKETS + elements["tag"]], dtype=np.intp),
         np.concatenate([1 / np.sqrt(counts[owners]), np.full(len(elements), 0.3)]),
     )
 
@@ -147,7 +150,7 @@ class Layout:
     def _group_by_path(self, page: np.ndarray) -> np.ndarray:
         """Blocks are kin if they and their nearest ancestors have the same tags and names, like cards in a list."""
         owners, numbers, _ = self._names
-        own = np.bincount(owners, numbers.astype(np.int64) ** 2 % 1_000_003, len(self._parents)).astype(np.int64)
+        own = np.bincount(owners, _NAME_HASHES[numbers], len(self._parents)).astype(np.int64)
         path, above = page.copy(), self._pages.blocks["element"]
         for _ in range(3):
             path, above = path * 0x1F_FFFF_FFFF + own[above], self._parents[above]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from selectolax.lexbor import LexborHTMLParser
 
-from corpusmill.text.buffers import unpack
+from corpusmill.text.buffers import each_bytes, unpack
 from corpusmill.text.html.slim import slim
 from corpusmill.text.html.tags import OPEN, spells, word
 from corpusmill.text.jit import helper, kernel
@@ -42,9 +42,11 @@ def rights_of(pages: pa.Array) -> list[dict[str, Any]]:
     signed = np.zeros(len(pages), bool)
     _find_signs(*unpack(pages), signed)
     chosen = pages.filter(signed)
-    within_limits = np.diff(unpack(slim(chosen).pages)[1]) > 0  # others would stall the parser
-    for row, page in zip(np.flatnonzero(signed)[within_limits], chosen.filter(within_limits), strict=True):
-        found[row] = _read(LexborHTMLParser(page.as_py()))
+    if len(chosen):
+        sizes = np.diff(unpack(slim(chosen).pages)[1])
+        for row, page, size in zip(np.flatnonzero(signed), each_bytes(chosen), sizes, strict=True):
+            if size:  # a page past the limits would stall the parser
+                found[row] = _read(LexborHTMLParser(bytes(page)))
     return found
 
 

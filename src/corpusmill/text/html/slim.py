@@ -93,8 +93,9 @@ def slim(pages: pa.Array) -> Slimmed:
     count = _slim(data, offsets, result, bounds, facts, notes, words, stack, open_count)
 
     def texts(fact: str) -> list[str]:
-        spans = zip(offsets, facts[fact], np.minimum(facts[f"{fact}_end"], facts[fact] + _LONGEST_TITLE), strict=False)
-        raw = (data[page + start : page + end].tobytes().decode(errors="ignore") for page, start, end in spans)
+        starts, ends = offsets[:-1] + facts[fact], offsets[:-1] + facts[f"{fact}_end"]
+        spans = zip(starts.tolist(), np.minimum(ends, starts + _LONGEST_TITLE).tolist(), strict=True)
+        raw = (str(data[start:end], "utf-8", "ignore") for start, end in spans)
         return [" ".join(html.unescape(text).split()) for text in raw]
 
     slimmed, words = pack(result[: bounds[-1]], bounds), words[: notes[count]["first_word"]]
