@@ -1,5 +1,6 @@
-"""Evaluates boosted trees, and sums along a tree of elements."""
+"""Evaluates boosted trees, and sums over spans of blocks and along a tree of elements."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,36 +22,38 @@ class Forest:
     thresholds: np.ndarray  # [tree, node]
     leaves: np.ndarray  # [tree, leaf]
 
-    def predict(self, columns: np.ndarray) -> np.ndarray:
-        """`columns` is [feature, row]."""
-        features, thresholds, places = self._splits
-        ranks, sums = np.zeros(columns.shape, np.uint8), np.zeros(columns.shape[1], np.float32)
-        _rank(columns, features, thresholds, ranks)
+    def predict(self, columns: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        """`columns` is [feature][row]."""
+        cuts, places = self._cuts
+        ranks, sums = np.zeros((len(columns), len(columns[0])), np.uint8), np.zeros(len(columns[0]), np.float32)
+        for feature, thresholds in cuts.items():
+            _rank(np.ascontiguousarray(columns[feature], np.float32), thresholds, ranks[feature])
         _predict(ranks, self.features, places, self.leaves, np.empty(_ROWS_AT_ONCE, np.uint8), sums)
         return sums
 
     @cached_property
-    def _splits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The different features and thresholds in order, and the place of each node's among its feature's."""
-        splits, numbers = np.unique(self.features + 1j * self.thresholds, return_inverse=True)
-        places = numbers - np.searchsorted(splits.real, self.features)
-        return splits.real.astype(np.intp), splits.imag.astype(np.float32), places.astype(np.uint8)
+    def _cuts(self) -> tuple[dict[int, np.ndarray], np.ndarray]:
+        """Each feature's thresholds in order, and the place of each node's among them."""
+        cuts, places = {}, np.zeros(self.features.shape, np.uint8)
+        for feature in np.unique(self.features).tolist():
+            nodes = self.features == feature
+            cuts[feature], places[nodes] = np.unique(self.thresholds[nodes], return_inverse=True)
+        return cuts, places
 
 
 @kernel
-def _rank(columns: np.ndarray, features: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -> None:
+def _rank(column: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -> None:
     """Counts the thresholds below each value. A vector holds four times as many of these bytes as of floats."""
-    for k in range(len(features)):
-        column, rank, threshold = columns[features[k]], ranks[features[k]], thresholds[k]
-        for row in range(len(rank)):
-            rank[row] += column[row] > threshold
+    for threshold in thresholds:
+        for row in range(len(ranks)):
+            ranks[row] += column[row] > threshold
 
 
 @kernel
 def _predict(
     ranks: np.ndarray, features: np.ndarray, places: np.ndarray, leaves: np.ndarray, room: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Every node looks at every row and moves on its own. Those are vector steps, which following a path is not."""
+    """Each node looks at all rows and passes its own down. That takes vector steps, as following a path cannot."""
     width = leaves.shape[1]
     for first in range(0, len(sums), len(room)):
         nodes = room[: len(sums) - first]

@@ -3,6 +3,8 @@
 Sums run over the whole batch, so they are kept in integers: rounding would let one page affect the next.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from corpusmill.text.html import tags
@@ -28,13 +30,11 @@ def named_elements(pages: Blocks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sparse rows of (element, weight number, value): what each element's tag, class and id say."""
     elements = pages.elements
     notes, noted = pages.slimmed.notes, elements["note"].astype(np.intp)
-    # The classes of <html> and <body> describe the whole site.
-    counts = notes["words"][noted] * (elements["depth"] > 2)
-    each = np.arange(len(elements))
-    owners = np.repeat(each, counts)
+    counts = notes["words"][noted] * (elements["depth"] > 2)  # the classes of <html> and <body> describe the whole site
+    owners = np.repeat(np.arange(len(elements)), counts)
     places = np.arange(len(owners)) + (notes["first_word"][noted] - (np.cumsum(counts) - counts))[owners]
     return (
-        np.concatenate([owners, each]),
+        np.concatenate([owners, np.arange(len(elements))]),
         np.concatenate([pages.slimmed.words[places], WORD_BUCKETS + elements["tag"]], dtype=np.intp),
         np.concatenate([1 / np.sqrt(counts[owners]), np.full(len(elements), 0.3)]),
     )
@@ -77,8 +77,7 @@ class Layout:
         self._kin = self._group_by_path(page)
         self._plain = self._own_features(page) + self._surroundings() + self._repetition() + self._claims(page)
 
-    def first_features(self, name_weights: np.ndarray) -> np.ndarray:
-        """[feature, block]."""
+    def first_features(self, name_weights: np.ndarray) -> list[np.ndarray]:
         owners, numbers, values = self._names
         own = np.bincount(owners, name_weights[numbers] * values, len(self._parents)).astype(np.float32)
         paths = np.zeros((4, len(own)), np.float32)
@@ -86,9 +85,9 @@ class Layout:
         score = paths[0, self._opener]
         mean = self._sums((score * _UNIT).astype(np.int64) * self._width, 1)[0] / self._widths[0] / _UNIT
         named = [*paths[:, self._opener], score - mean, *(paths[0, above] - mean for above in self._ancestors[::2])]
-        return np.array(self._plain + named, np.float32)
+        return self._plain + named
 
-    def second_features(self, first: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    def second_features(self, first: Iterable[np.ndarray], chance: np.ndarray) -> list[np.ndarray]:
         """The first, and what the first trees made of each block's neighbours and ancestors."""
         units = (chance * _UNIT).astype(np.int64)
         mass, votes = self._sums(units * self._width), self._sums(units, 3)
@@ -108,7 +107,7 @@ class Layout:
         sure = self._sums(self._width * (chance > 0.8), 4)
         added += [sure[0] / (mass[0] / _UNIT + 1), *(sure[1:] / (sure[0] + 1))]
         added += self._distances((chance > 0.6) & (self._width >= PROSE_WIDTH))
-        return np.array([*first, *added], np.float32)
+        return [*first, *added]
 
     def _own_features(self, page: np.ndarray) -> list[np.ndarray]:
         blocks, width = self._pages.blocks, self._width

@@ -58,17 +58,20 @@ def train(lessons: Lessons, used: np.ndarray | None = None) -> Extractor:
     held_out = [lessons.folds(FOLDS)[lessons.page] == fold for fold in range(FOLDS)]
     names = _name_matrix(lessons)
 
-    features = lessons.layout.first_features(name_weights := _fit_names(names, lessons.labels, weights))
+    name_weights = _fit_names(names, lessons.labels, weights)
+    features = np.array(lessons.layout.first_features(name_weights), np.float32)
     for held in held_out:
-        features[:, held] = lessons.layout.first_features(_fit_names(names, lessons.labels, weights * ~held))[:, held]
+        unseen = lessons.layout.first_features(_fit_names(names, lessons.labels, weights * ~held))
+        features[:, held] = [column[held] for column in unseen]
     chances = np.zeros(len(weights))
     for held in held_out:
         forest = _fit_trees(features, lessons.labels, weights * ~held, FIRST_TREES)
         chances[held] = chance(forest.predict(features))[held]
+    widened = np.array(lessons.layout.second_features(features, chances), np.float32)
     return Extractor(
         name_weights,
         _fit_trees(features, lessons.labels, weights, FIRST_TREES),
-        _fit_trees(lessons.layout.second_features(features, chances), lessons.labels, weights, SECOND_TREES),
+        _fit_trees(widened, lessons.labels, weights, SECOND_TREES),
     )
 
 

@@ -7,6 +7,7 @@ from corpusmill.text.chars import at
 from corpusmill.text.jit import helper
 
 OPEN, CLOSE, SLASH, EQUALS, QUOTE, APOSTROPHE, BLANK = map(ord, "<>/=\"' ")
+# Tags and attributes are short, so a loop of our own spends its time on mispredicted exits.
 _memchr = types.ExternalFunction("memchr", types.intp(types.uintp, types.intc, types.intp))
 
 BLOCK = 1 << 0
@@ -89,7 +90,7 @@ def spells(page: np.ndarray, i: int, word: np.ndarray) -> bool:
 @helper
 def find(page: np.ndarray, i: int, byte: int) -> int:
     """The next place of a byte, or the page's end."""
-    start = page.ctypes.data
+    start = page.ctypes.data  # the page is contiguous
     found = _memchr(start + np.uintp(i), byte, len(page) - i) if i < len(page) else 0
     return found - np.intp(start) if found else len(page)
 
