@@ -85,3 +85,18 @@ def test_wet_text_is_not_taken_for_html():
     text = "제목\nif a <b then"
     wet = f"WARC/1.0\r\nWARC-Type: conversion\r\nContent-Type: text/plain\r\nContent-Length: {len(text.encode())}\r\n\r\n{text}\r\n\r\n"
     assert Finished(write("a.warc.wet", wet), ["extract"]).texts == [text]
+
+
+@pytest.mark.parametrize(
+    ("body", "charset", "text"),
+    [
+        ("<p>한글".encode(), "utf-8", "<p>한글"),
+        ("<p>한글".encode("utf-8-sig"), "euc-kr", "<p>한글"),
+        ("<p>한글".encode()[:-1], "utf-8", "<p>한\ufffd"),
+        (b"<p>\xed\xa0\x80", "utf-8", "<p>\ufffd\ufffd\ufffd"),
+        ("<p>책".encode("cp949"), "euc-kr", "<p>책"),  # valid UTF-8 too
+    ],
+)
+def test_a_page_is_decoded_as_in_a_browser(body, charset, text):
+    response = record("https://a.example/", body, headers=f"Content-Type: text/html; charset={charset}")
+    assert Finished(write("a.warc", response)).texts == [text]
