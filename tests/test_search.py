@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 from demo_crawl import article
@@ -16,7 +17,7 @@ def corpus(texts=TEXTS, **options):
 
 @pytest.mark.parametrize("format", ["parquet", "jsonl.zst"])
 def test_the_scan_and_the_index_equal_the_definition(format, monkeypatch):
-    monkeypatch.setattr("corpusmill.search.INDEX_SHARD", 1)
+    monkeypatch.setattr("corpusmill.search.suffix_arrays.INDEX_SHARD", 1)
     corpus(document_format=format)
     phrases = ["the clock tower", "시계탑을", "aa", "(a.*b)", "b)끝", "끝", "\n\nThe", "nowhere"]
     scanned = [cm.find("out", phrase, limit=3) for phrase in phrases]
@@ -52,3 +53,20 @@ def test_the_command():
     corpus()
     assert "3 times in 1 documents" in command("find", "out", "aa").stdout
     assert json.loads(command("find", "out", "§aaaaa", "--index", "--longest", "--json").stdout)["phrase"] == "aaaa"
+
+
+def test_the_corpus_folder_will_do_and_shares_the_index():
+    corpus()
+    cm.build_index("out/corpus")
+    assert cm.find("out/corpus", "aaaa").count == 1 and Path("out/work/index").is_dir()
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [("manifest.json", "no corpusmill manifest"), ("data/train/part-00000.parquet", "cannot be read")],
+)
+def test_a_damaged_corpus_says_so(file, message):
+    corpus()
+    write(f"out/corpus/{file}", "{cut")
+    with pytest.raises(cm.CorpusmillError, match=message):
+        cm.find("out", "aaaa")

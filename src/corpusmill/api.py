@@ -24,17 +24,17 @@ from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats import in_memory
 from corpusmill.formats.files import refuse_changed
+from corpusmill.formats.paths import OneOrMorePaths, PathLike
 from corpusmill.mixing.job import check_tokens, with_tokens
-from corpusmill.recipe.load import check, load, with_settings
+from corpusmill.recipe.arguments import recipe_from
+from corpusmill.recipe.load import check
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.yaml_file import Places, preset_names, read_preset
-
-PathLike = str | os.PathLike[str]
 
 
 def run(
     recipe: PathLike | Recipe,
-    inputs: PathLike | Sequence[PathLike] = (),
+    inputs: OneOrMorePaths = (),
     *,
     output: PathLike | None = None,
     workers: int | None = None,
@@ -51,10 +51,7 @@ def run(
     `isolated` it is a child process, so that a document that crashes a native library cannot end the caller.
     """
     started = time.monotonic()
-    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    if isinstance(recipe, Recipe) and inputs:
-        raise RecipeError("a Recipe names its own inputs. To say where it goes, pass output=.")
-    recipe = with_settings(recipe if isinstance(recipe, Recipe) else load(recipe, inputs), settings or {})
+    recipe = recipe_from(recipe, inputs, settings)
     if output is None and recipe.output is None:
         raise RecipeError("there is no output folder. Give one with -o, or as `output` in the recipe.")
     out = Output(os.fspath(recipe.output or ""), recipe.folder) if output is None else Output(os.fspath(output), Path())

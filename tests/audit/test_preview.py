@@ -108,3 +108,8 @@ def test_damaged_and_missing_files_are_named():
     assert "a.jsonl.gz is damaged" in preview("web", "a.jsonl.gz").caveats[-1]
     with pytest.raises(cm.RecipeError, match=r"missing\.jsonl"):
         preview("web", "missing.jsonl")
+
+
+def test_inputs_beside_a_recipe_are_refused_as_in_a_run():
+    with pytest.raises(cm.RecipeError, match="names its own inputs"):
+        cm.preview(cm.Recipe(sources={"s": write("a.jsonl", ["one"])}), "b.jsonl")

@@ -164,10 +164,10 @@ def test_says_when_its_family_wrote_the_data(server):
         ({"model": "claude-unheard-of"}, "price of .* is not known"),
         ({"price": {"input": -1, "output": 1}}, "dollars for a million"),
         ({"rubric": "educationl"}, 'Did you mean "educational"'),
-        ({"rubric": "missing.txt"}, "cannot read missing.txt"),
-        ({"rubric": "my rubric.jinja"}, "cannot read my rubric.jinja"),
+        ({"rubric": "missing.txt"}, "cannot read the prompt missing.txt"),
+        ({"rubric": "my rubric.jinja"}, "cannot read the prompt my rubric.jinja"),
         ({"rubric": "Rate {titel}"}, 'no such field. Did you mean "title"'),
-        ({"languages": ["korean"]}, 'no language "korean"'),
+        ({"languages": ["korean"]}, 'unknown language "korean"'),
         ({"compare_with": "other"}, "which no earlier stage makes"),
     ],
 )

@@ -201,3 +201,11 @@ def test_mistakes_stop_an_ablation():
     ):
         with pytest.raises(RecipeError, match=message):
             result("ablate", *arguments, *QUICK)
+
+
+def test_the_tokenizer_is_found_beside_a_recipe_in_another_folder():
+    records = [{"text": text, "topic": name} for name, letters in LETTERS.items() for text in language(letters, 80)]
+    write("sub/s.jsonl", records)
+    write("sub/own.json", bpe.train([], 257))
+    write("sub/r.yaml", "{sources: {s: s.jsonl}, tokenize: own.json, mix: {by: metadata.topic}}")
+    assert result("mix", "doremi", "sub/r.yaml", "--seeds", 1, *QUICK)["proxy"]["tokenizer"] == "own.json"

@@ -11,7 +11,9 @@ from scipy import stats
 from support import write
 
 from corpusmill.errors import RecipeError
+from corpusmill.formats.spreadsheets import write_csv
 from corpusmill.mixing.laws.fit import Law
+from corpusmill.mixing.laws.table import read_table
 from corpusmill.mixing.weights_file import read_weights
 
 DOMAINS = ["웹", "code", "books"]
@@ -210,3 +212,9 @@ def test_published_runs():
     for unseen in (regmix("test", "1m"), regmix("test", "60m")):
         assert stats.spearmanr(law(unseen.mixtures), unseen.losses[:, 0]).statistic >= 0.99
     assert leave_one_out("410M", "Pile-CC") <= 0.02
+
+
+def test_a_domain_named_like_a_formula_is_written_as_text_and_read_back():
+    write_csv(path := Path("w.csv"), [["index", "=cmd", "web"], [1, 0.5, -0.5]])
+    assert path.read_text(encoding="utf-8-sig").split() == ["index,'=cmd,web", "1,0.5,-0.5"]
+    assert read_table("w.csv").columns == ["index", "=cmd", "web"]

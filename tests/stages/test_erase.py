@@ -86,3 +86,11 @@ def test_mistakes(options, message):
     write("list.txt", "id: 1\nphrse: a b\n")
     with pytest.raises(cm.RecipeError, match=message):
         cm.curate(["a"], [{"erase": options}])
+
+
+@pytest.mark.parametrize("written", ["~/list.txt", "~draft.txt"])
+def test_a_path_may_start_with_a_tilde(written, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    write(written.replace("~/", "home/"), f"phrase: {SECRET}")
+    stages = [{"erase": {"file": written}}, {"toxicity": {"lists": written}}]
+    assert cm.curate([SECRET, "other"], stages).kept["text"].to_pylist() == ["other"]

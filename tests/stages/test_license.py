@@ -95,3 +95,9 @@ def test_a_pages_own_link_and_the_attribution_file():
 def test_a_field_of_ones_own():
     documents = [{"text": "t", "rights": {"id": "cc0"}, "license": "other"}]
     assert cm.curate(documents, [{"license": {"field": "rights.id"}}]).kept["license"].to_pylist() == ["CC0-1.0"]
+
+
+def test_no_credit_opens_like_a_formula():
+    Finished(write("a.jsonl", [{"text": "one", "repo_name": "＝1+1"}]), ["license"], license="MIT")
+    (row,) = csv.DictReader(Path("out/corpus/ATTRIBUTION.csv").read_text(encoding="utf-8").splitlines())
+    assert row["credit"] == "'＝1+1"

@@ -166,3 +166,8 @@ def test_a_result_never_depends_on_the_neighbours(texts):
 def test_long_runs_are_handled():
     texts = ["a" * 2_000_000 + "@", "1 " * 100_000, "1" * 1_000_000, "a." * 500_000 + "@x"]
     assert texts_after(texts, ["pii"]) == texts
+
+
+def test_a_misspelt_language_would_leave_names_unmasked_and_is_refused():
+    with pytest.raises(cm.RecipeError, match='unknown language "korean"'):
+        cm.curate(["t"], [{"pii": {"names": {"korean": "model"}}}])

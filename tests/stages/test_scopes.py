@@ -56,7 +56,7 @@ def test_a_corpus_that_cannot_be_compared_says_why():
             cm.run("r.yaml", output=output)
 
     write("a.jsonl", ["one"])
-    refused("no corpusmill manifest")
+    refused("no corpus/manifest.json")
     Finished("a.jsonl", output="earlier")
     refused("which this run would replace", output="earlier")
     refused("cannot go with within", within="source")

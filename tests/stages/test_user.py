@@ -102,3 +102,19 @@ def test_a_closure_is_never_served_from_the_cache(workers):
 
     path = write("a.jsonl", ["a", "b"])
     assert [Finished(path, [only(text)], workers=workers).texts for text in "ab"] == [["a"], ["b"]]
+
+
+def test_a_change_within_a_declared_folder_is_noticed():
+    write("in_folder.py", """
+import corpusmill as cm
+
+@cm.filter(files=["lists"])
+def unlisted(text):
+    return text != open("lists/banned.txt").read()
+""")  # fmt: skip
+    write("a.jsonl", ["one", "two"])
+    write("r.yaml", RECIPE.replace("own_stages:clean", "in_folder:unlisted"))
+    for banned, left in (("one", "two"), ("two", "one")):
+        write("lists/banned.txt", banned)
+        cm.run("r.yaml")
+        assert [row["text"] for row in rows("out/corpus/data/train")] == [left]

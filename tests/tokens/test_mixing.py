@@ -305,3 +305,12 @@ def test_a_mix_needs_a_tokenizer_and_settings_can_add_both():
         cm.Recipe(sources={"mix": "web.jsonl"}), output="out", settings=settings | {"mix.phases.a.tokens": "9K"}
     )
     assert abs(summary.sections["tokens"].record["train"][0]["tokens"] - 9000) <= 100
+
+
+def test_an_empty_cell_is_no_value():
+    rows = [f"web:{k}:{'x' * 20},{['a', ''][k % 2]},{['1', '', '0'][k % 3]}" for k in range(60)]
+    write("s.csv", "\n".join(["text,topic,grade", *rows]))
+    mix = {"by": "metadata.topic", "filter": {"score": "metadata.grade", "at_least": 1}}
+    cm.run(recipe({"s": ["unused"]}, mix), output="out", settings={"s.path": "s.csv"})
+    (phase,) = json.loads(Path("out/corpus/manifest.json").read_bytes())["tokens"]["train"]
+    assert {name: each["documents"] for name, each in phase["domains"].items()} == {"a": 10, "unknown": 10}

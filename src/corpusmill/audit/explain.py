@@ -10,12 +10,14 @@ import pyarrow as pa
 
 from corpusmill.audit.excerpts import COMPARED_CHARS, differences, excerpts, placeholders
 from corpusmill.audit.history import History, Trail
-from corpusmill.audit.published import SPLITS, PathLike, Published
+from corpusmill.audit.published import Published
 from corpusmill.audit.survey.model import Marked, StepFacts, similarity
 from corpusmill.audit.wording import shortened
 from corpusmill.engine.store import CacheDamaged, DiskStore, read_value, require
 from corpusmill.engine.stored import Stored
 from corpusmill.errors import RecipeError
+from corpusmill.formats.manifest import SPLITS
+from corpusmill.formats.paths import PathLike
 
 MOST_DOCUMENTS, TEXT_CHARS = 10, 600
 READ = "read"

@@ -5,12 +5,13 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 from corpusmill.audit.summary import Summary
 from corpusmill.engine.job import Outcome
+from corpusmill.formats.manifest import FORMAT_VERSION
 from corpusmill.keys import library_version, library_versions
 from corpusmill.recipe.model import Recipe
-
-FORMAT_VERSION = 1  # of the corpus, the ledger and the measures
 
 
 def with_manifests(
@@ -62,4 +63,5 @@ def _outputs(outcome: Outcome, texts: dict[str, str], folder: str) -> list[dict[
 
 def _record(**fields: Any) -> str:
     header = {"format_version": FORMAT_VERSION, "corpusmill": library_version("corpusmill")}
-    return json.dumps(header | fields, indent=2, ensure_ascii=False) + "\n"
+    # With an indent, `json` encodes in Python, which takes a sixth of a run on many tiny files.
+    return msgspec.json.format(msgspec.json.encode(header | fields), indent=2).decode() + "\n"

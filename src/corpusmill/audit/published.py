@@ -1,6 +1,7 @@
 """Reads a finished run from corpus/ and audit/. Nothing here needs work/, or loads a kernel."""
 
 import os
+import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -11,22 +12,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corpusmill.audit.survey.model import Findings
+from corpusmill.audit.survey.model import Findings, StepFacts
 from corpusmill.errors import CorpusmillError, RecipeError
+from corpusmill.formats.manifest import READABLE_VERSIONS
+from corpusmill.formats.paths import PathLike
 from corpusmill.formats.remote import locate, retried, scrubbed
 
 FINDINGS, FINDINGS_VERSION = "audit/report.data.json", 1
-SPLITS = ("train", "validation")
 _FOLDERS = {"train": "corpus/data/train/", "validation": "corpus/data/validation/"} | {
     name: f"audit/{name}/" for name in ("removed", "measures")
 }
-_READABLE_VERSIONS = (1,)
 _STRINGS = pa.schema(
     (name, pa.string()) for name in ("id", "text", "source", "kind", "url", "language", "license", "origin", "metadata")
 )
 _CURE = "Run the recipe again, which writes it anew."
-
-PathLike = str | os.PathLike[str]
 
 
 class Unreadable(CorpusmillError):
@@ -45,7 +44,7 @@ class Published:
             self.root = self.root.removesuffix("/corpus")
         if not self._has("corpus/manifest.json"):
             raise RecipeError(f"{self.name} has no corpus/manifest.json. Name the output folder of a finished run.")
-        self.manifest = self._record("corpus/manifest.json", _READABLE_VERSIONS, ("recipe", "outputs", "counts"))
+        self.manifest = self._record("corpus/manifest.json", READABLE_VERSIONS, ("recipe", "outputs", "counts"))
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
@@ -67,6 +66,20 @@ class Published:
         with reading(FINDINGS):
             return msgspec.convert(self._record(FINDINGS, (FINDINGS_VERSION,), ()), Findings)
 
+    def steps(self, title: str) -> list[StepFacts]:
+        """Each source's uses of a stage."""
+        return [step for facts in self.findings.survey.sources.values() for step in facts.steps if step.title == title]
+
+    def replace(self, name: str, content: bytes) -> None:
+        """A reader meets the old file or the new one, never a part."""
+        if not self.is_local:  # an object is replaced whole
+            return self.files.pipe_file(self.path(name), content)
+        with open(partial := self.path(f"{name}.{uuid.uuid4().hex}"), "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        return os.replace(partial, self.path(name))
+
     def _record(self, name: str, versions: Collection[int], needed: Sequence[str]) -> dict[str, Any]:
         with reading(name):
             record = msgspec.json.decode(self.files.cat_file(self.path(name)), type=dict[str, Any])
@@ -78,7 +91,7 @@ class Published:
 
     @cached_property
     def _listed(self) -> list[str]:
-        audit = self._record("audit/run.json", _READABLE_VERSIONS, ("outputs",))
+        audit = self._record("audit/run.json", READABLE_VERSIONS, ("outputs",))
         records = (("corpus", self.manifest), ("audit", audit))
         return [f"{folder}/{file['path']}" for folder, record in records for file in record["outputs"]]
 

@@ -1,18 +1,17 @@
 """audit/report.html."""
 
 import logging
-import os
-import uuid
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from corpusmill.audit import pages, wording
-from corpusmill.audit.published import PathLike, Published
+from corpusmill.audit.published import Published
 from corpusmill.audit.review.figures import Figures, saved_figures
 from corpusmill.audit.review.labels import LABELS
 from corpusmill.audit.survey.model import Findings
 from corpusmill.errors import CorpusmillError
+from corpusmill.formats.paths import PathLike
 
 REPORT = "audit/report.html"
 MOST_SOURCES, _MOST_BARS = 50, 20
@@ -30,9 +29,7 @@ def report(output: PathLike, *, language: str | None = None) -> str:
     content = page(run.findings, run.manifest["counts"], saved_figures(run), language).encode()
     path = run.path(REPORT)
     try:
-        run.files.pipe_file(partial := f"{path}.{uuid.uuid4().hex}" if run.is_local else path, content)
-        if run.is_local:
-            os.replace(partial, path)
+        run.replace(REPORT, content)
     except OSError as error:
         raise CorpusmillError(f"{path} cannot be written ({error.strerror}).") from None
     return path if run.is_local else run.files.unstrip_protocol(path)

@@ -21,16 +21,16 @@ from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.store import write_value
 from corpusmill.errors import CorpusmillError, RecipeError
+from corpusmill.formats.manifest import SPLITS
 from corpusmill.formats.packing import Batch as Tokens
 from corpusmill.keys import code_key, digest, storage_key
-from corpusmill.mixing.domains import UNKNOWN, domain_names, values
+from corpusmill.mixing.domains import UNKNOWN, domain_names, numbers
 from corpusmill.models.tokenizer import Tokenizer
 from corpusmill.stages.base import Outputs, Stage
 from corpusmill.stages.batch import Batch
 from corpusmill.text.hashing import content_hashes
 
 DOMAIN_BITS = 12
-SPLITS = ("train", "validation")
 
 
 class Listed(NamedTuple):
@@ -116,11 +116,10 @@ def _list(owner: str, by: str, scores: Sequence[str], state: ShardState) -> dict
     return {"listed": (state.ref.number, listed), "tokens": Total(tokens), "valued": Total(valued)}
 
 
-def _numbers(state: ShardState, name: str) -> pa.Array:
-    """NaN where a document has none."""
+def _numbers(state: ShardState, name: str) -> np.ndarray:
     try:
-        return pc.fill_null(values(state.column, name).cast(pa.float64()), np.nan)
-    except pa.ArrowInvalid:
+        return numbers(state.column, name)
+    except ValueError:
         raise RecipeError(f'mix needs "{name}" to be a number, but source {state.ref.source} has text there.') from None
 
 

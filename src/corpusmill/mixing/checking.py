@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from corpusmill.engine.plan import Plan
 from corpusmill.errors import RecipeError, suggest
-from corpusmill.mixing.domains import METADATA
+from corpusmill.formats.paths import placed
 from corpusmill.mixing.weights import RULES, check_names
 from corpusmill.mixing.weights_file import read_weights
 from corpusmill.models import hub, tokenizer
 from corpusmill.recipe.entries import Mistake
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import BY_LENGTH, CLUSTER_SIZE, Mix, Phase, Tokenize
+from corpusmill.stages.values import METADATA
 
 _LLMC_TOKENS = 2_000_000_000  # its header counts them in 31 bits
 
@@ -48,7 +49,7 @@ def checked_order(recipe: Recipe, plan: Plan) -> Order | None:
     for number, phase in enumerate(mix.every_phase()):
         with blaming(recipe, number):
             if isinstance(phase.weights, str) and phase.weights not in RULES:
-                by, weights = _from_file(recipe.folder / Path(phase.weights).expanduser(), phase.weights, by)
+                by, weights = _from_file(placed(recipe.folder, phase.weights), phase.weights, by)
                 phase = phase.model_copy(update={"weights": weights})
             phases.append(phase)
     by = by or "source"
@@ -59,7 +60,7 @@ def checked_order(recipe: Recipe, plan: Plan) -> Order | None:
             _check_scores(phase, plan)
             if by == "source":
                 check_domains(phase, recipe.sources, by)
-    return Order(recipe.tokenize, _tokenizer(recipe, recipe.tokenize), mix, phases, by)
+    return Order(recipe.tokenize, checked_tokenizer(recipe, recipe.tokenize), mix, phases, by)
 
 
 def check_domains(phase: Phase, domains: Collection[str], by: str) -> None:
@@ -115,7 +116,7 @@ def _check_score(name: str, plan: Plan, option: str, *others: str) -> None:
         raise Mistake(f'{option} needs the score "{name}", which no stage makes. {cure}', option)
 
 
-def _tokenizer(recipe: Recipe, options: Tokenize) -> tokenizer.Tokenizer:
+def checked_tokenizer(recipe: Recipe, options: Tokenize) -> tokenizer.Tokenizer:
     try:
         loaded = tokenizer.load(hub.placed(recipe.folder, options.tokenizer), options.eos_token)
     except RecipeError as error:

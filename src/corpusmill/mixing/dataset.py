@@ -1,7 +1,5 @@
 """A PyTorch dataset over a run's token shards."""
 
-import json
-import os
 from collections.abc import Iterator, Mapping
 from itertools import count
 from pathlib import Path
@@ -11,6 +9,8 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from corpusmill.errors import RecipeError, require_extra, suggest
+from corpusmill.formats.manifest import SPLITS, corpus_folder, read_manifest
+from corpusmill.formats.paths import PathLike
 from corpusmill.formats.token_files import FORMATS, MANIFEST_VERSION
 
 require_extra("torch", "train")
@@ -33,7 +33,7 @@ class TokenDataset(IterableDataset[Batch]):
 
     def __init__(
         self,
-        output: str | os.PathLike[str],
+        output: PathLike,
         *,
         batch_size: int = 1,
         split: str = "train",
@@ -151,20 +151,16 @@ class _Rows(_Phase):
 
 
 def _record(output: Path) -> tuple[Path, dict[str, Any]]:
-    corpus = output if (output / "manifest.json").is_file() else output / "corpus"
-    try:
-        manifest = json.loads((corpus / "manifest.json").read_bytes())
-    except (OSError, ValueError) as error:
-        raise RecipeError(f"cannot read {corpus}/manifest.json ({error}). Name a finished run on this disk.") from None
+    manifest = read_manifest(output)
     if (record := manifest.get("tokens")) is None:
         raise RecipeError(f"{output} has no tokens. Add tokenize to its recipe, and run it again.")
     if record["format_version"] != MANIFEST_VERSION:
         raise RecipeError(f"the tokens of {output} are of format {record['format_version']}. Upgrade corpusmill.")
-    return corpus, record | {"outputs": manifest["outputs"]}
+    return corpus_folder(output), record | {"outputs": manifest["outputs"]}
 
 
 def _chosen(record: Mapping[str, Any], split: str, phase: str | None) -> list[Mapping[str, Any]]:
-    splits = [name for name in ("train", "validation") if record[name]]
+    splits = [name for name in SPLITS if record[name]]
     if split not in splits:
         raise RecipeError(f'the run has no tokens for "{split}". {suggest(split, splits)}')
     if not (chosen := [each for each in record[split] if phase in (None, each["name"])]):

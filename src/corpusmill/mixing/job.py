@@ -14,9 +14,10 @@ from corpusmill.engine.plan import Plan
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shuffle import MAIL
 from corpusmill.engine.store import DiskStore, write_value
+from corpusmill.formats.manifest import SPLITS
 from corpusmill.formats.token_files import FORMATS, MANIFEST_VERSION, Layout
 from corpusmill.keys import code_key, digest
-from corpusmill.mixing.catalogue import SPLITS, Catalogue, take_catalogue
+from corpusmill.mixing.catalogue import Catalogue, take_catalogue
 from corpusmill.mixing.checking import Order, blaming, check_domains, checked_order
 from corpusmill.mixing.copies import Split
 from corpusmill.mixing.interleave import Timetable, interleave

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from corpusmill.engine.job import Outcome, Section
+from corpusmill.formats.manifest import SPLITS
 from corpusmill.mixing.budget import Demand, Step, budget, estimated_tokens
 from corpusmill.mixing.budget_tables import budget_tables
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix
-from corpusmill.stages import dedup
+from corpusmill.stages.dedup.scopes import Scoped
 
 
 def tokens_section(record: dict[str, Any]) -> Section:
@@ -21,7 +22,7 @@ def tokens_section(record: dict[str, Any]) -> Section:
             f"{phase['shards']:,}",
             ", ".join(f"{name} {each['tokens'] / phase['tokens']:.1%}" for name, each in _largest(phase["domains"])),
         ]
-        for split in ("train", "validation")
+        for split in SPLITS
         for phase in record[split]
     ]
     headings = [f"{record['format']}, by {record['tokenizer']['name']}", "tokens", "documents", "shards", record["by"]]
@@ -51,7 +52,7 @@ def budget_section(recipe: Recipe, outcome: Outcome, unique: Mapping[str, int] |
 def _funnel(outcome: Outcome, unique: int | None) -> list[Step]:
     """What was removed was never tokenized, so it counts at the mean length of what stayed."""
     count, documents = outcome.census.count, outcome.census.count("documents")
-    labels = {step.label for step in outcome.plan.steps if type(step.stage).__module__.startswith(dedup.__name__)}
+    labels = {step.label for step in outcome.plan.steps if isinstance(step.stage, Scoped)}
     raw, copies = documents["read"] + count("flow")["created"], sum(count("removed", stage=of).total() for of in labels)
     train, kept = documents["train"], documents["train"] + documents["validation"]
     estimate = estimated_tokens(documents["text_bytes"] * train / max(kept, 1))

@@ -12,6 +12,7 @@ import numpy as np
 import yaml
 
 from corpusmill.errors import RecipeError, require_extra
+from corpusmill.formats import paths
 from corpusmill.models.model_files import files_hash
 
 TORCH_MEMORY = 700 << 20
@@ -23,7 +24,7 @@ _TOKENS_ON_A_GPU = 32768
 
 def placed(base: Path, model: Any) -> Any:
     """A model as a recipe in `base` writes it: the path if there is one, else the name."""
-    path = base / Path(model).expanduser() if isinstance(model, str | Path) else None
+    path = paths.placed(base, model) if isinstance(model, str | Path) else None
     return str(path) if path and path.exists() else model
 
 

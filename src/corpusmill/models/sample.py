@@ -1,6 +1,5 @@
 """Reads training text: a bounded, even sample of files of any format, or of a finished run."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +12,10 @@ from corpusmill.errors import RecipeError
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.formats.files import InputFile
 from corpusmill.formats.inputs import input_files
+from corpusmill.formats.manifest import MANIFEST, corpus_folder
+from corpusmill.formats.paths import OneOrMorePaths, path_list
 from corpusmill.formats.readers import read_tables
 from corpusmill.text.hashing import content_hashes
-
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Sample(NamedTuple):
@@ -29,18 +28,18 @@ class Sample(NamedTuple):
         return self.documents["text"].combine_chunks()
 
 
-def document_paths(paths: Paths) -> list[str]:
+def document_paths(paths: OneOrMorePaths) -> list[str]:
     """Of a run's output, only the training split."""
 
     def documents(path: str) -> str:
-        runs = (folder for folder in (Path(path), Path(path, "corpus")) if (folder / "manifest.json").is_file())
-        return next((str(folder / "data/train") for folder in runs if (folder / "data/train").is_dir()), path)
+        corpus = corpus_folder(Path(path))
+        train = corpus / "data/train"
+        return str(train) if (corpus / MANIFEST).is_file() and train.is_dir() else path
 
-    written = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [documents(os.fspath(path)) for path in written]
+    return list(map(documents, path_list(paths)))
 
 
-def training_files(paths: Paths, text_field: str) -> list[InputFile]:
+def training_files(paths: OneOrMorePaths, text_field: str) -> list[InputFile]:
     return input_files(document_paths(paths), Path(), ReadOptions(text_field=text_field))
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
+from corpusmill.formats.paths import placed
 from corpusmill.keys import file_sha256
 from corpusmill.stages.batch import Batch
 
@@ -68,7 +69,8 @@ def placed_paths(folder: Path, known: Mapping[str, FieldInfo], options: dict[str
         return option in known and Path in (known[option].annotation, *get_args(known[option].annotation))
 
     return {
-        name: folder / value if is_path(name) and isinstance(value, str) else value for name, value in options.items()
+        name: placed(folder, value) if is_path(name) and isinstance(value, str) else value
+        for name, value in options.items()
     }
 
 

@@ -1,11 +1,22 @@
 """Each document's language, for stages that must work whether or not `language` came first."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.models.language import UNKNOWN, identify
+from corpusmill.errors import suggest
+from corpusmill.models.language import UNKNOWN, identify, labels
 from corpusmill.stages.batch import Batch
 from corpusmill.text.buffers import TEXT, overlay, scatter
+
+
+def check_languages(codes: Iterable[Any]) -> None:
+    """Raises ValueError, with a message that goes after the option's name."""
+    for code in codes:
+        if code not in labels():
+            raise ValueError(f'has the unknown language "{code}". {suggest(str(code)[:2].lower(), labels())}')
 
 
 def languages_of(batch: Batch, sure_from: float = 0) -> pa.Array:

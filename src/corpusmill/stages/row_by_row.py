@@ -1,5 +1,6 @@
 """Stages whose work is plain Python on one document at a time."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -18,4 +19,8 @@ class RowByRow(Filter):
         columns = self.columns
         results = list(map(self.clean, *(batch[name].to_pylist() for name in columns.reads)))
         types = dict.fromkeys((*columns.edits, *columns.labels), TEXT) | dict.fromkeys(columns.measures, pa.float64())
-        return {name: pa.array([result.get(name) for result in results], type) for name, type in types.items()}
+        return columns_of(results, types)
+
+
+def columns_of(rows: list[dict[str, Any]], types: Mapping[str, pa.DataType]) -> Outputs:
+    return {name: pa.array([row.get(name) for row in rows], type) for name, type in types.items()}

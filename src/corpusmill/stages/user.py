@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import xxhash
 from pydantic import BaseModel, ConfigDict, create_model
 
+from corpusmill.formats.paths import files_under
 from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Outputs, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.text.buffers import TEXT
@@ -122,8 +123,9 @@ class UserStage(Filter):
         self_contained = function.__module__ != "__main__" and "<locals>" not in function.__qualname__
         if not (mark.cache and self_contained and mark.source_hash and mark.source_hash == file_hash(mark.source)):
             return None
-        paths = [*mark.files, *(value for value in self.options.values() if isinstance(value, Path))]
-        return self.recipe_name, mark.source_hash, [file_hash(path) for path in paths], repr(self.options)
+        paths = [file for declared in mark.files for file in files_under(declared)]
+        paths += [value for value in self.options.values() if isinstance(value, Path)]
+        return self.recipe_name, mark.source_hash, [(path.name, file_hash(path)) for path in paths], repr(self.options)
 
     def compute(self, batch: Batch) -> Outputs:
         role, reads = _mark(self.function).role, self.columns.reads

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,14 @@ import pyarrow as pa
 from corpusmill.engine.resources import parse_size
 from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError, suggest
+from corpusmill.formats.paths import OneOrMorePaths, PathLike
 from corpusmill.models.coverage import main_languages
 from corpusmill.models.linear import training
 from corpusmill.models.model_files import check_destination
-from corpusmill.models.sample import Paths, Sample, read_sample, training_files
-from corpusmill.stages.learned.values import as_number, as_text
+from corpusmill.models.sample import Sample, read_sample, training_files
+from corpusmill.models.statistics import pearson, spearman
 from corpusmill.stages.metadata import field_values
+from corpusmill.stages.values import as_number, as_text
 from corpusmill.text.buffers import TEXT, heads
 
 log = logging.getLogger("corpusmill")
@@ -40,11 +41,11 @@ class ClassifierReport:
 
 
 def classifier(
-    inputs: Paths = (),
-    output: str | os.PathLike[str] = "classifier.npz",
+    inputs: OneOrMorePaths = (),
+    output: PathLike = "classifier.npz",
     *,
-    good: Paths = (),
-    random: Paths = (),
+    good: OneOrMorePaths = (),
+    random: OneOrMorePaths = (),
     label_field: str = "label",
     positive: str | None = None,
     text_field: str = "text",
@@ -144,7 +145,7 @@ def _class_figures(scores: np.ndarray, positive: np.ndarray) -> dict[str, float]
 
 def _score_figures(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
     return {
-        "pearson": training.correlation(scores, labels),
-        "spearman": training.correlation(training.ranks(scores), training.ranks(labels)),
+        "pearson": pearson(scores, labels) or 0,
+        "spearman": spearman(scores, labels) or 0,
         "mean_error": np.abs(scores - labels).mean(),
     }

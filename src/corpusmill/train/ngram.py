@@ -9,12 +9,13 @@ import numpy as np
 from corpusmill.engine.resources import parse_size
 from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError
+from corpusmill.formats.paths import OneOrMorePaths, PathLike
 from corpusmill.models.coverage import main_languages
 from corpusmill.models.model_files import check_destination
 from corpusmill.models.ngram import arpa
 from corpusmill.models.ngram.kneser_ney import estimate
 from corpusmill.models.ngram.model import open_ngram
-from corpusmill.models.sample import Paths, read_sample, training_files
+from corpusmill.models.sample import read_sample, training_files
 
 _HIGHEST_ORDER = 6  # KenLM's, as it is usually built
 _ONE_HELD_OUT_IN = 50
@@ -32,8 +33,8 @@ class NgramReport:
 
 
 def ngram(
-    inputs: Paths,
-    output: str | os.PathLike[str],
+    inputs: OneOrMorePaths,
+    output: PathLike,
     *,
     order: int = 5,
     text_field: str = "text",

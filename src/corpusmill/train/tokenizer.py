@@ -1,6 +1,5 @@
 """Trains a tokenizer for `tokenize`."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +9,11 @@ import pyarrow.compute as pc
 from corpusmill.engine.resources import parse_size
 from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError
+from corpusmill.formats.paths import OneOrMorePaths, PathLike
 from corpusmill.models import bpe
 from corpusmill.models.language import identify
 from corpusmill.models.model_files import check_destination, replacing
-from corpusmill.models.sample import Paths, read_sample, training_files
+from corpusmill.models.sample import read_sample, training_files
 from corpusmill.models.tokenizer import load
 
 _ONE_HELD_OUT_IN = 20
@@ -38,8 +38,8 @@ class TokenizerReport:
 
 
 def tokenizer(
-    inputs: Paths,
-    output: str | os.PathLike[str],
+    inputs: OneOrMorePaths,
+    output: PathLike,
     *,
     vocab_size: int = 32768,
     compare: str | None = None,

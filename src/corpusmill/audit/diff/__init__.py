@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from corpusmill.audit.diff.causes import Change, Changes
 from corpusmill.audit.diff.fates import Fate, Way, paired
-from corpusmill.audit.published import PathLike, Published
+from corpusmill.audit.published import Published
+from corpusmill.formats.paths import PathLike
 
 
 @dataclass

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.audit.published import SPLITS, Published
+from corpusmill.audit.published import Published
+from corpusmill.formats.manifest import SPLITS
 from corpusmill.stages.corpus import run_firsts, run_starts
 from corpusmill.text.hashing import content_hashes
 

@@ -8,10 +8,11 @@ from typing import Literal
 
 from corpusmill.audit.gate import items
 from corpusmill.audit.gate.inspection import inspect
-from corpusmill.audit.published import PathLike, Published
+from corpusmill.audit.published import Published
 from corpusmill.engine.store import CacheDamaged
 from corpusmill.engine.tasks import Progress
 from corpusmill.errors import CorpusmillError
+from corpusmill.formats.paths import PathLike
 from corpusmill.recipe.gate import ITEMS
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.audit.published import SPLITS, Published
+from corpusmill.audit.published import Published
 from corpusmill.engine.decide import decide
 from corpusmill.engine.plan import Plan, make_plan
 from corpusmill.engine.program import Program
@@ -14,14 +14,17 @@ from corpusmill.engine.run_state import Run
 from corpusmill.engine.shard import ShardRef, ShardState
 from corpusmill.engine.store import Store
 from corpusmill.formats.documents import READ_COLUMNS
+from corpusmill.formats.manifest import SPLITS
 from corpusmill.keys import digest
 from corpusmill.recipe.model import Recipe
-from corpusmill.stages import ExactDedup, Holdout, MinHash
 from corpusmill.stages.base import Columns, Outputs, Stage
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Shard
+from corpusmill.stages.dedup.exact import ExactDedup
+from corpusmill.stages.dedup.minhash import MinHash
 from corpusmill.stages.dedup.near_pairs import NearPairs
 from corpusmill.stages.dedup.scopes import ALWAYS_STAYS, NEVER_A_TWIN
+from corpusmill.stages.evaluation.holdout import Holdout
 from corpusmill.text.buffers import TEXT, matches
 
 MARGIN = 0.1  # over the run's threshold, near which a fresh seed always finds a few pairs that the run's missed
@@ -49,12 +52,11 @@ class _PublishedSplit(Holdout):
 
 def searches(run: Published, has_validation: bool) -> dict[str, Plan]:
     """A plan for each, since one search's removals must not hide documents from the next."""
-    steps = [step for facts in run.findings.survey.sources.values() for step in facts.steps]
     # Unlike the run's seed, yet the same for each check of one corpus, so that a verdict can be repeated.
     seed = int(digest(run.manifest["recipe"], run.manifest["outputs"])[:15], 16)
 
     def stricter(kind: type[NearPairs]) -> Stage:
-        used = [step.options for step in steps if step.title == kind.title] or [kind().written_options()]
+        used = [step.options for step in run.steps(kind.title)] or [kind().written_options()]
         options = min(used, key=lambda options: options["threshold"])
         threshold = min(round(options["threshold"] + MARGIN, 6), 1)
         return kind(threshold=threshold, unit=options["unit"], ngram=options["ngram"], seed=seed)

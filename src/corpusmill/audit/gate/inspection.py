@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from corpusmill.audit.gate.copies import Copies, search, searches, sketch
 from corpusmill.audit.gate.quality import Breaker, QualityFilter, quality_filters
-from corpusmill.audit.published import SPLITS, Published, Unreadable, reading
+from corpusmill.audit.published import Published, Unreadable, reading
 from corpusmill.engine.output import Output
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.session import session
@@ -25,6 +25,7 @@ from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError
 from corpusmill.formats.chunks import CHUNK_BYTES
 from corpusmill.formats.files import InputFile
+from corpusmill.formats.manifest import SPLITS
 from corpusmill.keys import digest
 from corpusmill.recipe.entries import Mistake, build_stage
 from corpusmill.stages.base import DOCUMENT_COLUMNS, Stage
@@ -102,9 +103,8 @@ def inspect(run: Published, scratch: Path, workers: int | None, memory: str | in
 
 def _benchmarks(run: Published, seen: Seen) -> list[Stage]:
     """Whichever source named a benchmark, no source may leak it."""
-    steps = (step for facts in run.findings.survey.sources.values() for step in facts.steps)
     stages = []
-    for options in {digest(step.options): step.options for step in steps if step.title == "decontaminate"}.values():
+    for options in {digest(step.options): step.options for step in run.steps("decontaminate")}.values():
         try:
             stages.append(build_stage({"decontaminate": options}, Path(run.findings.folder)))
         except (Mistake, RecipeError) as error:

@@ -131,8 +131,7 @@ def _tokens(run: Published, seen: Seen) -> Finding:
 
 def _licences(run: Published, seen: Seen) -> Finding:
     licences = seen.answers("licence")
-    steps = (step for facts in run.findings.survey.sources.values() for step in facts.steps)
-    use: Use = next((step.options["use"] for step in steps if step.title == "license"), "commercial")
+    use: Use = next((step.options["use"] for step in run.steps("license")), "commercial")
     found = [
         f"{count:,} documents: {problem.cause}."
         for licence, count in licences.most_common()

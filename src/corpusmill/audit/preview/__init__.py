@@ -1,17 +1,15 @@
 """A recipe on a sample, with forecasts for the whole."""
 
-import os
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from corpusmill.audit.preview.sample import Sample, draw
 from corpusmill.audit.preview.trial import Trial, trial, without_paid
-from corpusmill.audit.published import PathLike
 from corpusmill.audit.summary import Summary
 from corpusmill.audit.survey.model import Dropped, Edit
 from corpusmill.engine.asking import check_paid
@@ -22,8 +20,9 @@ from corpusmill.engine.resources import count_workers, parse_size
 from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError
 from corpusmill.formats.files import InputFile
+from corpusmill.formats.paths import OneOrMorePaths, PathLike
 from corpusmill.mixing.job import check_tokens
-from corpusmill.recipe.load import load, with_settings
+from corpusmill.recipe.arguments import recipe_from
 from corpusmill.recipe.model import Recipe
 from corpusmill.stages.learned.select import Select
 
@@ -59,7 +58,7 @@ class Preview:
 
 def preview(
     recipe: PathLike | Recipe,
-    inputs: PathLike | Sequence[PathLike] = (),
+    inputs: OneOrMorePaths = (),
     *,
     sample: str | int = SAMPLE,
     paid: bool = False,
@@ -70,8 +69,7 @@ def preview(
 ) -> Preview:
     """Writes nothing, and calls no paid model unless `paid` is set. `workers` and `memory` are the real run's."""
     started = time.perf_counter()
-    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    recipe = with_settings(recipe if isinstance(recipe, Recipe) else load(recipe, inputs), settings or {})
+    recipe = recipe_from(recipe, inputs, settings)
     whole, size = make_plan(recipe), parse_size(sample)
     if size < _WARM_UP:
         raise RecipeError(f"--sample {sample} is too small to say anything. Give at least 1MB.")

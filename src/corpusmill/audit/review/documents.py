@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 import xxhash
 
 from corpusmill.audit.excerpts import excerpts
-from corpusmill.audit.published import SPLITS, Published
+from corpusmill.audit.published import Published
+from corpusmill.formats.manifest import SPLITS
 from corpusmill.text.hashing import content_hashes
 
 SAMPLE_SIZE, REMOVED_SHARE, KEPT_CHARS = 100, 0.3, 20_000

@@ -1,7 +1,5 @@
 """Labels as a file that `train classifier` reads."""
 
-import csv
-import re
 from pathlib import Path
 
 import msgspec
@@ -9,9 +7,9 @@ import msgspec
 from corpusmill.audit.review.figures import share_of
 from corpusmill.audit.review.labels import Labelled
 from corpusmill.errors import RecipeError
+from corpusmill.formats.spreadsheets import write_csv
 
 _FIELDS = ("id", "text", "label", "kept", "reviewers")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
 def export(labelled: Labelled, path: Path) -> int:
@@ -29,12 +27,7 @@ def export(labelled: Labelled, path: Path) -> int:
         if path.suffix == ".jsonl":
             path.write_bytes(msgspec.json.Encoder().encode_lines(dict(zip(_FIELDS, row, strict=True)) for row in rows))
         else:
-            with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the mark, Excel garbles Korean
-                csv.writer(file, quoting=csv.QUOTE_ALL).writerows([_FIELDS, *(map(_cell, row) for row in rows)])
+            write_csv(path, [_FIELDS, *rows], quote_all=True)
     except OSError as error:
         raise RecipeError(f"--export {path}: it cannot be written ({error.strerror}).") from None
     return len(rows)
-
-
-def _cell(value: object) -> str:
-    return f"'{value}" if _FORMULA.match(str(value)) else str(value)

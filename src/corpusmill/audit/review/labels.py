@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-import uuid
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
@@ -51,21 +50,14 @@ class Labels:
     def save(self, reviewer: str, document: Document, verdict: Verdict | None) -> None:
         """None takes a label back."""
         self._documents[document.origin] = document
-        path = self._run.path(f"{LABELS}/{_file_name(reviewer)}")
+        path = self._run.path(name := f"{LABELS}/{_file_name(reviewer)}")
         file = self._read(path) if self._run.files.exists(path) else _File(1, reviewer, {})
         file.labels.pop(document.origin, None)
         if verdict:
             file.labels[document.origin] = _Label(verdict, document.opening)
-        content = msgspec.json.format(msgspec.json.encode(file), indent=1)
-        if not self._run.is_local:  # an object is replaced whole
-            return self._run.files.pipe_file(path, content)
-        for folder in ("state", LABELS):
+        for folder in ("state", LABELS) if self._run.is_local else ():
             os.makedirs(self._run.path(folder), 0o700, exist_ok=True)
-        with open(partial := f"{path}.{uuid.uuid4().hex}", "wb") as written:
-            written.write(content)
-            written.flush()
-            os.fsync(written.fileno())
-        return os.replace(partial, path)
+        self._run.replace(name, msgspec.json.format(msgspec.json.encode(file), indent=1))
 
     def _files(self) -> list[_File]:
         files, folder = self._run.files, self._run.path(LABELS)

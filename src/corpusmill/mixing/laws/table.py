@@ -16,6 +16,7 @@ from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats.chunks import LARGEST_DOCUMENT
 from corpusmill.formats.delimited import DELIMITERS
 from corpusmill.formats.files import find_files
+from corpusmill.formats.spreadsheets import unescaped
 from corpusmill.formats.stream import read_whole, to_text
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+")  # a whole number with thousands marks, unless the comma is decimal
@@ -95,7 +96,7 @@ def read_table(path: str) -> Table:
     if wide := next((row for row in rows if len(row.cells) > width), None):
         raise RecipeError(f"{path}:{wide.line}: the row has {len(wide.cells)} cells, and the header {width}.")
     used = [k for k in range(width) if header.cells[k] or any(any(row.cells[k : k + 1]) for row in rows)]
-    columns = [header.cells[k] for k in used]
+    columns = [unescaped(header.cells[k]) for k in used]
     if repeated := next((name for name in columns if columns.count(name) > 1), None):
         raise RecipeError(f'{path}:{header.line}: two columns are named "{repeated}". Rename one.')
     rows = [Row(line, [(cells + [""] * width)[k] for k in used]) for line, cells in rows if cells != header.cells]

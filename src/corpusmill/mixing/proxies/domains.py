@@ -10,16 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.errors import RecipeError, suggest
-from corpusmill.mixing.domains import METADATA, domain_names
+from corpusmill.formats.paths import placed
+from corpusmill.mixing.checking import checked_tokenizer
+from corpusmill.mixing.domains import domain_names
 from corpusmill.mixing.laws.feasible import Bounds, epoch_bounds, unbounded
 from corpusmill.mixing.proxies import tokens
 from corpusmill.mixing.proxies.batches import HeldOut
 from corpusmill.mixing.proxies.corpus import Finished, Texts, hashes, of_domain, survey, training_tables
 from corpusmill.mixing.proxies.sweep import Bench, Sweep
 from corpusmill.mixing.weights_file import read_weights
-from corpusmill.models.tokenizer import load
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix
+from corpusmill.stages.values import METADATA
 
 _VALIDATION_SHARE = 0.2  # of a domain, at most
 _SIZE_MARGIN = 0.97  # sizes in tokens come from a sample, and `mix` refuses a weight that is too high by any amount
@@ -47,7 +49,7 @@ def prepare(recipe: Recipe, corpus: Finished, bench: Bench) -> Domains:
         raise RecipeError(f'all the text has the {by} "{min(surveys)}". Add a source, or set mix.by to another column.')
     enough = 2 * tokens.held_out_characters(shape)
     aside = {name: of.set_aside(_VALIDATION_SHARE, enough) for name, of in surveys.items()}
-    tokenizer = own = load(recipe.tokenize.tokenizer, recipe.tokenize.eos_token) if recipe.tokenize else None
+    tokenizer = own = checked_tokenizer(recipe, recipe.tokenize) if recipe.tokenize else None
     if tokenizer is None or shape.is_dwarfed_by(tokenizer.vocab_size):
         rest = [[text for key, text in of.excerpts.items() if key not in aside[name]] for name, of in surveys.items()]
         tokenizer = tokens.small_tokenizer(shape, rest, bench.folder)
@@ -73,7 +75,7 @@ def prepare(recipe: Recipe, corpus: Finished, bench: Bench) -> Domains:
 def _column(recipe: Recipe) -> str:
     """The weights file that the recipe names may be the one that is about to be written."""
     mix = recipe.mix or Mix()
-    if mix.by is None and isinstance(mix.weights, str) and (path := recipe.folder / mix.weights).is_file():
+    if mix.by is None and isinstance(mix.weights, str) and (path := placed(recipe.folder, mix.weights)).is_file():
         return read_weights(path).by or "source"
     return mix.by or "source"
 

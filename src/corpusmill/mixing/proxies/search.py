@@ -1,12 +1,12 @@
 """RegMix's method: train a swarm on random mixtures, fit a law, and propose its optimum. Then train that too."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from corpusmill.errors import RecipeError
+from corpusmill.formats.spreadsheets import write_csv
 from corpusmill.mixing.laws.fit import fewest_runs, fit
 from corpusmill.mixing.laws.runs import Runs, target_shares
 from corpusmill.mixing.proxies.comparison import compare
@@ -65,5 +65,4 @@ def _draw(domains: Domains, runs: int, seed: int) -> np.ndarray:
 
 
 def _write_table(path: Path, columns: Sequence[str], values: np.ndarray) -> None:
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read Korean names
-        csv.writer(file).writerows([["index", *columns], *([k, *row] for k, row in enumerate(values.tolist(), 1))])
+    write_csv(path, [["index", *columns], *([k, *row] for k, row in enumerate(values.tolist(), 1))])

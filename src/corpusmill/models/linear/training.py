@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.models.linear.model import BUCKETS, LinearModel, logistic
+from corpusmill.models.statistics import pearson, ranks
 from corpusmill.text.features import MASS, WEIGHT, Features, descend, features, margins
 from corpusmill.text.hashing import content_hashes
 
@@ -47,7 +48,7 @@ def fit(
         return values
 
     tried = {scaling: cross_validated(scaling) for scaling in SCALINGS}
-    best = max(tried, key=lambda scaling: correlation(ranks(tried[scaling]), labels))
+    best = max(tried, key=lambda scaling: pearson(ranks(tried[scaling]), labels) or 0)
     slope, offset = _calibration(tried[best], labels, is_binary)
     table, bias = _fitted(found, targets, np.ones(len(labels), bool), best, is_binary)
     table[:, WEIGHT] *= slope
@@ -80,16 +81,6 @@ def _calibration(values: np.ndarray, labels: np.ndarray, is_binary: bool) -> tup
         line += np.linalg.solve(design.T * curvature @ design + 1e-6 * np.eye(2), design.T @ (labels - predicted))
     slope = max(float(line[0]), _SMALLEST_SLOPE)
     return slope, float(line[1] - slope * values.mean())
-
-
-def ranks(values: np.ndarray) -> np.ndarray:
-    """From 1. Equal values share their mean rank."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[places]
-
-
-def correlation(first: np.ndarray, second: np.ndarray) -> float:
-    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
 
 
 def auc(scores: np.ndarray, positive: np.ndarray) -> float:

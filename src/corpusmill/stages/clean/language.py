@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, field_validator
 
-from corpusmill.errors import suggest
-from corpusmill.models.language import UNKNOWN, identify, labels, model_hash
+from corpusmill.models.language import UNKNOWN, identify, model_hash
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs, Share, limit, one_or_many
 from corpusmill.stages.batch import Batch
+from corpusmill.stages.languages import check_languages
 from corpusmill.text.buffers import TEXT
 
 
@@ -28,9 +28,7 @@ class Language(Filter):
     @field_validator("keep", "thresholds")
     @classmethod
     def _are_known(cls, codes: Any) -> Any:
-        for code in codes or ():
-            if code not in labels():
-                raise ValueError(f'has the unknown language "{code}". {suggest(code[:2].lower(), labels())}')
+        check_languages(codes or ())
         return codes
 
     def compute(self, batch: Batch) -> Outputs:

@@ -1,26 +1,23 @@
 """The options that all deduplicators share: what is compared with what, and which copy stays."""
 
-import json
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import ValidationInfo, field_validator
 
 from corpusmill.errors import RecipeError
+from corpusmill.formats.manifest import corpus_folder, document_files
 from corpusmill.stages.base import Columns, limit
 from corpusmill.stages.corpus import Corpus, CorpusStage, Shard, Verdict
-from corpusmill.stages.metadata import field_values
-from corpusmill.text.buffers import TEXT
+from corpusmill.stages.values import METADATA, Values
 from corpusmill.text.hashing import content_hashes
 
 # Ranks order copies, lowest first, and document numbers break ties.
 ALWAYS_STAYS, NEVER_A_TWIN = np.float32(-np.inf), np.float32(np.inf)
 _UNSCORED = float(np.finfo(np.float32).max)
 _GROUPING_COLUMNS = ("source", "kind", "language", "license")
-_READABLE_VERSIONS = (1,)
 
 
 class Scoped(CorpusStage):
@@ -34,19 +31,8 @@ class Scoped(CorpusStage):
             return None
         if info.data.get("within"):
             raise ValueError("cannot go with within. List the stage twice, once with each")
-        corpus = folder / "corpus" if (folder / "corpus").is_dir() else folder
-        try:
-            manifest = json.loads((corpus / "manifest.json").read_bytes())
-            version, listed = manifest["format_version"], [file["path"] for file in manifest["outputs"]]
-        except (OSError, ValueError, KeyError, TypeError):
-            raise ValueError(
-                f"is {folder}, which has no corpusmill manifest. Run its files through a recipe first"
-            ) from None
-        if version not in _READABLE_VERSIONS:
-            raise ValueError(f"is a corpus of format {version}, which this release cannot read. Upgrade corpusmill")
-        if missing := [path for path in listed if path.startswith("data/") and not (corpus / path).is_file()]:
-            raise ValueError(f"is {folder}, which lacks {missing[0]}. Restore that file, or make the corpus again")
-        return corpus
+        document_files(folder)
+        return corpus_folder(folder)
 
     @property
     def reference(self) -> Path | None:
@@ -76,8 +62,7 @@ class Scoped(CorpusStage):
     def _group_names(self, shard: Shard) -> pa.Array:
         if (field := self.within or "") in _GROUPING_COLUMNS:
             return shard.column(field)
-        values = field_values(shard.column("metadata"), field)
-        return pa.array([None if value is None else msgspec.json.encode(value) for value in values], TEXT)
+        return Values(shard.column("metadata"), METADATA + field.removeprefix(METADATA)).texts()
 
 
 class Deduplicator(Scoped):

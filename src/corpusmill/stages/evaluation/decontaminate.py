@@ -10,6 +10,7 @@ import pyarrow as pa
 from pydantic import Field, field_validator
 
 from corpusmill.errors import RecipeError
+from corpusmill.formats.paths import placed_unless_url
 from corpusmill.models.embedding import MEMORY, MULTILINGUAL, model_hash
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs, one_or_many
 from corpusmill.stages.batch import Batch
@@ -62,17 +63,10 @@ class Decontaminate(Filter):
         def placed(written: Any) -> Any:
             if isinstance(written, dict) and "path" in written:
                 return written | {"path": placed(written["path"])}
-            return (
-                str(folder / Path(written).expanduser())
-                if isinstance(written, str) and "://" not in written
-                else written
-            )
+            return placed_unless_url(folder, written) if isinstance(written, str) else written
 
-        return (
-            options | {"against": list(map(placed, one_or_many(options["against"]) or ()))}
-            if "against" in options
-            else options
-        )
+        against = options.get("against")
+        return options if against is None else options | {"against": list(map(placed, one_or_many(against)))}
 
     def memory(self) -> int:
         size = sum(len(text.encode()) for text, *_ in evaluation(self.against).passages)

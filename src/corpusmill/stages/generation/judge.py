@@ -13,9 +13,10 @@ from corpusmill.models.llm.calls import CallFailed, Reply, Request
 from corpusmill.models.llm.families import family
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs, limit
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.generation.paid import READS, Answered, Paid, columns_of, counted, failures_note
+from corpusmill.stages.generation.paid import READS, Answered, Paid, counted, failures_note
 from corpusmill.stages.generation.prompts import TEXT_FIELD, Document, built_in, language_of
 from corpusmill.stages.generation.scores import HIGHEST, comparison, score_in, without_scores
+from corpusmill.stages.row_by_row import columns_of
 from corpusmill.text.buffers import TEXT
 
 _WRITER_FIELDS = ("model", "generator", "generated_by", "model_name")

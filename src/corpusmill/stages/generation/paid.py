@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
-import pyarrow as pa
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from corpusmill.errors import RecipeError, suggest
+from corpusmill.formats.paths import placed
 from corpusmill.models.coverage import SURE_ENOUGH, covers
-from corpusmill.models.language import labels
 from corpusmill.models.llm.calls import CallFailed, Reply, Request
 from corpusmill.models.llm.client import Client, Questions
 from corpusmill.models.llm.replies import Asker, Replies
@@ -19,7 +18,7 @@ from corpusmill.stages.base import Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.generation.options import ModelOptions
 from corpusmill.stages.generation.prompts import Document, PromptLanguage, fields_of, is_file, language_of, own_wording
-from corpusmill.stages.languages import languages_of
+from corpusmill.stages.languages import check_languages, languages_of
 from corpusmill.text.buffers import overlay
 from corpusmill.text.masking import mask_json, masked
 
@@ -40,19 +39,22 @@ class Paid(ModelOptions):
     languages: tuple[str, ...] = Field((), description="That the model covers, if not all. Others pass untouched.")
     prompt_language: PromptLanguage | None = Field(None, description="en or ko. By default, ko for Korean text.")
 
+    @field_validator("languages")
+    @classmethod
+    def _are_known(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        check_languages(codes)
+        return codes
+
     @model_validator(mode="after")
-    def _has_prompt_and_languages(self) -> "Paid":
+    def _has_a_prompt(self) -> "Paid":
         self.wordings()
-        for code in self.languages:
-            if code not in labels():
-                raise RecipeError(f'there is no language "{code}". {suggest(code[:2].lower(), labels())}')
         return self
 
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
         written = options.get(cls.prompt_option)
         if isinstance(written, Path) or is_file(written):
-            options = options | {cls.prompt_option: str(folder / Path(str(written)).expanduser())}
+            options = options | {cls.prompt_option: str(placed(folder, str(written)))}
         return super().with_paths_from(folder, options)
 
     @property
@@ -155,7 +157,3 @@ def counted(findings: Counter[str], kind: str) -> dict[str, int]:
 def failures_note(causes: dict[str, int], what: str) -> list[str]:
     listed = ", ".join(f"{cause} {count:,}" for cause, count in causes.items())
     return [f"{sum(causes.values()):,} {what} ({listed}). Run again to retry them."] if causes else []
-
-
-def columns_of(rows: list[dict[str, Any]], types: Mapping[str, pa.DataType]) -> Outputs:
-    return {name: pa.array([row.get(name) for row in rows], type) for name, type in types.items()}

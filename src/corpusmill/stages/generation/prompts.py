@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import yaml
 
 from corpusmill.errors import RecipeError, suggest
-from corpusmill.formats.stream import to_text
+from corpusmill.stages.text_files import read_text
 
 PromptLanguage = Literal["en", "ko"]
 TEXT_FIELD = "{text}"
@@ -79,10 +79,7 @@ def is_file(written: object) -> bool:
 def own_wording(written: str, names: Collection[str]) -> str | None:
     """A user's rubric or template, written out or in a file. None if `written` is one of the built-in `names`."""
     if is_file(written):
-        try:
-            wording = to_text(Path(written).read_bytes())
-        except (OSError, UnicodeError) as error:
-            raise RecipeError(f"cannot read {written} ({error}). Check its path, and save it as UTF-8.") from None
+        wording = read_text(Path(written), "the prompt")
         if not wording.strip() or "\0" in wording:
             raise RecipeError(f"{written} holds no plain text. Save the prompt as a .txt file.")
         return "\n".join(wording.strip().splitlines())

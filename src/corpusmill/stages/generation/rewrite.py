@@ -13,8 +13,9 @@ from corpusmill.models.llm.calls import CallFailed, Reply, Request
 from corpusmill.stages.base import Columns, Limit, Outputs, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.clean.synthetic import CleanSynthetic
-from corpusmill.stages.generation.paid import READS, Answered, Paid, columns_of, counted, failures_note
+from corpusmill.stages.generation.paid import READS, Answered, Paid, counted, failures_note
 from corpusmill.stages.generation.prompts import FENCE, TEXT_FIELD, Document, built_in, defused, fields_of
+from corpusmill.stages.row_by_row import columns_of
 from corpusmill.text.buffers import TEXT
 
 _AS_WRITTEN = "prompt"  # the template under which each document is itself the prompt

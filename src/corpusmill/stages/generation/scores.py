@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from corpusmill.models.llm.calls import Reply
+from corpusmill.models.statistics import pearson, spearman
 
 HIGHEST = 5
 
@@ -36,6 +37,9 @@ def comparison(pairs: Mapping[tuple[float, float], int], min_score: float) -> di
     """From how many documents got each pair of scores. Differences are the first judge's less the second's."""
     (first, second), counts = np.array(list(pairs)).T, np.array(list(pairs.values()))
 
+    def rounded(figure: float | None) -> float | None:
+        return figure and round(figure, 4)
+
     def mean(values: np.ndarray) -> float:
         return round(float(np.average(values, weights=counts)), 4)
 
@@ -43,21 +47,7 @@ def comparison(pairs: Mapping[tuple[float, float], int], min_score: float) -> di
         "documents": int(counts.sum()),
         "mean_difference": mean(first - second),
         "mean_absolute_difference": mean(abs(first - second)),
-        "pearson": _correlation(first, second, counts),
-        "spearman": _correlation(_ranks(first, counts), _ranks(second, counts), counts),
+        "pearson": rounded(pearson(first, second, counts)),
+        "spearman": rounded(spearman(first, second, counts)),
         "same_verdict": mean((first >= min_score) == (second >= min_score)),
     }
-
-
-def _correlation(first: np.ndarray, second: np.ndarray, counts: np.ndarray) -> float | None:
-    if not (np.ptp(first) and np.ptp(second)):
-        return None
-    (first_variance, both), (_, second_variance) = np.cov(first, second, fweights=counts)
-    return round(float(both / np.sqrt(first_variance * second_variance)), 4)
-
-
-def _ranks(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Ties share the middle of their places."""
-    _, places = np.unique(scores, return_inverse=True)
-    tied = np.bincount(places, counts)
-    return (np.cumsum(tied) - tied / 2)[places]

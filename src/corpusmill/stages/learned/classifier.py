@@ -29,7 +29,7 @@ class Classifier(Scorer):
         return self
 
     @classmethod
-    def placed(cls, folder: Path, model: str | Path) -> str:
+    def placed_model(cls, folder: Path, model: str | Path) -> str:
         return str(hub.placed(folder, model))
 
     @property

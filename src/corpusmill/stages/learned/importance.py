@@ -9,6 +9,7 @@ import pyarrow as pa
 from pydantic import Field, field_validator, model_validator
 
 from corpusmill.formats.files import find_files, without_credentials
+from corpusmill.formats.paths import placed_unless_url
 from corpusmill.keys import digest
 from corpusmill.models.coverage import SURE_ENOUGH, covers, main_languages
 from corpusmill.models.sample import document_paths, read_sample, training_files
@@ -54,7 +55,7 @@ class Importance(Covering):
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
         def placed(path: Any) -> Any:
-            return str(folder / Path(path).expanduser()) if isinstance(path, str) and "://" not in path else path
+            return placed_unless_url(folder, path) if isinstance(path, str) else path
 
         written = options.get("target")
         return options | {"target": list(map(placed, cls._as_texts(written)))} if written else options

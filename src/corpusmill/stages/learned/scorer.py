@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, field_validator
 
-from corpusmill.errors import RecipeError, suggest
+from corpusmill.errors import RecipeError
+from corpusmill.formats.paths import placed
 from corpusmill.models.coverage import SURE_ENOUGH, covers
-from corpusmill.models.language import labels
 from corpusmill.models.model_files import Model
 from corpusmill.stages.base import Columns, Filter, Outputs
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.languages import languages_of
+from corpusmill.stages.languages import check_languages, languages_of
 
 ANY_LANGUAGE = "any"
 
@@ -62,22 +62,21 @@ class Scorer(Covering):
     def _as_text(cls, model: Any) -> Any:
         if not isinstance(model, dict):
             return str(model) if isinstance(model, Path) else model
-        for code in model.keys() - {ANY_LANGUAGE, *labels()}:
-            raise ValueError(f'has the unknown language "{code}". {suggest(str(code)[:2].lower(), labels())}')
+        check_languages(model.keys() - {ANY_LANGUAGE})
         return {code: cls._as_text(each) for code, each in model.items()}
 
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
-        def placed(model: Any) -> Any:
+        def each_placed(model: Any) -> Any:
             if isinstance(model, dict):
-                return {code: placed(each) for code, each in model.items()}
-            return cls.placed(folder, model) if model and isinstance(model, str | Path) else model
+                return {code: each_placed(each) for code, each in model.items()}
+            return cls.placed_model(folder, model) if model and isinstance(model, str | Path) else model
 
-        return options | {"model": placed(options["model"])} if "model" in options else options
+        return options | {"model": each_placed(options["model"])} if "model" in options else options
 
     @classmethod
-    def placed(cls, folder: Path, model: str | Path) -> str:
-        return str(folder / Path(model).expanduser())
+    def placed_model(cls, folder: Path, model: str | Path) -> str:
+        return str(placed(folder, model))
 
     def open(self, model: str) -> Model:
         raise NotImplementedError

@@ -22,8 +22,8 @@ from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Out
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
 from corpusmill.stages.languages import languages_of
-from corpusmill.stages.learned import values
 from corpusmill.stages.learned.ranking import Entries, Standings, lots, ranked
+from corpusmill.stages.values import Values, as_date, as_either, as_number, column_of
 from corpusmill.text.buffers import TEXT, matches
 
 _STATES = pa.array(["read", "absent", "unreadable"], TEXT)
@@ -53,9 +53,9 @@ class Select(Filter):
     @field_validator("at_least", "at_most", mode="before")
     @classmethod
     def _number_or_date(cls, bound: Any) -> Any:
-        if bound is not None and not math.isfinite(values.as_either(bound)):
+        if bound is not None and not math.isfinite(as_either(bound)):
             raise ValueError(f"is {bound!r}, but should be a number, or a date such as 2020-01-31")
-        return bound and (str(bound) if math.isnan(number := values.as_number(bound)) else number)
+        return bound and (str(bound) if math.isnan(number := as_number(bound)) else number)
 
     @field_validator("one_of", mode="before")
     @classmethod
@@ -98,10 +98,10 @@ class Select(Filter):
         tests: dict[str, Any] = {"value": self._reader, "listed": self.one_of, "matches": self.pattern is not None}
         tests |= {"draw": self.pareto, "tokens": self.tokens, "missing": True}
         return Columns(
-            reads=(values.column_of(self.by), *["origin"] * bool(self.pareto), *["text"] * bool(self.tokens)),
+            reads=(column_of(self.by), *["origin"] * bool(self.pareto), *["text"] * bool(self.tokens)),
             measures=[measure for measure, is_made in tests.items() if is_made],
             labels=("state",),
-            consults=[values.column_of(self.per)] if self.per else (),
+            consults=[column_of(self.per)] if self.per else (),
             findings="state",
         )
 
@@ -109,16 +109,16 @@ class Select(Filter):
     def _bounds(self) -> tuple[float | None, float | None]:
         low, high = self.at_least, self.at_most
         return (
-            values.as_date(low) if isinstance(low, str) else low,
-            values.as_date(high, end_of_day=True) if isinstance(high, str) else high,
+            as_date(low) if isinstance(low, str) else low,
+            as_date(high, end_of_day=True) if isinstance(high, str) else high,
         )
 
     @property
     def _reader(self) -> Callable[[Any], float] | None:
         """How values become numbers, if any condition needs that."""
         if (bound := self.at_most if self.at_least is None else self.at_least) is not None:
-            return values.as_date if isinstance(bound, str) else values.as_number
-        return values.as_number if self.pareto else values.as_either if self.sees_corpus else None
+            return as_date if isinstance(bound, str) else as_number
+        return as_number if self.pareto else as_either if self.sees_corpus else None
 
     @cached_property
     def _counter(self) -> Tokenizer | None:
@@ -131,7 +131,7 @@ class Select(Filter):
         return super().identity(), self._reader and self._reader.__name__
 
     def compute(self, batch: Batch) -> Outputs:
-        field, outputs = values.Values(batch[values.column_of(self.by)], self.by), dict[str, Any]()
+        field, outputs = Values(batch[column_of(self.by)], self.by), dict[str, Any]()
         if self.one_of:
             outputs["listed"] = field.among(self.one_of)
         if self.pattern is not None:
@@ -170,7 +170,7 @@ class Select(Filter):
     def _groups(self, shard: Shard) -> pa.Array | None:
         if self.per == "language":
             return languages_of(Batch(len(shard.numbers), shard.column), SURE_ENOUGH)
-        return values.Values(shard.column(values.column_of(self.per)), self.per).texts() if self.per else None
+        return Values(shard.column(column_of(self.per)), self.per).texts() if self.per else None
 
     def _enter(self, shard: Shard) -> Entries:
         merit = shard.output("value").to_numpy(zero_copy_only=False) * (-1 if self.lowest else 1)
@@ -189,11 +189,11 @@ class Select(Filter):
 
     def report(self, findings: Counter[str]) -> dict[str, Any]:
         # A mistyped field would let everything through. A score may be absent from all for want of a model.
-        is_suspect = findings["unreadable"] or (findings["absent"] and values.column_of(self.by) in DOCUMENT_COLUMNS)
+        is_suspect = findings["unreadable"] or (findings["absent"] and column_of(self.by) in DOCUMENT_COLUMNS)
         if is_suspect and not findings["read"] and self.missing != "keep":
             fault = f"a value in {self.by}. Check its name"
             if findings["unreadable"]:
-                kind = "date, year first," if self._reader is values.as_date else "number"
+                kind = "date, year first," if self._reader is as_date else "number"
                 fault = f"a {kind} in {self.by}. Bounds on dates are written as in 2020-01-31"
             raise RecipeError(f"{self.label}: no document has {fault}. To let all through, set missing: keep.")
         return {state: findings[state] for state in _STATES.to_pylist()}

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from pydantic import Field, field_validator, model_validator
 
 from corpusmill.errors import RecipeError, suggest
-from corpusmill.formats.stream import to_text
 from corpusmill.stages.base import Stage, one_or_many
+from corpusmill.stages.text_files import read_text
 from corpusmill.text.buffers import TEXT, to_mask
 from corpusmill.text.phrases import Phrases
 from corpusmill.text.urls import hosts_and_paths, suffixes
@@ -117,10 +117,7 @@ def _fault(kind: str, value: str) -> str | None:
 
 
 def _read_list(path: Path) -> list[tuple[str, str]]:
-    try:
-        lines = to_text(path.read_bytes()).splitlines()
-    except (OSError, UnicodeError) as error:
-        raise RecipeError(f"cannot read the list {path} ({error}). Name a text file, saved as UTF-8.") from None
+    lines = read_text(path, "the list").splitlines()
     requests = []
     for number, line in enumerate(map(str.strip, lines), 1):
         if line and not line.startswith("#"):

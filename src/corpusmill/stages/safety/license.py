@@ -1,7 +1,5 @@
 """Finds each document's licence, and follows it through to the corpus's intended use."""
 
-import csv
-import io
 from collections import Counter
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -12,6 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from corpusmill.errors import suggest
 from corpusmill.formats.licences import UNKNOWN
+from corpusmill.formats.spreadsheets import csv_text
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs, limit, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.metadata import field_at
@@ -142,13 +141,9 @@ class License(Filter):
         return lines[:_NOTES_SHOWN] + [f"The audit has {more:,} more findings of {self.label}."] * (more > 0)
 
     def published(self, findings: Counter[str]) -> dict[str, str]:
-        writer = csv.writer(table := io.StringIO())
-        writer.writerow(("source", "credit", "license", "generated_by", "documents"))
-        for chain, count in _counted(findings):
-            cells = (chain.source, chain.credit, chain.license, chain.model or "")
-            # A spreadsheet would run a cell that opens like a formula.
-            writer.writerow([*("'" * cell.startswith(tuple("=+-@")) + cell for cell in cells), count])
-        return {f"ATTRIBUTION{f'-{self.name}' if self.name else ''}.csv": table.getvalue()}
+        rows = [(chain.source, chain.credit, chain.license, chain.model, count) for chain, count in _counted(findings)]
+        table = csv_text([("source", "credit", "license", "generated_by", "documents"), *rows])
+        return {f"ATTRIBUTION{f'-{self.name}' if self.name else ''}.csv": table}
 
 
 def _counted(findings: Counter[str]) -> list[tuple[Chain, int]]:

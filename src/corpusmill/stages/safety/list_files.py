@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
+from corpusmill.formats.paths import files_under, placed
 from corpusmill.stages.base import Filter, one_or_many
 
 Stamp = tuple[Path, int, int]
@@ -26,23 +27,12 @@ Paths = Annotated[tuple[Path, ...], BeforeValidator(one_or_many), AfterValidator
 class ListFilter(Filter):
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
-        placed = {
-            name: [folder / Path(str(path)).expanduser() for path in written]
+        lists = {
+            name: [placed(folder, str(path)) for path in written]
             for name, field in cls.model_fields.items()
             if field.annotation == tuple[Path, ...] and isinstance(written := one_or_many(options.get(name)), list)
         }
-        return options | placed
-
-
-def files_under(path: Path) -> list[Path]:
-    """Hidden files are left out, but not a site's .well-known folder."""
-
-    def is_hidden(file: Path) -> bool:
-        return any(part.startswith(".") and part != ".well-known" for part in file.relative_to(path).parts)
-
-    return (
-        sorted(file for file in path.rglob("*") if file.is_file() and not is_hidden(file)) if path.is_dir() else [path]
-    )
+        return options | lists
 
 
 def stamps(files: Iterable[Path]) -> tuple[Stamp, ...]:

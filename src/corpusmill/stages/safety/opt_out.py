@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pydantic import BeforeValidator, Field, field_validator
 
 from corpusmill.errors import RecipeError
+from corpusmill.formats.paths import files_under
 from corpusmill.formats.warc import ROBOTS_HEADER, SITE_RULES, TDM_HEADER, SiteFile
 from corpusmill.keys import digest, file_sha256
 from corpusmill.stages.base import Columns, Limit, Outputs, limit, one_or_many
@@ -27,7 +28,7 @@ from corpusmill.stages.corpus import (
     shard_start,
     to_documents,
 )
-from corpusmill.stages.safety.list_files import ListFilter, Paths, files_under
+from corpusmill.stages.safety.list_files import ListFilter, Paths
 from corpusmill.stages.safety.page_fields import READS, as_list, fields_by_row
 from corpusmill.stages.safety.site_rules import Sites, addresses, decoded, holds_rules, read_site_files
 from corpusmill.text.buffers import TEXT, matches

@@ -13,7 +13,7 @@ from corpusmill.models.coverage import SURE_ENOUGH, covers
 from corpusmill.models.names import find_names, person_labels
 from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.languages import languages_of
+from corpusmill.stages.languages import check_languages, languages_of
 from corpusmill.text.buffers import TEXT, overlay, scatter
 from corpusmill.text.masking import COUNTED, KINDS, Kind, mask, mask_json
 
@@ -34,6 +34,7 @@ class Pii(Transform):
     @field_validator("names")
     @classmethod
     def _find_people(cls, names: str | dict[str, str] | None) -> str | dict[str, str] | None:
+        check_languages(names if isinstance(names, dict) else ())
         for model in _each_model(names):
             person_labels(model)
         return names

@@ -12,12 +12,11 @@ import msgspec
 import pyarrow as pa
 import re2
 
-from corpusmill.errors import RecipeError
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.formats.files import find_files
 from corpusmill.formats.readers import read_tables
-from corpusmill.formats.stream import to_text
 from corpusmill.formats.warc import LONGEST_RULES, ROBOTS, SITE_RULES, TDMREP, SiteFile
+from corpusmill.stages.text_files import read_text
 from corpusmill.text.buffers import TEXT, matches
 from corpusmill.text.urls import hosts_and_paths
 
@@ -46,10 +45,7 @@ def read_site_files(file: Path) -> Iterator[SiteFile]:
         for table in read_tables(find_files([file.name], file.parent), "", ReadOptions(format="warc")):
             yield from decoded(table["metadata"].filter(matches(table["unread"].combine_chunks(), SITE_RULES)))
     elif saved := _saved(file):
-        try:
-            text = to_text(file.read_bytes())[:LONGEST_RULES]
-        except (OSError, UnicodeError) as error:
-            raise RecipeError(f"cannot read {file} ({error}). Save it again.") from None
+        text = read_text(file, "the rules in")[:LONGEST_RULES]
         for scheme in _USUAL_PORTS:
             yield SiteFile(f"{scheme}://{saved['host']}{TDMREP if saved['tdm'] else ROBOTS}", 200, text, date="saved")
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.errors import RecipeError, suggest
-from corpusmill.formats.stream import to_text
+from corpusmill.stages.text_files import read_text
 from corpusmill.text.buffers import TEXT, unpack
 from corpusmill.text.folding import JAMO, SYLLABLES, UNSPACED_SCRIPT, folded, sort_of
 from corpusmill.text.term_search import SHORTEST, Patterns
@@ -33,10 +33,7 @@ class Entry(NamedTuple):
 
 
 def read_entries(path: Path) -> list[Entry]:
-    try:
-        lines = to_text(path.read_bytes()).splitlines()
-    except (OSError, UnicodeError) as error:
-        raise RecipeError(f"cannot read the term list {path} ({error}). Give a text file, a term a line.") from None
+    lines = read_text(path, "the term list").splitlines()
     entries, section, weight = [], "custom", USUAL_WEIGHT
     for number, written in enumerate(lines, 1):
         line = written.partition("#")[0].replace('"', "").strip(" \t,;")

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-from corpusmill.errors import suggest
+from corpusmill.formats.paths import files_under
 from corpusmill.models.coverage import SURE_ENOUGH
-from corpusmill.models.language import UNKNOWN, labels
+from corpusmill.models.language import UNKNOWN
 from corpusmill.stages.base import Columns, Limit, Outputs, limit, one_or_many
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.languages import languages_of
-from corpusmill.stages.safety.list_files import ListFilter, Paths, Stamp, files_under, stamps
+from corpusmill.stages.languages import check_languages, languages_of
+from corpusmill.stages.safety.list_files import ListFilter, Paths, Stamp, stamps
 from corpusmill.stages.safety.term_lists import CATEGORIES, SECTIONS, Category, Hits, Terms, read_entries
 from corpusmill.text.buffers import TEXT, matches, overlay, to_mask
 
@@ -82,8 +82,7 @@ class Toxicity(ListFilter):
     @field_validator("languages")
     @classmethod
     def _are_known(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
-        for code in set(codes) - set(labels()):
-            raise ValueError(f'has the unknown language "{code}". {suggest(code[:2].lower(), labels())}')
+        check_languages(codes)
         return codes
 
     def source_files(self) -> list[Path]:

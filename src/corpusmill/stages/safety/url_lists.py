@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 from corpusmill.errors import RecipeError
 from corpusmill.formats.archives import is_archive
 from corpusmill.formats.files import find_files
+from corpusmill.formats.paths import files_under
 from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
 from corpusmill.keys import code_key, digest, file_sha256
-from corpusmill.stages.safety.list_files import Stamp, files_under
+from corpusmill.stages.safety.list_files import Stamp
 from corpusmill.text.buffers import TEXT, matches, to_mask
 from corpusmill.text.hashing import content_hashes
 from corpusmill.text.jit import stored_table
