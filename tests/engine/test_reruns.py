@@ -108,6 +108,7 @@ def test_the_bytes_do_not_depend_on_workers_or_on_how_the_shuffle_is_cut(monkeyp
     alone = run()
     assert fresh(workers=2) == alone
     monkeypatch.setattr("corpusmill.engine.shuffle.PARTITION_BYTES", 20_000)
+    monkeypatch.setattr("corpusmill.engine.shuffle._MOST_FILES", 3)
     assert fresh() == alone
 
 

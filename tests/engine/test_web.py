@@ -74,7 +74,7 @@ def test_a_url_that_changes_during_the_run_is_refused(server):
 @pytest.mark.parametrize("status", [None, 403, 404, 503, "drop"])
 def test_credentials_appear_nowhere(server, status, monkeypatch, caplog):
     monkeypatch.setattr("corpusmill.formats.remote.PATIENCE", 0)
-    monkeypatch.setattr("corpusmill.formats.remote._PATIENCE_WITH_STRANGERS", 0)
+    monkeypatch.setattr("corpusmill.formats.remote._FIRST_PATIENCE", 0)
     server.fault = lambda *_: status
     try:
         said = repr(Finished(server.url.replace("//", "//me:hunter2@") + "/a.jsonl.gz?key=a/hunter2%2F").summary)

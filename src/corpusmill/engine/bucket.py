@@ -8,6 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 from corpusmill.engine.bucket_store import BucketStore, Objects
 from corpusmill.engine.folder import RECORDS, TAG, TAG_TEXT, foreign_work, would_replace
@@ -24,22 +25,21 @@ _HASH_LENGTH = 12
 
 class Bucket:
     def __init__(self, root: str) -> None:
-        remote.locate(root)
         self.root, self._objects = root, Objects(root)
         self.store, self._lease = BucketStore(self._objects, "work/cache"), Lease(self._objects, "work/lock")
         self.read = self._objects.read
 
     def check(self) -> None:
-        bucket = self.root.split("/")[2]
+        filesystem, path = remote.locate(self.root)
+        bucket, _, prefix = f"{path}/work/".partition("/")
+        listing = partial(filesystem.call_s3, "list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1)
         try:
-            names = self._objects.names("work")
-            if not names:
-                Objects(f"s3://{bucket}").ask("info", "")
+            has_work = remote.retried(self.root, listing, is_first=True).get("Contents")
         except FileNotFoundError:
             raise RecipeError(f'there is no bucket "{bucket}". Create it, or choose another output.') from None
         except remote.StorageError as error:
             raise RecipeError(str(error)) from None
-        if names and TAG not in names:
+        if has_work and self.read(f"work/{TAG}") is None:
             raise foreign_work(self.root)
 
     def files(self, folder: str) -> list[str]:

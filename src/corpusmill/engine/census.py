@@ -87,9 +87,8 @@ def take_census(run: Run, shards: list[ShardRef]) -> Census:
 
 
 def _added_up(owner: str, counted: Results, shards: int) -> Census:
-    census = Census(
-        owner, sorted((*key, n) for key, n in counted.totals["counts"].items()), [0] * shards, [0] * shards, {}, {}
-    )
+    counts: list[Any] = sorted((*key, count) for key, count in counted.totals["counts"].items())
+    census = Census(owner, counts, [0] * shards, [0] * shards, {}, {})
     for number, records, text_bytes in counted.small.pop("sizes", []):
         census.records[number], census.text_bytes[number] = records, text_bytes
     for (stage, line), count in sorted(counted.totals["findings"].items()):

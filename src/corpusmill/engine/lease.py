@@ -16,8 +16,10 @@ import psutil
 from corpusmill.engine.bucket_store import Objects
 from corpusmill.engine.folder import taken
 from corpusmill.errors import CorpusmillError
+from corpusmill.formats.remote import StorageError
 
 BEAT, SILENCE = 2, 30  # seconds between two writes; seconds without one before the holder counts as dead
+_EXISTS = (409, 412)  # made by a rival, or by a try of our own whose answer was lost
 
 
 class Lease:
@@ -47,8 +49,12 @@ class Lease:
                 time.sleep(BEAT / 4)
             if holder not in (first, None):
                 raise taken(self._objects.url)
-        with suppress(FileExistsError):
-            self._write(0, mode="create" if first is None else "overwrite")
+        try:
+            with suppress(FileExistsError):
+                self._write(0, mode="create" if first is None else "overwrite")
+        except StorageError as error:
+            if error.status not in _EXISTS:
+                raise
         self.confirm()
 
     def _beat(self, released: threading.Event) -> None:
@@ -56,7 +62,10 @@ class Lease:
             is_over = released.wait(BEAT)
             with suppress(CorpusmillError, OSError):  # `confirm` is asked again before anything is published
                 self.confirm()
-                self._objects.delete([self._path]) if is_over else self._write(beat)
+                if is_over:
+                    self._objects.delete([self._path])
+                else:
+                    self._write(beat)
             if is_over:
                 return
 

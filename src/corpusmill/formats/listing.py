@@ -24,7 +24,8 @@ def listing(written: str, base: Path, follow_links: bool) -> Listing:
         if is_remote(written):
             return _list_remote(written)
         path = written if "://" in written else os.path.abspath(base / os.path.expanduser(written))
-        return _list_local(*fsspec.url_to_fs(path), follow_links)
+        filesystem, path = fsspec.url_to_fs(path)
+        return _list_local(filesystem, path, follow_links)
     except StorageError as error:
         raise RecipeError(str(error)) from None
     except (OSError, ValueError, ImportError) as error:
@@ -35,7 +36,7 @@ def _list_remote(url: str) -> Listing:
     filesystem, path = remote.locate(url)
     filesystem.invalidate_cache()
     with suppress(FileNotFoundError):
-        if (info := remote.retried(url, lambda: filesystem.info(path)))["type"] == "file":
+        if (info := remote.retried(url, lambda: filesystem.info(path), is_first=True))["type"] == "file":
             return filesystem, posixpath.dirname(without_credentials(path)), {path: info}, True
     listed: dict[str, Info] = {}
     with suppress(FileNotFoundError):

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, islice
+from itertools import islice
 from typing import IO, Any, TypeVar
 
 import fsspec
@@ -17,7 +17,7 @@ import fsspec
 from corpusmill.errors import CorpusmillError, RecipeError, require_extra
 
 PATIENCE = 90  # seconds of failures before a request is given up
-_PATIENCE_WITH_STRANGERS = 3  # a server that has never answered is more likely mistyped than down
+_FIRST_PATIENCE = 5  # an address that has yet to answer is more likely mistyped than down
 _BUSY = {408, 429, 500, 502, 503, 504}
 _REQUEST_BYTES = 8 << 20
 _THREADS = 16
@@ -25,7 +25,6 @@ _WEB = ("http://", "https://")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_have_answered: set[str] = set()
 
 
 class StorageError(CorpusmillError):
@@ -67,33 +66,28 @@ def locate(url: str) -> tuple[Any, str]:
     return fsspec.url_to_fs(url, use_listings_cache=False)
 
 
-def retried(url: str, request: Callable[[], Result]) -> Result:
+def retried(url: str, request: Callable[[], Result], *, is_first: bool = False) -> Result:
     """Raises FileNotFoundError, FileExistsError or StorageError."""
-    server, started = "/".join(url.split("/")[:3]), time.monotonic()
-    for failures in count():
+    started, failures = time.monotonic(), 0
+    while True:
         try:
-            result = request()
-            break
+            return request()
         except Exception as error:
             causes = list(_causes(error))
             status = next(filter(None, map(_status, causes)), None)
-            if status:
-                _have_answered.add(server)
             if status == 404 or all(isinstance(cause, FileNotFoundError) for cause in causes):
                 raise FileNotFoundError(errno.ENOENT, "it is not there", without_credentials(url)) from None
             if isinstance(error, CorpusmillError | FileExistsError) or getattr(error, "errno", 0) == errno.ENOSPC:
                 raise
-            patience = PATIENCE if server in _have_answered else _PATIENCE_WITH_STRANGERS
-            passing = status in _BUSY if status else not any(map(_is_a_mistake, causes))
-            if not passing or time.monotonic() - started > patience:
+            may_pass = status in _BUSY if status else not any(map(_is_a_mistake, causes))
+            if not may_pass or time.monotonic() - started > (_FIRST_PATIENCE if is_first and not status else PATIENCE):
                 failure = StorageError(_explained(url, causes, status))
                 failure.status = status
                 raise failure from None
-            if failures == 5:
-                logging.getLogger("corpusmill").warning("%s is failing. Still trying.", without_credentials(server))
-            time.sleep(random.uniform(0.5, 1) * min(0.1 * 2**failures, 15))
-    _have_answered.add(server)
-    return result
+        if (failures := failures + 1) == 7:
+            server = "/".join(without_credentials(url).split("/")[:3])
+            logging.getLogger("corpusmill").warning("%s is failing. Still trying.", server)
+        time.sleep(random.uniform(0.5, 1) * min(0.05 * 2**failures, 15))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -12,6 +12,7 @@ import sealed
 from support import COMMAND, eventually, files, rows, write
 
 import corpusmill as cm
+from corpusmill.models import bpe
 
 OWN = """
 import ctypes, os, time
@@ -100,11 +101,14 @@ def nodes(cluster, monkeypatch):
 def test_two_nodes_with_s3_give_the_local_engines_bytes(cluster, place):
     place.put("in/large.jsonl", [f"{k % 150} " + "x" * 50_000 for k in range(200)])
     stages = ["normalize", "exact_dedup", "minhash", {"holdout": {"share": 0.1}}]
-    recipe = cm.Recipe(sources={"s": f"{place.url}/in"}, stages=stages)
+    tokenize = {"tokenizer": str(write("bytes.json", bpe.train([], 257))), "format": "megatron"}
+    recipe = cm.Recipe(sources={"s": f"{place.url}/in"}, stages=stages, tokenize=tokenize)
     cm.run(recipe, output=f"{place.url}/local", workers=1)
     assert cm.run(recipe, output=f"{place.url}/ray", engine="ray").removed > 150
     for folder in ("corpus", "audit/removed", "audit/measures"):
         assert place.files(f"ray/{folder}") == place.files(f"local/{folder}") != {}
+    pair = [Path(path) for path in sorted(place.files("ray/corpus/tokens/train"))]
+    assert [path.suffix for path in pair] == [".bin", ".idx"] and pair[0].stem == pair[1].stem
 
 
 def test_one_process_holds_the_gpu_and_a_crash_is_a_ledger_row(nodes):
