@@ -75,7 +75,7 @@ def _linked_deeds(tree: Any) -> Iterator[str]:
     for link in tree.css('[href*="creativecommons.org" i]')[:_LINKS_READ]:
         if not (deed := _DEED.search(link.attributes["href"])):
             continue
-        node, names = link, []
+        node, names = link, list[str]()
         while node is not None and node.tag not in ("body", "head") and len(names) <= _ANCESTORS_READ:
             names.append(f"{node.tag} {node.attributes.get('class')} {node.attributes.get('id')}")
             node = node.parent

@@ -95,7 +95,7 @@ def slim(pages: pa.Array) -> Slimmed:
     def texts(fact: str) -> list[str]:
         starts, ends = offsets[:-1] + facts[fact], offsets[:-1] + facts[f"{fact}_end"]
         spans = zip(starts.tolist(), np.minimum(ends, starts + _LONGEST_TITLE).tolist(), strict=True)
-        raw = (str(data[start:end], "utf-8", "ignore") for start, end in spans)
+        raw = (str(data.data[start:end], "utf-8", "ignore") for start, end in spans)
         return [" ".join(html.unescape(text).split()) for text in raw]
 
     slimmed, words = pack(result[: bounds[-1]], bounds), words[: notes[count]["first_word"]]

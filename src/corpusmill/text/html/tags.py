@@ -92,7 +92,7 @@ def find(page: np.ndarray, i: int, byte: int) -> int:
     """The next place of a byte, or the page's end."""
     start = page.ctypes.data  # the page is contiguous
     found = _memchr(start + np.uintp(i), byte, len(page) - i) if i < len(page) else 0
-    return found - np.intp(start) if found else len(page)
+    return int(found - np.intp(start)) if found else len(page)
 
 
 @helper
