@@ -1,17 +1,16 @@
 """corpusmill find"""
 
-import json
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from corpusmill.cli.inspecting import AsJson
+from corpusmill.cli.options import AsJson, Out
+from corpusmill.cli.printing import print_json, say
 from corpusmill.errors import RecipeError
 
 
 def find(
-    output: Annotated[str, typer.Argument(help="The output folder of a finished run.")],
+    output: Out,
     phrase: Annotated[str | None, typer.Argument(help="Matched exactly, case and all.")] = None,
     index: Annotated[
         bool, typer.Option("--index", help="First build suffix arrays in work/, for instant answers.")
@@ -31,7 +30,7 @@ def find(
         return
     found = (search.longest_match if longest else search.find)(output, phrase, limit=limit)
     if as_json:
-        return print(json.dumps(asdict(found), ensure_ascii=False))
+        return print_json(found)
     print(f"{found.phrase!r} occurs {found.count:,} times in {found.documents:,} documents.")
     for hit in found.hits:
-        print(f"{hit.origin} at {hit.offset}: {hit.context!r}")  # quoted, so that control characters stay text
+        say(f"{hit.origin} at {hit.offset}: {hit.context!r}")

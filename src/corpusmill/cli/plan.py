@@ -1,11 +1,11 @@
 """corpusmill plan"""
 
-import json
 from typing import Annotated, Any
 
 import typer
 
-from corpusmill.cli.inspecting import AsJson
+from corpusmill.cli.options import AsJson, amount, share
+from corpusmill.cli.printing import print_json
 from corpusmill.errors import RecipeError
 
 plan = typer.Typer(no_args_is_help=True, help="Arithmetic before a run.", rich_markup_mode=None)
@@ -37,7 +37,7 @@ def budget(
     """Show how many tokens a model needs, and how far a corpus goes."""
     from corpusmill.cli.display import print_table
     from corpusmill.mixing.budget_tables import budget_tables
-    from corpusmill.mixing.what_if import amount, from_numbers, from_run, funnel_of, share
+    from corpusmill.mixing.what_if import from_numbers, from_run, funnel_of
 
     demand = {
         "parameters": amount("--parameters", parameters),
@@ -65,7 +65,7 @@ def budget(
             raise RecipeError(f"the manifest of {output} has no budget. Run its recipe again.")
         figures = from_run(record, asked)
     if as_json:
-        return print(json.dumps(figures))
+        return print_json(figures)
     for table in budget_tables(figures):
         print_table(table)
 
@@ -85,7 +85,7 @@ def lsh(
 
     figures = describe(threshold, bands, rows, int(documents))
     if as_json:
-        return print(json.dumps(figures))
+        return print_json(figures)
     bands, rows, steepest = (figures[name] for name in ("bands", "rows", "rough_threshold"))
     print(f"{bands} bands of {rows} rows; the curve is steepest near {steepest:.4f}.\n\nsimilarity  proposed")
     for point in figures["curve"]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from corpusmill.cli.printing import print_json
 from corpusmill.errors import RecipeError
 
 Schema = Mapping[str, Any]
@@ -26,7 +27,7 @@ def stages(
         raise RecipeError(no_such_stage(name))
     schemas = {title: stage.model_json_schema() for title, stage in BUILT_IN.items() if name in (None, title)}
     if as_json:
-        return print(json.dumps(schemas, indent=2, ensure_ascii=False))
+        return print_json(schemas)
     print(*(_page if markdown else _listing)(schemas), sep="\n")
 
 
