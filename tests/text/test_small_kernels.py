@@ -4,11 +4,12 @@ import unicodedata
 from itertools import pairwise
 
 import numpy as np
+import pyarrow.compute as pc
 from hypothesis import given
 from hypothesis import strategies as st
 from support import arrow, some_texts
 
-from corpusmill.text.buffers import overlay, unpack
+from corpusmill.text.buffers import matches, overlay, unpack
 from corpusmill.text.digit_runs import digit_runs
 from corpusmill.text.json_values import ValueEnds
 from corpusmill.text.line_lengths import line_lengths
@@ -79,3 +80,13 @@ def test_a_forest_equals_the_definition():
         return leaf(tree, row, 2 * node + int(row[forest.features[tree, node]] > forest.thresholds[tree, node]))
 
     assert forest.predict(columns).tolist() == [sum(leaf(tree, row) for tree in range(7)) for row in columns.T]
+
+
+@given(some_texts, st.sampled_from([1, 300]))
+def test_a_long_pattern_matches_alike_in_few_texts_and_in_many(texts, copies):
+    pattern = "|".join([r"(?i:^the)", r"\bab?\b", "국어.", "$^", *(f"unused{k}" for k in range(40))])
+    rows = [*texts, None] * copies
+    assert (
+        matches(arrow(["sliced off", *rows])[1:], pattern).tolist()
+        == pc.match_substring_regex(arrow(rows), pattern).fill_null(False).to_pylist()
+    )

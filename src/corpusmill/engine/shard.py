@@ -280,7 +280,9 @@ class ShardState:
 
     def _remove_erased(self, entry: Stored) -> None:
         """With no text, so that no sample can show it."""
-        kinds, rows = entry.at(ERASED, self.rows) if self.chain.erasers else pa.nulls(0), self.rows
+        if not self.chain.erasers:
+            return
+        kinds, rows = entry.at(ERASED, self.rows), self.rows
         for kind in kinds.drop_null().unique().to_pylist():
             breach = Breach(rows[matches(kinds, kind)], kind)
             self._remove(Removal(self.chain.erasers[0].label, breach, self.layers | {"text": (), "language": ()}))

@@ -1,13 +1,17 @@
 """Moves text between Arrow arrays and the flat arrays that kernels take."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import re2
 
 TEXT = pa.large_string()
+_LONG_PATTERN, _FEW_TEXTS = 200, 256
 
 
 def unpack(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +53,19 @@ def to_mask(flags: pa.Array) -> np.ndarray:
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     """Which texts hold a match of an RE2 pattern."""
+    if len(pattern) > _LONG_PATTERN and len(texts) <= _FEW_TEXTS:  # Arrow builds its automaton anew for each call
+        search = _compiled(pattern).search
+        return np.array([search(bytes(text)) is not None for text in each_bytes(texts)], bool) & to_mask(
+            texts.is_valid()
+        )
     return to_mask(pc.match_substring_regex(texts, pattern))
+
+
+@lru_cache(64)
+def _compiled(pattern: str) -> Any:
+    options = re2.Options()
+    options.never_capture = True
+    return re2.compile(pattern.encode(), options)
 
 
 def scatter(values: pa.Array, rows: np.ndarray, length: int) -> pa.Array:
