@@ -79,9 +79,7 @@ def no_such_stage(name: str) -> str:
     if name in SECTIONS:
         return f'"{name}" is no stage, but a section of the recipe. Write it beside `sources`, with no indent or dash.'
     if name in preset_names():
-        return (
-            f'"{name}" is no stage, but a preset. Write preset: {name} under a source. See: corpusmill init {name}'
-        )
+        return f'"{name}" is no stage, but a preset. Write preset: {name} under a source. See: corpusmill init {name}'
     return f'there is no stage "{name}". {suggest(name, BUILT_IN)}'
 
 
