@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark neural
+.PHONY: demo test lint benchmark neural readers
 
 demo: .venv/installed
 	$(BIN)/python examples/demo_crawl.py out/demo/crawl.warc.gz
@@ -31,3 +31,8 @@ benchmark: .venv/installed-dev
 # PyTorch and its models are large, so `make test` skips the tests that need them unless this was run.
 neural: .venv/installed-dev
 	$(BIN)/python -m pip install -q torch==2.13.0 -e '.[embeddings,neural,train]'
+
+# Two trainers' own readers, for the tests of token shards. Their other dependencies are not needed, and want a GPU.
+readers: neural
+	$(BIN)/python -m pip install -q fasteners humanize loguru
+	$(BIN)/python -m pip install -q --no-deps datatrove==0.10.1 megatron-core==0.16.1

@@ -12,9 +12,9 @@ os.environ["NLTK_DATA"] = tempfile.mkdtemp()
 for name in ("punkt/PY3", "punkt_tab"):
     Path(os.environ["NLTK_DATA"], "tokenizers", name).mkdir(parents=True)
 
-from dolma.core.data_types import InputSpec
-from dolma.taggers.c4 import FasterC4Tagger
-from dolma.taggers.gopher import GopherTagger
+from dolma.core.data_types import InputSpec  # noqa: E402
+from dolma.taggers.c4 import FasterC4Tagger  # noqa: E402
+from dolma.taggers.gopher import GopherTagger  # noqa: E402
 
 with open(sys.argv[1], encoding="utf-8") as lines:
     documents = [InputSpec(id="", text=json.loads(line)["text"], source="", version="") for line in lines]
