@@ -70,3 +70,10 @@ def test_a_damaged_corpus_says_so(file, message):
     write(f"out/corpus/{file}", "{cut")
     with pytest.raises(cm.CorpusmillError, match=message):
         cm.find("out", "aaaa")
+
+
+def test_bytes_from_a_terminal_in_another_encoding_are_refused():
+    corpus()
+    for look in (cm.find, cm.longest_match, cm.explain):
+        with pytest.raises(cm.RecipeError, match=r"not UTF-8|has no document"):
+            look("out", "한".encode("cp949").decode(errors="surrogateescape"))

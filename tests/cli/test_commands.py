@@ -46,6 +46,7 @@ def test_bad_commands_exit_2_without_a_traceback():
         ("run", "web", "a.jsonl", "-o", "out"): "Set text_field: content",
         ("run", "wbe", "a.jsonl"): '"web"',
         ("run", "web", "a.jsonl", "--set", "seed"): "stage.option=value",
+        ("run", "web", "a.jsonl", "--set", "https://me:secret@files.example/a"): "https://files.example/a",
         ("init", "nothing"): "web",
         ("stages", "minhsh"): '"minhash"',
     }.items():

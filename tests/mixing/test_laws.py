@@ -13,6 +13,8 @@ from support import write
 from corpusmill.errors import RecipeError
 from corpusmill.formats.spreadsheets import write_csv
 from corpusmill.mixing.laws.fit import Law
+from corpusmill.mixing.laws.fit import fit as fit_law
+from corpusmill.mixing.laws.runs import Runs
 from corpusmill.mixing.laws.table import read_table
 from corpusmill.mixing.weights_file import read_weights
 
@@ -218,3 +220,10 @@ def test_a_domain_named_like_a_formula_is_written_as_text_and_read_back():
     write_csv(path := Path("w.csv"), [["index", "=cmd", "web"], [1, 0.5, -0.5]])
     assert path.read_text(encoding="utf-8-sig").split() == ["index,'=cmd,web", "1,0.5,-0.5"]
     assert read_table("w.csv").columns == ["index", "=cmd", "web"]
+
+
+def test_an_interval_stays_open_beyond_the_weights_that_were_tried():
+    mixtures = 0.1 + 0.7 * MIXTURES
+    runs = Runs(list(map(str, range(24))), DOMAINS, mixtures, {"loss": 1}, 3 + mixtures @ [[2], [0.1], [0]])
+    fitted = fit_law(runs, "regression")
+    assert fitted.optimum[0] > 0.1 and fitted.report["intervals"]["웹"][0] == 0

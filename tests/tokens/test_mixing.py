@@ -260,7 +260,7 @@ def run_written(mix, tokenize="{tokenizer: bytes.json}"):
         ("{weights: {web: 0}}", "no weight is above 0"),
         ("{weights: [1, 2]}", "weights should be {domain: weight}"),
         ("{weights: unimx}", 'Did you mean "unimax"?'),
-        ("{weights: gone.json}", "cannot read the weights in gone.json"),
+        ("{weights: gone.json}", "there is no weights file gone.json"),
         ("{tokens: lots}", "mix.tokens is 'lots', but should be a count"),
         ("{token: 5M}", 'mix has no option "token". Did you mean "tokens"?'),
         ("{by: langauge}", 'Did you mean "language"?'),
@@ -314,3 +314,11 @@ def test_an_empty_cell_is_no_value():
     cm.run(recipe({"s": ["unused"]}, mix), output="out", settings={"s.path": "s.csv"})
     (phase,) = json.loads(Path("out/corpus/manifest.json").read_bytes())["tokens"]["train"]
     assert {name: each["documents"] for name, each in phase["domains"].items()} == {"a": 10, "unknown": 10}
+
+
+def test_a_weight_that_long_documents_cannot_meet_is_reported(caplog):
+    sources = {"web": SOURCES["web"], "books": documents("books", 3, (9000, 9000))}
+    Tokenized(sources, {"tokens": "90K", "weights": {"web": 0.9, "books": 0.1}})
+    assert "too long" not in caplog.text
+    Tokenized(sources, {"tokens": "20K", "weights": {"web": 0.85, "books": 0.15}})
+    assert "books has 0% of the tokens, not 15%" in caplog.text

@@ -1,6 +1,5 @@
 """The data card. Its header is what `datasets.load_dataset` and the Hugging Face Hub read."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -126,7 +125,7 @@ def _source(name: str, facts: SourceFacts, stages: list[StageCount]) -> str:
 
 def _options(options: dict[str, Any]) -> str:
     written = {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        name: wording.as_in_a_recipe(value)
         for name, value in options.items()
         if value not in (None, [], {}) and name != "name" and (name, value) != ("drop", True)
     }

@@ -16,6 +16,7 @@ from corpusmill.audit.wording import shortened
 from corpusmill.engine.store import CacheDamaged, DiskStore, read_value, require
 from corpusmill.engine.stored import Stored
 from corpusmill.errors import RecipeError
+from corpusmill.formats.files import printable
 from corpusmill.formats.manifest import SPLITS
 from corpusmill.formats.paths import PathLike
 
@@ -67,7 +68,7 @@ class Explanation:
 
 def explain(output: PathLike, document: str) -> list[Explanation]:
     """The documents with this id, origin or URL: usually one, and at most ten."""
-    run = Published(output)
+    run, document = Published(output), printable(document)
     records = _first(run, ["measures"], ["id", "origin"], [document])
     if not records:
         spellings = {document, *excerpts(pa.array([document]), len(document))}

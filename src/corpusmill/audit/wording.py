@@ -1,5 +1,7 @@
 """Figures and texts as people read them, in a page, a terminal or the card."""
 
+import json
+
 
 def count(number: float) -> str:
     return f"{number:,.0f}"
@@ -28,6 +30,10 @@ def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.{2 if seconds < 1 else 1}f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
+def as_in_a_recipe(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def shortened(text: str, chars: int) -> str:

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from corpusmill.audit.summary import Summary
+from corpusmill.audit.wording import size
 from corpusmill.cli.printing import inert, say, warn
 from corpusmill.engine.tasks import Progress
 
@@ -24,7 +25,7 @@ _FIGURE = re.compile(r"[-+$]?[\d.,e+-]*[%xKMBT]?")
 class _Rate(bars.ProgressColumn):
     def render(self, task: bars.Task) -> Text:
         speed = task.finished_speed or task.speed or 0
-        return Text(f"{speed / 1e6:.1f} MB/s" if task.fields["in_bytes"] else f"{speed:.1f} tasks/s")
+        return Text(f"{speed / 1e6:.1f} MB/s" if task.fields["in_bytes"] else f"{speed:.1f}/s")
 
 
 class Bars(Progress, logging.Handler):
@@ -107,8 +108,9 @@ def print_summary(summary: Summary) -> None:
             print_table(table)
     held_out = f", {summary.validation:,} of them for validation" if summary.validation else ""
     total = summary.read + summary.created
-    print(f"Kept {summary.kept:,} of {total:,} documents{held_out}: {summary.text_bytes / 1e6:,.1f} MB of text.")
-    say(f"Wrote {summary.output}/corpus in {summary.seconds:.1f} s. To see what went and why, open audit/report.html.")
+    print(f"Kept {summary.kept:,} of {total:,} documents{held_out}: {size(summary.text_bytes)} of text.")
+    say(f"Wrote {summary.output}/corpus in {summary.seconds:.1f} s.")
+    say(f"To see what went and why, open {summary.output}/audit/report.html.")
     for note in summary.notes:
         say(note)
     for warning in summary.warnings:

@@ -84,11 +84,8 @@ def show(result: Path, as_json: bool, tables: Callable[[dict[str, Any]], list[Ro
         for rows in tables(record):
             print_table(rows)
         if proxy := record.get("proxy"):
-            say(
-                "Proxies of {parameters:,} parameters, on {tokens:,} tokens each. Tokenizer: {tokenizer}.".format(
-                    **proxy
-                )
-            )
+            sizes = "Proxies of {parameters:,} parameters, on {tokens:,} tokens each.".format(**proxy)
+            say(f"{sizes} Tokenizer: {proxy['tokenizer']}.")
         plot = f" and {result.with_suffix('.svg')}" if proxy else ""
         say(f"Wrote {result}{plot}." + f" Use it as mix: {{weights: {result}}}" * ("weights" in record))
     for note in record["notes"]:

@@ -18,11 +18,12 @@ Language = Annotated[str | None, typer.Option("--lang", help="en or ko. By defau
 
 
 def parse_setting(written: str) -> tuple[str, Any]:
+    from corpusmill.formats.remote import scrubbed
     from corpusmill.recipe.yaml_file import parse_yaml
 
     key, equals, value = written.partition("=")
     if not equals:
-        raise RecipeError(f"--set {written}: write it as stage.option=value.")
+        raise RecipeError(f"--set {scrubbed(written)}: write it as stage.option=value.")
     return key.strip(), parse_yaml(value, f"--set {key}")[0]
 
 

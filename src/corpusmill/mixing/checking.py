@@ -84,6 +84,9 @@ def _from_file(path: Path, written: str, by: str | None) -> tuple[str | None, di
     if not path.suffix and not path.exists():
         cure = "For temperature sampling write temperature: 2." if written == "temperature" else suggest(written, RULES)
         raise Mistake(f'"{written}" is neither a rule for weights nor a file. {cure}', "weights")
+    if not path.exists():
+        cure = f"Check the path, or write it with: corpusmill mix search RECIPE -o {written}"
+        raise Mistake(f"there is no weights file {written}. {cure}", "weights")
     found = read_weights(path)
     if by and found.by and found.by != by:
         raise Mistake(f"{written} weighs by {found.by}, but this mix is by {by}. Change one of them.", "weights")

@@ -28,6 +28,7 @@ from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix, Phase
 
 _SPARE_MEMORY = 120 << 20  # of a worker, beside the tokens that it shuffles
+_NOTABLE_MISS = 0.05  # between a domain's weight and its share of a phase
 _NANOGPT_STEMS = {"train": "train", "validation": "val"}
 
 log = logging.getLogger("corpusmill")
@@ -145,3 +146,8 @@ def _warn(order: Order, catalogue: Catalogue, phases: list[dict[str, Any]]) -> N
     for phase, made in zip(order.phases, phases, strict=False):
         if phase.order and any(each["tokens"] > unique[name] for name, each in made["domains"].items()):
             log.warning("The order %s puts copies of a repeated document close together.", phase.order)
+        where = f" of {made['name']}" if made["name"] else ""
+        for name, each in made["domains"].items():
+            if abs((share := each["tokens"] / made["tokens"]) - each["weight"]) > _NOTABLE_MISS:
+                missed = f"{name} has {share:.0%} of the tokens{where}, not {each['weight']:.0%}"
+                log.warning("%s. Some documents are too long for so few tokens.", missed)

@@ -8,22 +8,6 @@ from corpusmill.mixing.budget import Demand, Step, budget
 from corpusmill.stages.amounts import MAX_EPOCHS, RULE_OF_THUMB, parse_amount, parse_share
 
 
-def amount(option: str, written: str | None) -> int | None:
-    try:
-        return None if written is None else parse_amount(written)
-    except ValueError as error:
-        raise RecipeError(f"{option} {error}.") from None
-
-
-def share(option: str, written: str | None) -> float | None:
-    try:
-        if written is None or (found := parse_share(written)) <= 1:
-            return None if written is None else found
-    except ValueError:
-        pass
-    raise RecipeError(f"{option} is {written!r}, but should be a share, such as 0.2 or 20%.")
-
-
 def from_run(record: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:
     """`record` is the budget in its manifest, and `asked` has the fields of Demand that are to differ."""
     stated = {name: record[name] for name in Demand._fields}

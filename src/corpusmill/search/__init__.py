@@ -8,6 +8,7 @@ from pathlib import Path
 
 from corpusmill.engine.output import Output
 from corpusmill.errors import CorpusmillError, RecipeError, require_extra
+from corpusmill.formats.files import printable
 from corpusmill.formats.paths import PathLike
 from corpusmill.search.hits import Found
 from corpusmill.search.parts import parts_of, run_folder
@@ -19,6 +20,7 @@ def find(output: PathLike, phrase: str, *, limit: int = 10) -> Found:
     """Count and locate a string, exactly as written. Uses the index if `build_index` has made one."""
     if not phrase:
         raise RecipeError("the phrase is empty. Give some text to find.")
+    _check_encoding(phrase)
     parts = parts_of(output)
     if (shards := open_shards(parts)) is not None:
         results = [shard.find(phrase, limit) for shard in shards]
@@ -31,6 +33,7 @@ def find(output: PathLike, phrase: str, *, limit: int = 10) -> Found:
 
 def longest_match(output: PathLike, text: str, *, limit: int = 10) -> Found:
     """The longest passage of a text that the corpus holds. Builds the index if there is none."""
+    _check_encoding(text)
     shards = open_shards(parts := parts_of(output))
     if shards is None:
         build_index(output)
@@ -58,3 +61,8 @@ def build_index(output: PathLike) -> None:
                 shutil.rmtree(stale)
     except OSError as error:
         raise CorpusmillError(f"{error}. The index needs five times the text's size in {output}/work.") from error
+
+
+def _check_encoding(phrase: str) -> None:
+    if printable(phrase) != phrase:
+        raise RecipeError("the phrase has bytes that are not UTF-8. Set your terminal to UTF-8, and type it again.")

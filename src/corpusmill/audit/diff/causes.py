@@ -7,6 +7,7 @@ from typing import Any
 from corpusmill.audit.diff.fates import Way
 from corpusmill.audit.published import Published
 from corpusmill.audit.survey.model import StepFacts
+from corpusmill.audit.wording import as_in_a_recipe
 
 READ = "read"
 _DERIVED = {"bands": "threshold", "rows": "threshold"}  # options that follow from another
@@ -106,7 +107,9 @@ def _presence(name: str, before: object) -> Change:
 
 
 def _changed(prefix: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]:
-    values = {name: [str(side.get(name, "default")) for side in (before, after)] for name in {**before, **after}}
+    values = {
+        name: [as_in_a_recipe(side.get(name, "default")) for side in (before, after)] for name in {**before, **after}
+    }
     changed = {name: pair for name, pair in values.items() if pair[0] != pair[1]}
     return [Change(f"{prefix}{name}", *pair) for name, pair in changed.items() if _DERIVED.get(name) not in changed]
 

@@ -125,8 +125,9 @@ def _tokens(run: Published, seen: Seen) -> Finding:
         return Finding(text)
     if tokens and run.manifest["recipe"]["check"]["over_training"]:
         return Finding(f"{text} Over-training is declared: {needed / tokens:,.1f} passes.")
-    cure = "Add data, state a smaller model, or declare repeated passes with check: {over_training: true}."
-    return Finding(text, _RERUN if seen.faults else cure)
+    more = "Raise mix.tokens, add data" if run.manifest["recipe"].get("mix") else "Add data"
+    cure = f"{more}, state a smaller model, or declare repeated passes with check: {{over_training: true}}."
+    return Finding(f"{text} That is {needed - tokens:,} short.", _RERUN if seen.faults else cure)
 
 
 def _licences(run: Published, seen: Seen) -> Finding:

@@ -69,7 +69,9 @@ def fit(runs: Runs, law: str = AUTO, bounds: Bounds | None = None, *, at_zero: b
     allowed = _within_evidence(bounds, mixtures, chosen.name)
     optimum = chosen.optimum(allowed)
     margins = _jackknife([np.r_[fold.optimum(allowed), fold(optimum[None])] for fold in folds[chosen.name]])
-    intervals = np.clip([optimum - margins[:-1], optimum + margins[:-1]], *bounds).T
+    ends = np.clip([optimum - margins[:-1], optimum + margins[:-1]], *bounds)
+    # Nothing is known beyond the edge of what the runs tried, so on that side the interval stays open.
+    intervals = np.where(np.isclose(optimum, allowed, atol=1e-4), bounds, ends).T
     predicted = chosen(optimum[None])[0]
     report = {
         "intervals": dict(zip(runs.domains, intervals.tolist(), strict=True)),

@@ -82,8 +82,9 @@ class RemoteModel:
             **_given(temperature=request.temperature, seed=request.seed),
         )
         choice = response.choices[0]
-        tokens = (response.usage.prompt_tokens, response.usage.completion_tokens) if response.usage else (0, 0)
-        return choice.message.content or "", "refusal" if choice.message.refusal else choice.finish_reason, *tokens
+        sent, received = (response.usage.prompt_tokens, response.usage.completion_tokens) if response.usage else (0, 0)
+        reason = "refusal" if choice.message.refusal else choice.finish_reason
+        return choice.message.content or "", reason, sent, received
 
     def _failure(self, status: int, message: str, headers: Mapping[str, str]) -> Exception:
         if any(sign in message for sign in _OUT_OF_CREDIT):
