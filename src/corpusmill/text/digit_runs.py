@@ -28,7 +28,7 @@ def next_digit(data: np.ndarray, i: int, end: int) -> int:
     while i + _LANE <= end:
         found = False
         for k in range(_LANE):  # with no early exit, this is one vector comparison
-            found |= np.uint8(data[np.uint64(i + k)] - np.uint8(ZERO)) < np.uint8(10)
+            found |= bool(np.uint8(data[np.uint64(i + k)] - np.uint8(ZERO)) < np.uint8(10))
         if found:
             break
         i += _LANE

@@ -91,9 +91,9 @@ def _count_words(documents: np.ndarray, tokens: np.ndarray, result: np.ndarray) 
         own = tokens[documents[d]["first_token"] : documents[d]["end_token"]]
         words = word_chars = letter_tokens = hash_signs = ellipses = sentence_ends = 0  # in registers, unlike fields
         for token in own:
-            classes, chars, last = np.int64(token["classes"]), np.int64(token["chars"]), token["last"]
+            classes, chars, last = token["classes"], token["chars"], token["last"]
             is_word, unspaced = classes & (WORD | SYMBOL) != 0, classes & UNSPACED != 0
-            words += chars // UNSPACED_WORD + 1 if unspaced else is_word
+            words += chars // UNSPACED_WORD + 1 if unspaced else int(is_word)
             word_chars += is_word * chars
             letter_tokens += classes & LETTER != 0
             hash_signs += last == HASH_SIGN

@@ -194,7 +194,7 @@ def _same_line(
 ) -> int:
     """Which of the next few old lines is the one that starts at byte i, with no blank at either end; or -1."""
     for k in range(first, min(last, first + _LINES_TO_TRY)):
-        start, size = np.int64(old_lines[k]["start"]), np.int64(old_lines[k]["stop"] - old_lines[k]["start"])
+        start, size = old_lines[k]["start"], old_lines[k]["stop"] - old_lines[k]["start"]
         if size and (i + size == end or (i + size < end and at(data, i + size) == NEWLINE)):
             differences = 0
             for j in range(size):

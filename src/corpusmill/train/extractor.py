@@ -11,6 +11,7 @@ from corpusmill.engine.tasks import Progress
 from corpusmill.errors import RecipeError, require_extra
 from corpusmill.models.extractor import training
 from corpusmill.models.extractor.examples import Example, read_examples, taught
+from corpusmill.models.model_files import check_destination
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,7 @@ def extractor(
         require_extra(module, "extractor")
     if folds == 1 or folds < 0:
         raise RecipeError(f"--folds is {folds}, but should be 0 or at least 2.")
-    if not Path(output).parent.is_dir() or Path(output).is_dir():
-        raise RecipeError(f"cannot write the model to {output}. Name a file in a folder that exists.")
+    check_destination(Path(output), ".npz")
     pages = list(read_examples([os.fspath(path) for path in inputs], html_field, text_field))
     gold, examples = [page for page in pages if page.gold], list[Example]()
     bare = [page for page in pages if page.gold is None]

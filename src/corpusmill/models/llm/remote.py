@@ -82,9 +82,14 @@ class RemoteModel:
             **_given(temperature=request.temperature, seed=request.seed),
         )
         choice = response.choices[0]
-        sent, received = (response.usage.prompt_tokens, response.usage.completion_tokens) if response.usage else (0, 0)
+        usage = response.usage
         reason = "refusal" if choice.message.refusal else choice.finish_reason
-        return choice.message.content or "", reason, sent, received
+        return (
+            choice.message.content or "",
+            reason,
+            usage.prompt_tokens if usage else 0,
+            usage.completion_tokens if usage else 0,
+        )
 
     def _failure(self, status: int, message: str, headers: Mapping[str, str]) -> Exception:
         if any(sign in message for sign in _OUT_OF_CREDIT):
