@@ -43,6 +43,7 @@ class Recorder(Inline):
     def __init__(self) -> None:
         self.steps: list[Answers] = []
         self.shards = 0
+        self.figures: list[Any] = []  # of the report, whose one task works on a sample of a fixed size
 
     def run(self, tasks: Iterable[Any]) -> Iterator[Any]:
         tasks = list(tasks)
@@ -50,6 +51,7 @@ class Recorder(Inline):
             self.steps.append(Answers())
         for result in super().run(tasks):
             self.shards += isinstance(result, ingest._Shard)
+            self.figures += [result] if tasks[0].func.__name__ == "_figures" else []
             if is_step and isinstance(result, tuple):
                 name, value = result
                 if isinstance(value, Shuffle):
@@ -64,7 +66,7 @@ class Recorder(Inline):
 
 class Pretender:
     def __init__(self, recorded: Recorder, shards: int, workers: int) -> None:
-        self.workers = workers
+        self.workers, self._recorded_figures = workers, recorded.figures
         self._steps, self._real_shards, self._shards = iter(recorded.steps), recorded.shards, shards
         self.counts: Counter[str] = Counter()
 
@@ -124,6 +126,9 @@ class Pretender:
             with store.writing(file.key) as path:
                 path.touch()
         yield number, written
+
+    def _figures(self, *_: Any) -> list[Any]:
+        return self._recorded_figures
 
     def _share(self, keys: range, level: Level) -> float:
         every = self._shards << ROW_BITS if level.floor else 1 << 64

@@ -62,7 +62,11 @@ def started(workers: int) -> Iterator[None]:
         token.write_text(secrets.token_hex(32))
         with _environment(_PRIVATE):
             import ray
+            from ray._raylet import AuthenticationTokenLoader
 
+            # A process remembers its first token, and this cluster has one of its own.
+            AuthenticationTokenLoader.instance().reset_cache()
+            stack.callback(AuthenticationTokenLoader.instance().reset_cache)
             stack.callback(ray.shutdown)
             with _environment({"HOME": home, "USERPROFILE": home}):
                 ray.init(

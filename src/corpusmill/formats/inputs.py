@@ -68,6 +68,8 @@ def field_mistake(name: str, table: pa.Table, documents: Documents) -> str | Non
     if not (fields := list(documents.fields_seen)):
         return None
     likely = [field for field in fields if field.lower().rpartition(".")[2] in _LIKELY_TEXT_FIELDS]
-    cure = f"Set text_field: {likely[0]}" if likely else "Set text_field to one of them"
+    cure = "Set text_field to one of them"
+    if likely:
+        cure = f"Set text_field: {likely[0]}, or add --set text_field={likely[0]}"
     wanted = options.records_field or options.text_fields[0]
     return f'{name} has no field "{wanted}". Its records have: {", ".join(fields[:30])}. {cure}.'
