@@ -19,10 +19,11 @@ from unittest.mock import patch
 import numpy as np
 
 import corpusmill as cm
-from corpusmill.engine import ingest, parts, program, shuffle
+from corpusmill.engine import program, shuffle
+from corpusmill.engine.phases import ingest, parts
 from corpusmill.engine.program import Total
 from corpusmill.engine.shuffle import FAN_OUT, Level, MailFile, Shuffle
-from corpusmill.engine.tasks import Inline
+from corpusmill.engine.workers.tasks import Inline
 from corpusmill.formats.documents import Tally
 from corpusmill.stages.corpus import ROW_BITS
 

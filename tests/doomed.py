@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 import corpusmill as cm
-from corpusmill.engine.tasks import Progress
+from corpusmill.engine.workers.tasks import Progress
 
 FILE_EVENTS = {"os.rename", "os.link", "shutil.rmtree"}
 

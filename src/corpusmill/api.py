@@ -14,18 +14,18 @@ from corpusmill.audit.notebook import curated_html
 from corpusmill.audit.records import records
 from corpusmill.audit.report import add_reviews
 from corpusmill.audit.summary import Summary, summarize
-from corpusmill.engine.asking import check_paid
 from corpusmill.engine.job import find_inputs, mending_the_cache, run_files, run_in_memory
-from corpusmill.engine.output import Output
+from corpusmill.engine.phases.asking import check_paid
 from corpusmill.engine.plan import make_plan
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.session import session
-from corpusmill.engine.tasks import Progress
+from corpusmill.engine.storage.output import Output
+from corpusmill.engine.workers.tasks import Progress
 from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats import in_memory
 from corpusmill.formats.files import refuse_changed
 from corpusmill.formats.paths import OneOrMorePaths, PathLike
-from corpusmill.mixing.job import check_tokens, with_tokens
+from corpusmill.mixing.tokens.job import check_tokens, with_tokens
 from corpusmill.recipe.arguments import recipe_from
 from corpusmill.recipe.load import check
 from corpusmill.recipe.model import Recipe

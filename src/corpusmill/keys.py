@@ -27,7 +27,7 @@ _LIBRARIES = {
     "re2": "google-re2",
     "sentence_transformers": "sentence-transformers",
 }
-_STORAGE = ("children", "erasing", "ingest", "shard", "store", "stored")
+_STORAGE = ("phases/ingest", "shards/children", "shards/erasing", "shards/shard", "shards/stored", "storage/store")
 
 
 @cache
@@ -63,9 +63,10 @@ def code_key(module: str) -> str:
     return digest(sys.version_info[:2], sorted(_module(name)[0] for name in seen))
 
 
+@cache
 def storage_key() -> str:
     """Of the modules that lay out the cache's entries, but not of the stages that they import."""
-    return digest([_module(f"corpusmill.engine.{name}")[0] for name in _STORAGE])
+    return digest([file_sha256(_PACKAGE / "engine" / f"{name}.py") for name in _STORAGE])
 
 
 @cache

@@ -13,7 +13,7 @@ from corpusmill.mixing.proxies.batches import HeldOut, batches, to_windows  # no
 from corpusmill.mixing.proxies.group_dro import GroupDro  # noqa: E402
 from corpusmill.mixing.proxies.model import Llama  # noqa: E402
 from corpusmill.mixing.proxies.sizes import SIZES, Proxy  # noqa: E402
-from corpusmill.stages.amounts import parse_amount  # noqa: E402
+from corpusmill.text.amounts import parse_amount  # noqa: E402
 
 SHAPE = replace(SIZES["250K"], context=16, batch=4)
 COUNTING, RANDOM = (

@@ -11,8 +11,8 @@ import yaml
 from corpusmill.audit import wording
 from corpusmill.audit.summary import StageCount, Summary
 from corpusmill.audit.survey.model import Findings, SourceFacts
-from corpusmill.engine import tables
 from corpusmill.engine.job import Outcome
+from corpusmill.engine.shards import tables
 from corpusmill.formats.licences import UNKNOWN
 from corpusmill.formats.manifest import SPLITS
 from corpusmill.recipe.model import Recipe

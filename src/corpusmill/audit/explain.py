@@ -13,8 +13,8 @@ from corpusmill.audit.history import History, Trail
 from corpusmill.audit.published import Published
 from corpusmill.audit.survey.model import Marked, StepFacts, similarity
 from corpusmill.audit.wording import shortened
-from corpusmill.engine.store import CacheDamaged, DiskStore, read_value, require
-from corpusmill.engine.stored import Stored
+from corpusmill.engine.shards.stored import Stored
+from corpusmill.engine.storage.store import CacheDamaged, DiskStore, read_value, require
 from corpusmill.errors import RecipeError
 from corpusmill.formats.files import printable
 from corpusmill.formats.manifest import SPLITS

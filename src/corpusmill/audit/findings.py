@@ -9,7 +9,7 @@ from corpusmill.audit.survey.take import take_survey
 from corpusmill.engine.job import Outcome
 from corpusmill.engine.run_state import Run
 from corpusmill.formats.files import printable
-from corpusmill.mixing.budget import BYTES_PER_TOKEN
+from corpusmill.mixing.budgets.budget import BYTES_PER_TOKEN
 from corpusmill.recipe.model import Recipe
 
 

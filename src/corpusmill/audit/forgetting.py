@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.engine.erasing import matched
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.shard import ShardRef, ShardState
-from corpusmill.engine.stored import one_array
+from corpusmill.engine.shards.erasing import matched
+from corpusmill.engine.shards.refs import ShardRef
+from corpusmill.engine.shards.shard import ShardState
+from corpusmill.engine.shards.stored import one_array
 from corpusmill.models.llm.replies import forget_replies
 from corpusmill.stages.safety.erase import Erase
 from corpusmill.text.buffers import TEXT, to_mask

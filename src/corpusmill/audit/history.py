@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.engine.stored import Stored
+from corpusmill.engine.shards.stored import Stored
 from corpusmill.text.buffers import TEXT, overlay
 
 

@@ -13,7 +13,7 @@ from corpusmill.audit.summary import Summary
 from corpusmill.audit.survey.model import Findings
 from corpusmill.engine.job import Outcome
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.store import write_value
+from corpusmill.engine.storage.store import write_value
 from corpusmill.keys import code_key, digest
 from corpusmill.recipe.model import Recipe
 

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from corpusmill.engine.census import Census
-from corpusmill.engine.crashes import CRASHED
 from corpusmill.engine.job import Outcome
+from corpusmill.engine.phases.census import Census
 from corpusmill.engine.section import Section
+from corpusmill.engine.shards.crashes import CRASHED
 from corpusmill.formats.documents import FAULTS
 
 NEARLY_ALL = 0.9

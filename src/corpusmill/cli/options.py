@@ -28,7 +28,7 @@ def parse_setting(written: str) -> tuple[str, Any]:
 
 
 def amount(option: str, written: str | None) -> int | None:
-    from corpusmill.stages.amounts import parse_amount
+    from corpusmill.text.amounts import parse_amount
 
     try:
         return None if written is None else parse_amount(written)
@@ -37,7 +37,7 @@ def amount(option: str, written: str | None) -> int | None:
 
 
 def share(option: str, written: str | None) -> float | None:
-    from corpusmill.stages.amounts import parse_share
+    from corpusmill.text.amounts import parse_share
 
     if written is None:
         return None

@@ -36,8 +36,8 @@ def budget(
 ) -> None:
     """Show how many tokens a model needs, and how far a corpus goes."""
     from corpusmill.cli.display import print_table
-    from corpusmill.mixing.budget_tables import budget_tables
-    from corpusmill.mixing.what_if import from_numbers, from_run, funnel_of
+    from corpusmill.mixing.budgets.budget_tables import budget_tables
+    from corpusmill.mixing.budgets.what_if import from_numbers, from_run, funnel_of
 
     demand = {
         "parameters": amount("--parameters", parameters),

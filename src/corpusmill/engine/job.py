@@ -9,20 +9,21 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from corpusmill.engine import tables
-from corpusmill.engine.census import Census, take_census
-from corpusmill.engine.crashes import CRASHED
-from corpusmill.engine.decide import decide
-from corpusmill.engine.ingest import FileReport, ingest
-from corpusmill.engine.output import Output
-from corpusmill.engine.parts import Written, write_parts
+from corpusmill.engine.phases.census import Census, take_census
+from corpusmill.engine.phases.decide import decide
+from corpusmill.engine.phases.ingest import FileReport, ingest
+from corpusmill.engine.phases.parts import Written, write_parts
+from corpusmill.engine.phases.synthetic import synthetic_sections
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.section import Section
-from corpusmill.engine.shard import ShardRef, ShardState
-from corpusmill.engine.store import CacheDamaged, DiskStore, MemoryStore
-from corpusmill.engine.synthetic import synthetic_sections
-from corpusmill.engine.tasks import Inline, Progress
+from corpusmill.engine.shards import tables
+from corpusmill.engine.shards.crashes import CRASHED
+from corpusmill.engine.shards.refs import ShardRef
+from corpusmill.engine.shards.shard import ShardState
+from corpusmill.engine.storage.output import Output
+from corpusmill.engine.storage.store import CacheDamaged, DiskStore, MemoryStore
+from corpusmill.engine.workers.tasks import Inline, Progress
 from corpusmill.errors import CorpusmillError, RecipeError
 from corpusmill.formats.files import InputFile, find_files
 from corpusmill.formats.inputs import input_files

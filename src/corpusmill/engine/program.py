@@ -14,10 +14,11 @@ import xxhash
 from corpusmill.engine import shuffle
 from corpusmill.engine.plan import Chain
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.shard import ShardRef, ShardState
+from corpusmill.engine.shards.refs import ShardRef
+from corpusmill.engine.shards.shard import ShardState
 from corpusmill.engine.shuffle import Level, MailFile, Piece, Shuffle
-from corpusmill.engine.store import Store
-from corpusmill.engine.tasks import Early, Task, in_runs
+from corpusmill.engine.storage.store import Store
+from corpusmill.engine.workers.tasks import Early, Task, in_runs
 from corpusmill.stages.corpus import ROW_BITS, Mail, Records
 
 Step = Callable[..., Mapping[str, Any]]  # whatever is not Mail is a small value for the driver

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from corpusmill.engine.plan import Plan
-from corpusmill.engine.store import Store, read_value
-from corpusmill.engine.tasks import Engine, Progress
+from corpusmill.engine.storage.store import Store, read_value
+from corpusmill.engine.workers.tasks import Engine, Progress
 
 
 @dataclass

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from pathlib import Path
 
-from corpusmill.engine import ray_start
-from corpusmill.engine.output import Output
 from corpusmill.engine.plan import Plan
-from corpusmill.engine.pool import Pool
-from corpusmill.engine.ray_worker import Site
-from corpusmill.engine.resources import WORKER_MEMORY, WORTH_A_POOL, count_workers, has_room_for_a_child
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.tasks import Engine, Inline, Progress
+from corpusmill.engine.storage.output import Output
+from corpusmill.engine.workers import ray_start
+from corpusmill.engine.workers.pool import Pool
+from corpusmill.engine.workers.ray_worker import Site
+from corpusmill.engine.workers.resources import WORKER_MEMORY, WORTH_A_POOL, count_workers, has_room_for_a_child
+from corpusmill.engine.workers.tasks import Engine, Inline, Progress
 from corpusmill.errors import CorpusmillError, RecipeError, require_extra, suggest
 from corpusmill.formats.files import InputFile
 from corpusmill.stages.user import UserStage
@@ -77,7 +77,7 @@ def _ray(stack: ExitStack, plan: Plan, out: Output, most: int | None, fitting: i
     site = Site.here(modules, out.store.folder if isinstance(out.folder, Path) else None, keeps_home=not joins)
     stack.enter_context(redirect_stdout(sys.stderr))  # where Ray prints its warnings
     stack.enter_context(ray_start.joined() if joins else ray_start.started(fitting))
-    from corpusmill.engine.ray_engine import RayEngine
+    from corpusmill.engine.workers.ray_engine import RayEngine
 
     needs = {"most": most, "memory": WORKER_MEMORY + for_models} if joins else {"most": None, "memory": None}
     wants_gpus = any(step.stage.wants_gpu for step in plan.steps)

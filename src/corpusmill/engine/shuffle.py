@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.engine.store import Store, require
-from corpusmill.engine.tasks import Engine
+from corpusmill.engine.storage.store import Store, require
+from corpusmill.engine.workers.tasks import Engine
 from corpusmill.stages.corpus import ROW_BITS
 
 MAIL = "mail"  # the owner of every shuffle's files

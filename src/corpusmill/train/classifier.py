@@ -10,8 +10,8 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.engine.resources import parse_size
-from corpusmill.engine.tasks import Progress
+from corpusmill.engine.workers.resources import parse_size
+from corpusmill.engine.workers.tasks import Progress
 from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats.paths import OneOrMorePaths, PathLike
 from corpusmill.models.coverage import main_languages

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from corpusmill.engine.tasks import Progress
+from corpusmill.engine.workers.tasks import Progress
 from corpusmill.errors import RecipeError, require_extra
 from corpusmill.models.extractor import training
 from corpusmill.models.extractor.examples import Example, read_examples, taught

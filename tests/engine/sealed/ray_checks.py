@@ -122,7 +122,7 @@ def test_one_process_holds_the_gpu_and_a_crash_is_a_ledger_row(nodes):
 
 
 def test_a_node_with_other_code_is_refused(cluster, monkeypatch):
-    monkeypatch.setattr("corpusmill.engine.ray_worker.code_key", lambda module: "another")
+    monkeypatch.setattr("corpusmill.engine.workers.ray_worker.code_key", lambda module: "another")
     with pytest.raises(cm.CorpusmillError, match="other versions"):
         cm.run(cm.Recipe(sources={"s": write("a.jsonl", ["one"])}), output="out", engine="ray")
 

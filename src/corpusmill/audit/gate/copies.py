@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.audit.published import Published
-from corpusmill.engine.decide import decide
+from corpusmill.engine.phases.decide import decide
 from corpusmill.engine.plan import Plan, make_plan
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.shard import ShardRef, ShardState
-from corpusmill.engine.store import Store
+from corpusmill.engine.shards.refs import ShardRef
+from corpusmill.engine.shards.shard import ShardState
+from corpusmill.engine.storage.store import Store
 from corpusmill.formats.documents import READ_COLUMNS
 from corpusmill.formats.manifest import SPLITS
 from corpusmill.keys import digest

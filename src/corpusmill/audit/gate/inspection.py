@@ -16,12 +16,12 @@ import pyarrow.compute as pc
 from corpusmill.audit.gate.copies import Copies, search, searches, sketch
 from corpusmill.audit.gate.quality import Breaker, QualityFilter, quality_filters
 from corpusmill.audit.published import Published, Unreadable, reading
-from corpusmill.engine.output import Output
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.session import session
-from corpusmill.engine.shard import ShardRef
-from corpusmill.engine.store import Store
-from corpusmill.engine.tasks import Progress
+from corpusmill.engine.shards.refs import ShardRef
+from corpusmill.engine.storage.output import Output
+from corpusmill.engine.storage.store import Store
+from corpusmill.engine.workers.tasks import Progress
 from corpusmill.errors import RecipeError
 from corpusmill.formats.chunks import CHUNK_BYTES
 from corpusmill.formats.files import InputFile

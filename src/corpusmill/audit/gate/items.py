@@ -12,7 +12,7 @@ from corpusmill.audit.published import Published
 from corpusmill.audit.review.documents import SAMPLE_SIZE, reviewable
 from corpusmill.audit.review.figures import saved_figures
 from corpusmill.errors import CorpusmillError
-from corpusmill.mixing.budget import estimated_tokens
+from corpusmill.mixing.budgets.budget import estimated_tokens
 from corpusmill.stages.safety.licence_terms import Use, licence_problem
 
 MOST_NEAR_COPIES, MOST_PUSHED_PAST = 0.001, 0.05  # shares of the documents

@@ -12,16 +12,16 @@ from corpusmill.audit.preview.sample import Sample, draw
 from corpusmill.audit.preview.trial import Trial, trial, without_paid
 from corpusmill.audit.summary import Summary
 from corpusmill.audit.survey.model import Dropped, Edit
-from corpusmill.engine.asking import check_paid
 from corpusmill.engine.job import find_inputs
-from corpusmill.engine.output import Output
+from corpusmill.engine.phases.asking import check_paid
 from corpusmill.engine.plan import Plan, make_plan
-from corpusmill.engine.resources import count_workers, parse_size
-from corpusmill.engine.tasks import Progress
+from corpusmill.engine.storage.output import Output
+from corpusmill.engine.workers.resources import count_workers, parse_size
+from corpusmill.engine.workers.tasks import Progress
 from corpusmill.errors import RecipeError
 from corpusmill.formats.files import InputFile
 from corpusmill.formats.paths import OneOrMorePaths, PathLike
-from corpusmill.mixing.job import check_tokens
+from corpusmill.mixing.tokens.job import check_tokens
 from corpusmill.recipe.arguments import recipe_from
 from corpusmill.recipe.model import Recipe
 from corpusmill.stages.learned.select import Select

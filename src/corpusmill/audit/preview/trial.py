@@ -12,13 +12,13 @@ from corpusmill.audit.preview.sample import Sample
 from corpusmill.audit.summary import Summary, summarize
 from corpusmill.audit.survey.model import Findings
 from corpusmill.engine.job import Outcome, run_files
-from corpusmill.engine.output import Output
 from corpusmill.engine.plan import Plan, Step
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.session import session
-from corpusmill.engine.tasks import Progress
-from corpusmill.mixing.job import with_tokens
+from corpusmill.engine.storage.output import Output
+from corpusmill.engine.workers.tasks import Progress
+from corpusmill.mixing.tokens.job import with_tokens
 from corpusmill.recipe.model import Recipe
 from corpusmill.stages.base import Stage
 

@@ -15,8 +15,8 @@ from corpusmill.audit.survey.model import Example, similarity
 from corpusmill.audit.survey.shown import URL_CHARS, examples, history_of, seen_by, unshown
 from corpusmill.engine.plan import READ
 from corpusmill.engine.program import Total
-from corpusmill.engine.shard import ShardState
-from corpusmill.engine.store import write_value
+from corpusmill.engine.shards.shard import ShardState
+from corpusmill.engine.storage.store import write_value
 from corpusmill.stages.corpus import ROW_BITS
 from corpusmill.text.buffers import TEXT, heads
 from corpusmill.text.hashing import content_hashes, mixed

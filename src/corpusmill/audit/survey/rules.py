@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from corpusmill.audit.survey.glance import entered_step
 from corpusmill.audit.survey.model import Bound, Histogram, Side, StepFacts
-from corpusmill.engine.limits import breaches
 from corpusmill.engine.plan import Chain, Plan, Step
+from corpusmill.engine.shards.limits import breaches
 from corpusmill.stages.base import Limit, Stage
 from corpusmill.text.buffers import to_mask
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 from corpusmill.audit.excerpts import excerpts
 from corpusmill.audit.history import History
 from corpusmill.audit.survey.model import Example
-from corpusmill.engine.shard import ShardState
-from corpusmill.engine.stored import Stored, as_entry
+from corpusmill.engine.shards.shard import ShardState
+from corpusmill.engine.shards.stored import Stored, as_entry
 from corpusmill.text.buffers import TEXT
 
 URL_CHARS = 200

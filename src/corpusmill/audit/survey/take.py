@@ -20,8 +20,8 @@ from corpusmill.engine.job import Outcome
 from corpusmill.engine.plan import READ, Plan
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
-from corpusmill.engine.shard import ShardRef
-from corpusmill.engine.store import write_value
+from corpusmill.engine.shards.refs import ShardRef
+from corpusmill.engine.storage.store import write_value
 from corpusmill.keys import code_key, digest
 from corpusmill.stages.corpus import ROW_BITS
 

@@ -13,7 +13,7 @@ from corpusmill.audit.survey.glance import Pair
 from corpusmill.audit.survey.model import Cluster, Copy, Edit, Example
 from corpusmill.audit.survey.shown import examples, history_of, seen_by, unshown
 from corpusmill.audit.wording import shortened
-from corpusmill.engine.shard import ShardState, rows_of
+from corpusmill.engine.shards.shard import ShardState, rows_of
 from corpusmill.stages.corpus import ROW_BITS
 
 EXAMPLE_CHARS, MOST_CLUSTERS, COPIES_SHOWN, EDITS_SHOWN = 400, 8, 2, 3

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats.paths import placed
-from corpusmill.mixing.checking import checked_tokenizer
 from corpusmill.mixing.domains import domain_names
 from corpusmill.mixing.laws.feasible import Bounds, epoch_bounds, unbounded
 from corpusmill.mixing.proxies import tokens
 from corpusmill.mixing.proxies.batches import HeldOut
 from corpusmill.mixing.proxies.corpus import Finished, Texts, hashes, of_domain, survey, training_tables
 from corpusmill.mixing.proxies.sweep import Bench, Sweep
+from corpusmill.mixing.tokens.checking import checked_tokenizer
 from corpusmill.mixing.weights_file import read_weights
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.tokens import Mix

@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 from filelock import FileLock, Timeout
 
-from corpusmill.engine.tasks import Progress
+from corpusmill.engine.workers.tasks import Progress
 from corpusmill.errors import CorpusmillError, RecipeError, require_extra
 from corpusmill.keys import code_key, digest
 from corpusmill.mixing.proxies.batches import HeldOut, batches

@@ -17,13 +17,13 @@ from corpusmill.errors import RecipeError
 from corpusmill.models import hub
 from corpusmill.models.coverage import SURE_ENOUGH
 from corpusmill.models.tokenizer import Tokenizer, load
-from corpusmill.stages.amounts import Amount
 from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Outputs, limit, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
 from corpusmill.stages.languages import languages_of
 from corpusmill.stages.learned.ranking import Entries, Standings, lots, ranked
 from corpusmill.stages.values import Values, as_date, as_either, as_number, column_of
+from corpusmill.text.amounts import Amount
 from corpusmill.text.buffers import TEXT, matches
 
 _STATES = pa.array(["read", "absent", "unreadable"], TEXT)

@@ -1,0 +1,1 @@
+"""The phases of a run, which job.py calls in order."""

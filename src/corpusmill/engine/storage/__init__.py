@@ -1,0 +1,1 @@
+"""The cache and the published output, on disk or on S3."""

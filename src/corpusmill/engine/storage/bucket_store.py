@@ -1,0 +1,138 @@
+"""The cache on S3. A file is written to a local disk first, and becomes an object whole."""
+
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from corpusmill.engine.storage.store import CacheDamaged, DiskStore, FileEntry
+from corpusmill.formats import remote
+from corpusmill.keys import file_sha256
+
+_WINDOW = 1 << 19  # bytes; fetching so many takes little longer than fetching one
+_UPLOAD = {"chunksize": 16 << 20, "max_concurrency": 2}  # s3fs would hold 500 MB
+_KEYS_PER_DELETE = 1000
+
+
+class Objects:
+    """The objects under one URL, by their relative paths. Every request is retried."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    def ask(self, method: str, path: str, *arguments: Any, **options: Any) -> Any:
+        """Calls a method of fsspec's."""
+        filesystem, located = remote.locate(url := f"{self.url}/{path}")
+        return remote.retried(url, lambda: getattr(filesystem, method)(located, *arguments, **options))
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            return self.ask("cat_file", path, max_concurrency=1)  # with more, it asks for the size first
+        except FileNotFoundError:
+            return None
+
+    def upload(self, file: Path, path: str, **options: Any) -> None:
+        filesystem, located = remote.locate(url := f"{self.url}/{path}")
+        remote.retried(url, lambda: filesystem.put_file(str(file), located, **_UPLOAD, **options))
+
+    def under(self, folder: str) -> dict[str, dict[str, Any]]:
+        root = remote.locate(self.url)[1]
+        found = self.ask("find", f"{folder}/", detail=True)
+        return {path.removeprefix(f"{root}/"): info for path, info in found.items() if not path.endswith("/")}
+
+    def names(self, folder: str) -> list[str]:
+        try:
+            return [path.rstrip("/").rpartition("/")[2] for path in self.ask("ls", f"{folder}/", detail=False)]
+        except FileNotFoundError:
+            return []
+
+    def delete(self, paths: Collection[str]) -> None:
+        filesystem, root = remote.locate(self.url)
+        bucket, keys = root.partition("/")[0], [{"Key": f"{root}/{path}".partition("/")[2]} for path in paths]
+        for start in range(0, len(keys), _KEYS_PER_DELETE):  # `rm` would take brackets for a pattern
+            some = {"Objects": keys[start : start + _KEYS_PER_DELETE], "Quiet": True}
+            answer = remote.retried(self.url, partial(filesystem.call_s3, "delete_objects", Bucket=bucket, Delete=some))
+            for error in answer.get("Errors", ()):
+                raise remote.StorageError(f"cannot delete s3://{bucket}/{error['Key']} ({error['Code']}). Allow that.")
+
+
+class BucketStore(DiskStore):
+    def __init__(self, objects: Objects, prefix: str) -> None:
+        self._objects, self._prefix = objects, prefix
+
+    def path(self, key: str) -> str:
+        return f"{self._prefix}/{key}"
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="corpusmill-") as folder:
+            yield (file := Path(folder, "file"))
+            # Whatever overwrites the object drops this too, so `describe` need not download it.
+            noted = {"Metadata": {"sha256": file_sha256(file), "size": str(file.stat().st_size)}} if "." in key else {}
+            self._objects.upload(file, self.path(key), **noted)
+
+    @contextmanager
+    def reading(self, key: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="corpusmill-") as folder:
+            file, described = Path(folder, "file"), self.describe(key)
+            if described:
+                self._objects.ask("get_file", self.path(key), str(file), max_concurrency=1)
+            if not described or described[1] != file_sha256(file):
+                raise CacheDamaged(key)
+            yield file
+
+    def describe(self, key: str) -> tuple[int, str] | None:
+        try:
+            noted = self._objects.ask("metadata", self.path(key), refresh=True)
+        except FileNotFoundError:
+            return None
+        return (int(noted["size"]), noted["sha256"]) if "sha256" in noted else None
+
+    def _entry(self, key: str) -> FileEntry:
+        window = _Window(self._objects, self.path(key))
+        entry = FileEntry(f"{self._objects.url}/{self.path(key)}", window.last_bytes, window.bytes_at)
+        window.start = entry.size - len(window.content)
+        return entry
+
+    def remove(self, key: str) -> None:
+        self._objects.delete([self.path(key)])
+
+    def delete(self, owner: str) -> None:
+        self._objects.delete(self._objects.under(self.path(owner)))
+
+    def keep_only(self, owners: Collection[str]) -> None:
+        list(remote.side_by_side(self.delete, set(self._owners()).difference(owners)))
+
+    def _owners(self) -> list[str]:
+        return self._objects.names(self._prefix)
+
+    def _names(self, owner: str) -> list[str]:
+        return self._objects.names(self.path(owner))
+
+
+class _Window:
+    """The stretch of an object that was last fetched. Most entries take one request, for their end."""
+
+    def __init__(self, objects: Objects, path: str) -> None:
+        self._objects, self._path, self.start, self.content = objects, path, 0, b""
+
+    def last_bytes(self, length: int) -> bytes:
+        self.content = self._fetch(-max(length, _WINDOW), None)
+        return self.content
+
+    def bytes_at(self, start: int, length: int) -> bytes:
+        if not self.start <= start <= start + length <= self.start + len(self.content):
+            if length >= _WINDOW:
+                return self._fetch(start, start + length)
+            self.start, self.content = start, self._fetch(start, start + _WINDOW)
+        return self.content[start - self.start : start - self.start + length]
+
+    def _fetch(self, start: int, end: int | None) -> bytes:
+        try:
+            return self._objects.ask("cat_file", self._path, start=start, end=end)
+        except remote.StorageError as error:
+            if error.status == 416:  # no such range: the object was cut short
+                return b""
+            raise

@@ -1,0 +1,202 @@
+"""The cache. An entry is one file of named Arrow tables, each with a checksum, written whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+import pyarrow as pa
+import xxhash
+
+from corpusmill.engine.workers.tasks import Engine, in_runs
+from corpusmill.keys import file_sha256
+
+_NUMBER, _USUAL_INDEX, _LARGEST_INDEX = 8, 1 << 12, 1 << 26  # bytes
+_ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
+
+
+class CacheDamaged(Exception):
+    """Something that the cache should hold is missing or corrupt."""
+
+
+class Entry(Protocol):
+    def __getitem__(self, part: str) -> pa.Table: ...
+
+
+class Store(Protocol):
+    """Keys are `owner/name`. An owner's entries are deleted together."""
+
+    def write(self, key: str, parts: Mapping[str, pa.Table]) -> None: ...
+
+    def open(self, key: str) -> Entry | None: ...
+
+    def delete(self, owner: str) -> None: ...
+
+
+def require(store: Store, key: str) -> Entry:
+    if (entry := store.open(key)) is None:
+        raise CacheDamaged(key)
+    return entry
+
+
+def write_value(store: Store, key: str, value: Any) -> None:
+    store.write(key, {"value": pa.table({"value": _uncopied(msgspec.msgpack.encode(value))})})
+
+
+def _uncopied(content: bytes) -> pa.Array:
+    offsets = pa.array([0, len(content)], pa.int64()).buffers()[1]
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(content)])
+
+
+def read_value(store: Store, key: str, type: Any) -> Any:
+    entry = store.open(key)
+    return entry and msgspec.msgpack.decode(entry["value"]["value"][0].as_buffer(), type=type)
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self._entries: dict[str, Mapping[str, pa.Table]] = {}
+
+    def write(self, key: str, parts: Mapping[str, pa.Table]) -> None:
+        self._entries[key] = parts
+
+    def open(self, key: str) -> Entry | None:
+        return self._entries.get(key)
+
+    def delete(self, owner: str) -> None:
+        self._entries = {key: parts for key, parts in self._entries.items() if not key.startswith(f"{owner}/")}
+
+
+class DiskStore:
+    """Finished files, whose keys have an extension, are kept beside the entries, and checked by their SHA-256."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[Path]:
+        """A path to write to, which becomes the key's once the block ends."""
+        path, unfinished = self.folder / key, self.folder / "partial" / uuid.uuid4().hex
+        path.parent.mkdir(exist_ok=True)
+        unfinished.parent.mkdir(exist_ok=True)
+        try:
+            yield unfinished
+            os.replace(unfinished, path)
+        except BaseException:
+            unfinished.unlink(missing_ok=True)  # the disk may be full
+            raise
+
+    @contextmanager
+    def reading(self, key: str) -> Iterator[Path]:
+        """A local path with the content of a file that `writing` made."""
+        if not (path := self.folder / key).is_file():
+            raise CacheDamaged(key)
+        yield path
+
+    def describe(self, key: str) -> tuple[int, str] | None:
+        """The size and SHA-256 of a file that `writing` made. None if it is gone."""
+        path = self.folder / key
+        return (path.stat().st_size, file_sha256(path)) if path.is_file() else None
+
+    def write(self, key: str, parts: Mapping[str, pa.Table]) -> None:
+        index = {}
+        with self.writing(key) as path, path.open("wb") as file:
+            for name, table in parts.items():
+                start, checked = file.tell(), _Checked(file)
+                with pa.ipc.new_stream(checked, table.schema) as writer:
+                    writer.write_table(table)
+                index[name] = start, file.tell() - start, checked.hash.intdigest()
+            encoded = msgspec.msgpack.encode(index)
+            file.write(encoded + xxhash.xxh3_64_digest(encoded) + len(encoded).to_bytes(_NUMBER))
+
+    def open(self, key: str) -> "FileEntry | None":
+        try:
+            return self._entry(key)
+        except FileNotFoundError:
+            return None
+
+    def _entry(self, key: str) -> "FileEntry":
+        path = self.folder / key
+        return FileEntry(str(path), partial(_last_bytes, path), partial(_bytes_at, path))
+
+    def remove(self, key: str) -> None:
+        (self.folder / key).unlink(missing_ok=True)
+
+    def delete(self, owner: str) -> None:
+        shutil.rmtree(self.folder / owner, ignore_errors=True)
+
+    def keep_only(self, owners: Collection[str]) -> None:
+        for owner in set(os.listdir(self.folder)).difference(owners):
+            self.delete(owner)
+
+    def delete_damaged(self, engine: Engine) -> None:
+        for _ in engine.run(partial(self._check, owners) for owners in in_runs(self._owners(), engine.workers)):
+            pass
+
+    def _owners(self) -> list[str]:
+        return os.listdir(self.folder)
+
+    def _names(self, owner: str) -> list[str]:
+        return os.listdir(self.folder / owner)
+
+    def _check(self, owners: list[str]) -> list[None]:
+        for key in (f"{owner}/{name}" for owner in owners for name in self._names(owner) if "." not in name):
+            with suppress(CacheDamaged):
+                if (entry := self.open(key)) and all(entry[part] is not None for part in entry.index):
+                    continue
+            self.remove(key)
+        return []
+
+
+class _Checked:
+    """A file that hashes what Arrow writes to it."""
+
+    closed = False
+
+    def __init__(self, file: Any) -> None:
+        self._file, self.hash = file, xxhash.xxh3_64()
+
+    def write(self, data: bytes) -> None:
+        self.hash.update(data)
+        self._file.write(data)
+
+
+def _last_bytes(path: Path, length: int) -> bytes:
+    with path.open("rb", buffering=0) as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - length))
+        return file.readall()
+
+
+def _bytes_at(path: Path, start: int, length: int) -> pa.Buffer:
+    with pa.OSFile(os.fsencode(path)) as file:
+        file.seek(start)
+        return file.read_buffer(length)
+
+
+class FileEntry:
+    """Its parts come first, then their index, then the index's checksum and length."""
+
+    def __init__(self, name: str, last_bytes: Callable[[int], bytes], bytes_at: Callable[[int, int], Any]) -> None:
+        self._name, self._bytes_at, tail = name, bytes_at, last_bytes(_USUAL_INDEX)
+        checksum, length = tail[-2 * _NUMBER : -_NUMBER], int.from_bytes(tail[-_NUMBER:]) + 2 * _NUMBER
+        if len(tail) < length < _LARGEST_INDEX:
+            tail = last_bytes(length)
+        if xxhash.xxh3_64_digest(encoded := tail[-length : -2 * _NUMBER]) != checksum:
+            raise CacheDamaged(name)
+        self.index: dict[str, list[int]] = msgspec.msgpack.decode(encoded)
+        self.size = sum(size for _, size, _ in self.index.values()) + length
+
+    def __getitem__(self, part: str) -> pa.Table:
+        try:
+            start, length, checksum = self.index[part]
+            content = self._bytes_at(start, length)
+        except (KeyError, FileNotFoundError):
+            raise CacheDamaged(self._name) from None
+        if xxhash.xxh3_64_intdigest(content) != checksum:
+            raise CacheDamaged(self._name)
+        return pa.ipc.open_stream(content, options=_ONE_THREAD).read_all()

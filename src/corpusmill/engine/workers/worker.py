@@ -1,0 +1,79 @@
+"""The other end of an engine: runs attempts, and says how they went."""
+
+import logging
+import os
+import pickle
+import queue
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+import cloudpickle
+
+from corpusmill.engine.shards.crashes import shielding
+from corpusmill.engine.workers.scheduler import Attempt, WorkerDied
+from corpusmill.engine.workers.tasks import Early, Spawn
+
+Message = tuple[str, Any]
+
+
+def messages_of(attempt: Attempt) -> Iterator[Message]:
+    """Results wait until the task has ended, so that one that is run again counts once."""
+    results = []
+    try:
+        with shielding(attempt.careful):
+            for result in pickle.loads(attempt.pickled)():
+                if isinstance(result, Spawn | Early):
+                    yield "early", result
+                else:
+                    results.append(result)
+    except WorkerDied as death:  # a child, or the holder of a GPU
+        yield "died", death
+    except Exception as error:
+        error.add_note(f"In a worker:\n{traceback.format_exc()}")
+        yield "failed", error
+    else:
+        yield "done", results
+
+
+class _Forward(logging.Handler):
+    def __init__(self, send: Callable[[Message], None]) -> None:
+        super().__init__()
+        self._send = send
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._send(("log", (record.levelno, record.getMessage())))
+
+
+def forward_log(send: Callable[[Message], None]) -> None:
+    log = logging.getLogger("corpusmill")
+    log.setLevel(logging.INFO)
+    log.handlers, log.propagate = [_Forward(send)], False
+
+
+def serve() -> None:
+    """The life of a process in the local pool."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a stage's prints must not reach the pipe
+    sys.stdout = sys.stderr
+    attempts: queue.SimpleQueue[Attempt] = queue.SimpleQueue()
+    threading.Thread(target=_receive, args=(os.fdopen(os.dup(0), "rb"), attempts), daemon=True).start()
+
+    def send(message: Message) -> None:
+        replies.write(cloudpickle.dumps(message))
+        replies.flush()
+
+    forward_log(send)
+    while True:
+        for message in messages_of(attempts.get()):
+            send(message)
+
+
+def _receive(source: IO[bytes], attempts: queue.SimpleQueue[Attempt]) -> None:
+    try:
+        while True:
+            attempts.put(pickle.load(source))
+    finally:
+        os._exit(0)  # the driver has gone, even if a task is still running

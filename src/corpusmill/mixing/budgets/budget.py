@@ -1,0 +1,98 @@
+"""The token budget: what a model needs, beside what a corpus holds. Figures that cannot be known are None."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from corpusmill.mixing.budgets.scaling import LAWS, Law, effective_tokens, loss_with_repeats
+
+BYTES_PER_TOKEN = 4  # for a tokenizer that suits the language
+
+
+def estimated_tokens(text_bytes: float) -> int:
+    """For text that was not tokenized."""
+    return round(text_bytes / BYTES_PER_TOKEN)
+
+
+class Step(NamedTuple):
+    """What is left at one step of the funnel."""
+
+    step: str
+    tokens: int
+    documents: int | None = None
+    estimated: bool = False
+
+
+class Demand(NamedTuple):
+    parameters: int | None
+    tokens_per_parameter: float
+    inference_tokens: int | None
+    training_tokens: int | None  # by default, what the model needs
+    max_epochs: float
+
+
+def budget(demand: Demand, funnel: Sequence[Step], domains: Mapping[str, tuple[int, float]]) -> dict[str, Any]:
+    """The funnel ends in the unique tokens. Each domain has its unique tokens, and its share of the training."""
+    parameters, unique = demand.parameters, funnel[-1].tokens if funnel else None
+    needed = round(parameters * demand.tokens_per_parameter) if parameters else None
+    training = next((tokens for tokens in (demand.training_tokens, needed, unique) if tokens is not None), 0)
+    by_domain = {name: _repeats(round(share * training), held) for name, (held, share) in domains.items()}
+    is_whole = math.isclose(sum(share for _, share in domains.values()), 1)
+    repeats = _repeats(training, unique, list(by_domain.values()) if is_whole else [])
+    return {
+        **demand._asdict(),
+        "estimated": bool(funnel) and funnel[-1].estimated,
+        "needed_tokens": needed,
+        "training_tokens": training,
+        "flops": parameters and 6.0 * parameters * training,
+        "laws": {name: _by_law(law, parameters, demand.inference_tokens) for name, law in LAWS.items() if parameters},
+        "funnel": [step._asdict() for step in funnel],
+        **{name: value for name, value in repeats.items() if name != "tokens"},
+        "loss": round(loss_with_repeats(parameters, training, unique), 6)
+        if parameters and training and unique
+        else None,
+        **_largest_models(unique, demand),
+        **_shortfall(needed or training, funnel),
+        "domains": {name: figures | {"share": domains[name][1]} for name, figures in by_domain.items()},
+    }
+
+
+def _by_law(law: Law, parameters: int, served: int | None) -> dict[str, Any]:
+    size, tokens = map(round, law.for_inference(parameters, served)) if served else (None, None)
+    return {"tokens": round(law.optimal_tokens(parameters)), "inference_parameters": size, "inference_tokens": tokens}
+
+
+def _repeats(tokens: int, unique: int | None, domains: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:
+    """Where domains are given, each repeats at its own rate."""
+    if not unique:
+        return {"tokens": tokens, "unique_tokens": unique} | dict.fromkeys(("epochs", "effective_tokens", "repeated"))
+    parts = [(each["tokens"], each["unique_tokens"]) for each in domains] or [(tokens, unique)]
+    return {
+        "tokens": tokens,
+        "unique_tokens": unique,
+        "epochs": round(tokens / unique, 6),
+        "effective_tokens": round(sum(effective_tokens(*part) for part in parts)),
+        "repeated": round(sum(max(drawn - held, 0) for drawn, held in parts) / max(tokens, 1), 6),
+    }
+
+
+def _largest_models(unique: int | None, demand: Demand) -> dict[str, int | None]:
+    worths = {"largest_model": 1, "largest_model_with_repeats": effective_tokens(demand.max_epochs, 1)}
+    return {name: unique and round(unique * worth / demand.tokens_per_parameter) for name, worth in worths.items()}
+
+
+def _shortfall(wanted: int, funnel: Sequence[Step]) -> dict[str, Any]:
+    """What it takes to have `wanted` tokens without a repeat."""
+    found = dict.fromkeys(("on_hand", "shortfall_tokens", "documents_needed", "more_documents", "more_raw_documents"))
+    if not funnel or not wanted:
+        return found
+    raw, (_, unique, documents, _) = funnel[0].documents, funnel[-1]
+    found |= {"on_hand": round(unique / wanted, 6), "shortfall_tokens": (lacking := max(wanted - unique, 0))}
+    if documents and raw and unique:
+        counts = {
+            "documents_needed": wanted * documents,
+            "more_documents": lacking * documents,
+            "more_raw_documents": lacking * raw,
+        }
+        found |= {name: -(-count // unique) for name, count in counts.items()}
+    return found

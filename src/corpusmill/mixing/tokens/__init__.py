@@ -1,0 +1,1 @@
+"""From a finished corpus to token shards with the mixture asked for."""

@@ -1,0 +1,168 @@
+"""Which copies of which documents a phase holds.
+
+Copy j of a document of weight w has the level (j + u) / w, where u is the document's own seeded fraction. A phase takes
+every copy below a level, one level for each domain, that no earlier phase took. So whole epochs come first and then a
+sample, and any task can tell from a few numbers how often each of its documents is used.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.engine.run_state import Run
+from corpusmill.engine.storage.store import Store, require
+from corpusmill.errors import RecipeError
+from corpusmill.mixing.tokens.catalogue import Catalogue
+from corpusmill.recipe.tokens import CLUSTER_SIZE, Mix, ScoreFilter
+from corpusmill.stages.corpus import ROW_BITS
+from corpusmill.text.buffers import TEXT
+from corpusmill.text.hashing import mixed
+
+_AT_ONCE = 1 << 19  # documents or copies
+_SHARDS_AT_ONCE = 32
+_TIE_BITS = np.uint64((1 << 20) - 1)
+_LARGEST_LOG = 200  # of a weight, so that levels stay finite
+
+
+class Documents(NamedTuple):
+    address: np.ndarray  # the shard's place in the catalogue, and the row
+    length: np.ndarray
+    hash: np.ndarray  # seeded
+    domain: np.ndarray
+    copies: np.ndarray  # in one epoch: 1, unless rehydrated
+    weight: np.ndarray
+    scores: dict[str, np.ndarray]
+
+    def dice(self, documents: np.ndarray, copy: np.ndarray) -> np.ndarray:
+        """Fresh for every copy."""
+        return mixed(self.hash[documents] + copy.view(np.uint64))
+
+    def rounded(self, reach: np.ndarray) -> np.ndarray:
+        """Rounds each document's expected copies up or down, by its own fraction."""
+        whole = reach.astype(np.int64)
+        return whole + (fractions(self.hash) < reach - whole)
+
+
+def fractions(dice: np.ndarray) -> np.ndarray:
+    return (dice >> np.uint64(11)).view(np.int64) / (1 << 53)
+
+
+class Sieve(NamedTuple):
+    """A phase's filter, with what had to be found out for it."""
+
+    filter: ScoreFilter | None = None
+    applies: np.ndarray | None = None  # by domain
+    cuts: np.ndarray | None = None  # by domain: the rank at which its top share ends
+
+    def passes(self, documents: Documents) -> np.ndarray:
+        if self.filter is None or self.applies is None:
+            return documents.weight > 0
+        score, least, most = documents.scores[self.filter.score], self.filter.at_least, self.filter.at_most
+        passed = (score >= (-np.inf if least is None else least)) & (score <= (np.inf if most is None else most))
+        if self.cuts is not None:
+            passed &= ranks(-score, documents.hash) < self.cuts[documents.domain]
+        return (passed | ~self.applies[documents.domain]) & (documents.weight > 0)
+
+
+class Draw(NamedTuple):
+    """All that says which copies a phase holds, given the phases before it."""
+
+    sieve: Sieve
+    levels: np.ndarray  # by domain
+
+
+def reach(documents: Documents, draws: Sequence[Draw], cap: int) -> np.ndarray:
+    """How many copies each document can expect in these phases together."""
+    found = np.zeros(len(documents.length))
+    for sieve, levels in draws:
+        found = np.maximum(found, levels[documents.domain] * documents.weight * sieve.passes(documents))
+    return np.minimum(found, cap)
+
+
+def used(documents: Documents, draws: Sequence[Draw], cap: int) -> np.ndarray:
+    return documents.rounded(reach(documents, draws, cap))
+
+
+def between(start: np.ndarray, stop: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each document's copies from `start` up to `stop`, as documents and copy numbers, in bounded batches."""
+    bounds = np.append(0, np.cumsum(np.maximum(stop - start, 0)))
+    for first in range(0, bounds[-1], _AT_ONCE):
+        documents = np.repeat(np.arange(len(start)), np.diff(np.clip(bounds, first, first + _AT_ONCE)))
+        yield documents, (start - bounds[:-1])[documents] + np.arange(first, first + len(documents))
+
+
+def ranks(values: np.ndarray, dice: np.ndarray) -> np.ndarray:
+    """Unsigned numbers in the order of the values, to nine figures, with NaN last. The dice settle ties."""
+    bits = np.where(np.isnan(values), np.inf, values + 0.0).view(np.int64)  # adding 0 turns -0 into 0
+    return (bits ^ (bits >> 63 | np.iinfo(np.int64).min)).view(np.uint64) & ~_TIE_BITS | dice & _TIE_BITS
+
+
+@dataclass(frozen=True)
+class Split:
+    """The documents of the train or the validation split."""
+
+    run: Run
+    catalogue: Catalogue
+    mix: Mix
+    seed: int
+    validation: bool = False
+
+    def each(self, step: Callable[[Documents], Iterator[Any]]) -> Iterator[Any]:
+        """All that the step yields for every batch of documents, in no set order."""
+        load = partial(_load, self.run.store, self.catalogue.domains, self.mix, self.seed, self.validation)
+        return self.run.engine.run(partial(_visit, step, load, group) for group in self._groups())
+
+    def _groups(self) -> Iterator[dict[int, str]]:
+        group, size = dict[int, str](), 0
+        for number, shard in enumerate(self.catalogue.shards):
+            group[number] = shard.key
+            if (size := size + shard.documents) >= _AT_ONCE or len(group) == _SHARDS_AT_ONCE:
+                yield group
+                group, size = {}, 0
+        if group:
+            yield group
+
+
+def _visit(step: Callable[[Documents], Iterator[Any]], load: Any, group: dict[int, str]) -> Iterator[Any]:
+    return step(load(group))
+
+
+def _load(store: Store, domains: list[str], mix: Mix, seed: int, validation: bool, group: dict[int, str]) -> Documents:
+    tables = [require(store, key)["documents"] for key in group.values()]
+    table = pa.concat_tables(tables)
+    chosen = table["validation"].to_numpy() == validation
+    shards = np.repeat(list(group), list(map(len, tables)))[chosen]
+    row, length, hashes = (table[name].to_numpy()[chosen] for name in ("row", "length", "hash"))
+    scores = {
+        name.removeprefix("scores."): table[name].to_numpy()[chosen]
+        for name in table.column_names
+        if name.startswith("scores.")
+    }
+    domain = pc.index_in(table["domain"], pa.array(domains, TEXT)).to_numpy()[chosen].astype(np.int64)
+    copies = _rehydrated(scores[CLUSTER_SIZE], mix) if mix.rehydrate else np.ones(len(row))
+    hashes = mixed(hashes ^ mixed(np.array([seed], np.uint64)))
+    return Documents(shards << ROW_BITS | row, length, hashes, domain, copies, copies * _weights(scores, mix), scores)
+
+
+def _rehydrated(sizes: np.ndarray, mix: Mix) -> np.ndarray:
+    smallest, copies = np.array(sorted({0: 1, **(mix.rehydrate or {})}.items()), float).T
+    return np.minimum(copies[np.searchsorted(smallest, np.nan_to_num(sizes), "right") - 1], np.ceil(mix.epoch_cap))
+
+
+def _weights(scores: dict[str, np.ndarray], mix: Mix) -> np.ndarray | float:
+    if mix.document_weights is None:
+        return 1.0
+    score = scores[name := mix.document_weights.score]
+    if mix.document_weights.log:
+        # Rounded, since the last digits of exp differ between processors.
+        fraction, power = np.frexp(np.exp(np.clip(score, -_LARGEST_LOG, _LARGEST_LOG)))
+        score = np.ldexp(fraction.round(6), power)
+    elif (score < 0).any():
+        cure = f"If it is a logarithm, write document_weights: {{score: {name}, log: true}}."
+        raise RecipeError(f'"{name}" is negative for some documents, so it cannot weigh them. {cure}')
+    return np.nan_to_num(score, nan=1.0, posinf=np.exp(_LARGEST_LOG))

@@ -1,0 +1,153 @@
+"""The part of a run that makes tokens."""
+
+import logging
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from corpusmill.engine.job import Outcome
+from corpusmill.engine.phases.parts import Written
+from corpusmill.engine.plan import Plan
+from corpusmill.engine.run_state import Run
+from corpusmill.engine.shuffle import MAIL
+from corpusmill.engine.storage.store import DiskStore, write_value
+from corpusmill.formats.manifest import SPLITS
+from corpusmill.formats.token_files import FORMATS, MANIFEST_VERSION, Layout
+from corpusmill.keys import code_key, digest
+from corpusmill.mixing.tokens.catalogue import Catalogue, take_catalogue
+from corpusmill.mixing.tokens.checking import Order, blaming, check_domains, checked_order
+from corpusmill.mixing.tokens.copies import Split
+from corpusmill.mixing.tokens.interleave import Timetable, interleave
+from corpusmill.mixing.tokens.schedule import Schedule
+from corpusmill.mixing.tokens.sections import budget_section, tokens_section
+from corpusmill.mixing.tokens.shards import still_there, write_shards
+from corpusmill.recipe.model import Recipe
+from corpusmill.recipe.tokens import Mix, Phase
+
+_SPARE_MEMORY = 120 << 20  # of a worker, beside the tokens that it shuffles
+_NOTABLE_MISS = 0.05  # between a domain's weight and its share of a phase
+_NANOGPT_STEMS = {"train": "train", "validation": "val"}
+
+log = logging.getLogger("corpusmill")
+
+
+@dataclass
+class _Made:
+    outputs: dict[str, Written]
+    phases: dict[str, list[dict[str, Any]]]  # by split
+
+
+def check_tokens(recipe: Recipe, plan: Plan) -> int:
+    """Raises before any work if the tokens cannot be made. Returns the memory that a worker needs beyond the usual."""
+    order = checked_order(recipe, plan)
+    return max(order.tokenizer.memory - _SPARE_MEMORY, 0) if order else 0
+
+
+def with_tokens(run: Run, store: DiskStore, recipe: Recipe, outcome: Outcome) -> Outcome:
+    if (order := checked_order(recipe, run.plan)) is None:
+        return replace(
+            outcome, sections=outcome.sections | {"budget": budget_section(recipe, outcome, None, Counter())}
+        )
+    catalogue = take_catalogue(run, outcome.shards, order.tokenizer, order.by, order.scores)
+    asked = [model.model_dump(mode="json") for model in (order.options, order.mix, *order.phases)]
+    owner = digest(code_key(__name__), catalogue.owner, asked, recipe.seed)
+    made = run.recall(owner, _Made)
+    if not made or not still_there(run, store, list(made.outputs.values())):
+        write_value(store, f"{owner}/value", made := _make(run, store, recipe, order, catalogue, owner))
+    drawn: Counter[str] = Counter()
+    for phase in made.phases["train"]:
+        drawn.update({name: each["tokens"] for name, each in phase["domains"].items()})
+    _warn(order, catalogue, made.phases["train"])
+    sections = {
+        "tokens": tokens_section(_record(recipe, order, catalogue) | made.phases),
+        "budget": budget_section(recipe, outcome, catalogue.total("train"), drawn),
+    }
+    return replace(outcome, outputs=outcome.outputs | made.outputs, sections=outcome.sections | sections)
+
+
+def _make(run: Run, store: DiskStore, recipe: Recipe, order: Order, catalogue: Catalogue, owner: str) -> _Made:
+    made = _Made({}, {split: [] for split in SPLITS})
+    for split, phases, schedule in _schedules(run, recipe, order, catalogue):
+        for number, phase in enumerate(phases):
+            timetable = interleave(schedule.split, schedule.draws[: number + 1], schedule.cap, phase.order)
+            layout = _layout(order, phase.sequence_length, int(timetable.tokens.sum()))
+            files = 1 if layout.format == "nanogpt" else math.ceil(layout.total / order.options.shard_tokens)
+            shards = write_shards(run, store, catalogue, timetable, layout, files, f"{owner}/{split}-{number}")
+            store.delete(MAIL)
+            name = f"{number:02}-{phase.name or 'phase'}" if split == "train" and order.mix.phases else None
+            folder = "/".join(filter(None, ["tokens", split, name]))
+            for k, shard in enumerate(shards):
+                stem = _NANOGPT_STEMS[split] if layout.format == "nanogpt" else f"part-{k:05}"
+                paths = (f"corpus/{folder}/{stem}{suffix}" for suffix in FORMATS[layout.format].suffixes)
+                made.outputs |= zip(paths, shard, strict=True)
+            described = {"name": phase.name or name, "folder": folder, "shards": len(shards)}
+            counts = _counts(catalogue.domains, schedule.shares[number], timetable)
+            made.phases[split].append(described | {"sequence_length": layout.sequence_length} | counts)
+    return made
+
+
+def _counts(domains: list[str], shares: np.ndarray, timetable: Timetable) -> dict[str, Any]:
+    tokens, documents = timetable.tokens.tolist(), timetable.documents.tolist()
+    by_domain = {
+        domains[k]: {"weight": round(float(shares[k]), 9), "tokens": tokens[k], "documents": documents[k]}
+        for k in np.flatnonzero(shares)
+    }
+    return {"tokens": sum(tokens), "documents": sum(documents), "domains": by_domain}
+
+
+def _schedules(run: Run, recipe: Recipe, order: Order, catalogue: Catalogue) -> list[tuple[str, list[Phase], Schedule]]:
+    """All phases are settled before any is written, so that one that cannot be met fails early."""
+    found = []
+    if catalogue.total("train") or recipe.mix:
+        schedule = Schedule(Split(run, catalogue, order.mix, recipe.seed))
+        run.progress.start("Mixing", len(order.phases))
+        for number, phase in enumerate(order.phases):
+            with blaming(recipe, number):
+                check_domains(phase, recipe.sources if order.by == "source" else catalogue.domains, order.by)
+                schedule.add(phase)
+            run.progress.advance(1)
+        found.append(("train", order.phases, schedule))
+    if catalogue.total("validation"):
+        schedule = Schedule(Split(run, catalogue, Mix(), recipe.seed, validation=True))
+        schedule.add(Phase())
+        found.append(("validation", [Phase()], schedule))
+    return found
+
+
+def _layout(order: Order, sequence_length: int | None = None, total: int = 0) -> Layout:
+    tokenizer, options = order.tokenizer, order.options
+    about = tokenizer.name, tokenizer.vocab_size, tokenizer.dtype, tokenizer.eos_id
+    return Layout(options.format, *about, sequence_length or options.sequence_length, options.packing, total)
+
+
+def _record(recipe: Recipe, order: Order, catalogue: Catalogue) -> dict[str, Any]:
+    described = ("name", "sha256", "vocab_size", "eos_token", "eos_id")
+    return {
+        "format_version": MANIFEST_VERSION,
+        "format": order.options.format,
+        "dtype": _layout(order).dtype.name,
+        "tokenizer": {name: getattr(order.tokenizer, name) for name in described},
+        "by": order.by,
+        "sources": {
+            source: {split: catalogue.total(split, source=source).total() for split in SPLITS}
+            for source in recipe.sources
+        },
+    }
+
+
+def _warn(order: Order, catalogue: Catalogue, phases: list[dict[str, Any]]) -> None:
+    unique = catalogue.total("train")
+    named = {name for phase in order.phases for name in (phase.weights if isinstance(phase.weights, dict) else unique)}
+    if left_out := sorted(set(unique) - named):
+        log.warning("mix.weights does not name %s, so none of its tokens are used.", ", ".join(left_out[:20]))
+    for phase, made in zip(order.phases, phases, strict=False):
+        if phase.order and any(each["tokens"] > unique[name] for name, each in made["domains"].items()):
+            log.warning("The order %s puts copies of a repeated document close together.", phase.order)
+        where = f" of {made['name']}" if made["name"] else ""
+        for name, each in made["domains"].items():
+            if abs((share := each["tokens"] / made["tokens"]) - each["weight"]) > _NOTABLE_MISS:
+                missed = f"{name} has {share:.0%} of the tokens{where}, not {each['weight']:.0%}"
+                log.warning("%s. Some documents are too long for so few tokens.", missed)
