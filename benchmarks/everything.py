@@ -54,7 +54,7 @@ def small_jobs(work: Path) -> None:
         print(
             f"first run of web, compiling included: {command('run', 'web', crawl, '-o', work / 'cold').seconds:.0f} s"
         )
-    print(f"  and its second, into a new folder: {command('run', 'web', crawl, '-o', work / 'warm').seconds:.1f} s")
+        print(f"  and its second, into a new folder: {command('run', 'web', crawl, '-o', work / 'warm').seconds:.1f} s")
 
 
 PARTS = {

@@ -1,7 +1,7 @@
 """Runs `rewrite` and `judge` against a real, small model behind transformers' server on loopback.
 
 Needs pip install ".[llm,neural]" "transformers[serving]". Rate limits, time-outs, refusals and nonsense are tested on a
-mock, in tests/generation.
+mock, in tests/stages/generation.
 """
 
 import json

@@ -15,6 +15,7 @@ from corpusmill.text.json_values import ValueEnds
 from corpusmill.text.line_lengths import line_lengths
 from corpusmill.text.tidy import MAY_NOT_BE_NFC, tidy
 from corpusmill.text.trees import Forest
+from corpusmill.text.trigrams import places_of
 
 values = st.recursive(
     st.one_of(st.integers(), st.text('a"\\,[]{}한')),
@@ -90,3 +91,11 @@ def test_a_long_pattern_matches_alike_in_few_texts_and_in_many(texts, copies):
         matches(arrow(["sliced off", *rows])[1:], pattern).tolist()
         == pc.match_substring_regex(arrow(rows), pattern).fill_null(False).to_pylist()
     )
+
+
+@given(st.lists(st.sampled_from(["jav", "JaV", "ja", "{", "f u", "f", " ", "한"]), max_size=12).map("".join))
+def test_every_mark_is_among_the_places_found(text):
+    data = unpack(arrow([text]))[0]
+    found = set(places_of(data, ("jav", "f u", "{")).tolist())
+    expected = {match.start() for match in re.finditer(rb"(?i)(?=jav|f u|\{)", data.tobytes())}
+    assert found == expected | set(range(len(data))[-2:])

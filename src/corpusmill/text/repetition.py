@@ -11,6 +11,7 @@ from corpusmill.text.scan import Scan
 TOP_SIZES = range(2, 5)
 DUPLICATE_SIZES = range(5, 11)
 _FIRST_DUPLICATE, _LONGEST = DUPLICATE_SIZES[0], DUPLICATE_SIZES[-1]
+_SLOTS_PER_PAIR = 16
 
 REPEATS = np.dtype(
     [(prefix + unit, "i8") for unit in ("lines", "paragraphs") for prefix in ("", "repeated_", "chars_in_repeated_")]
@@ -32,7 +33,8 @@ def repeated_ngrams(scan: Scan) -> np.ndarray:
     most = int((documents["end_token"] - documents["first_token"]).max(initial=0))
     result = np.zeros((len(documents), _LONGEST + 1), np.int64)
     table, (places, groups, counts) = np.empty(4 * most + 4, np.int32), np.empty((3, most), np.int32)
-    _repeated_ngrams(documents, scan.tokens, table, places, groups, counts, result)
+    tallies = np.empty(2 * _SLOTS_PER_PAIR * most + 2, np.uint8)
+    _repeated_ngrams(documents, scan.tokens, tallies, table, places, groups, counts, result)
     return result
 
 
@@ -125,10 +127,31 @@ def _group(
     return kept
 
 
+@helper
+def _pair_slot(tokens: np.ndarray, k: int, mask: int) -> Any:
+    return extend(np.uint64(tokens[k]["hash"]) << np.uint64(32), tokens[k + 1]["hash"]) >> np.uint64(36) & np.uint64(
+        mask
+    )
+
+
+@helper
+def _maybe_repeated_pairs(tokens: np.ndarray, tallies: np.ndarray, places: np.ndarray, names: np.ndarray) -> int:
+    """Lists the 2-grams that share a slot with another. Most occur once, and this drops them with no branch."""
+    mask, live = _cleared(tallies, _SLOTS_PER_PAIR * len(tokens) // 2), 0
+    for k in range(len(tokens) - 1):
+        slot = _pair_slot(tokens, k, mask)
+        tallies[slot] = min(tallies[slot] + 1, 2)
+    for k in range(len(tokens) - 1):
+        places[np.uint64(live)], names[np.uint64(live)] = k, np.int32(tokens[k]["hash"])
+        live += tallies[_pair_slot(tokens, k, mask)] > 1
+    return live
+
+
 @kernel
 def _repeated_ngrams(
     documents: np.ndarray,
     all_tokens: np.ndarray,
+    tallies: np.ndarray,
     table: np.ndarray,
     places: Any,
     names: np.ndarray,
@@ -137,9 +160,7 @@ def _repeated_ngrams(
 ) -> None:
     for d in range(len(documents)):
         tokens = all_tokens[documents[d]["first_token"] : documents[d]["end_token"]]
-        live = len(tokens)
-        for k in range(live):
-            places[k], names[k] = k, np.int32(tokens[k]["hash"])
+        live = _maybe_repeated_pairs(tokens, tallies, places, names)
         for n in range(2, _LONGEST + 1):
             while live and places[live - 1] + n > len(tokens):
                 live -= 1

@@ -6,7 +6,7 @@ from support import command, rows
 
 import corpusmill as cm
 
-RECIPE = Path(__file__).parents[2] / "examples/stories/recipe.yaml"
+RECIPE = Path(__file__).parents[3] / "examples/stories/recipe.yaml"
 WORDS = {
     "en": "the little rabbit went home with her friend and they played happily in garden before dinner because sun was warm",
     "ko": "작은 토끼가 친구와 함께 집으로 갔어요 그리고 마당에서 즐겁게 놀았어요 햇볕이 따뜻해서 모두 웃었답니다 저녁을 먹고",

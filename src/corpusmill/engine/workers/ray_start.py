@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from corpusmill.errors import CorpusmillError, RecipeError
@@ -62,11 +63,11 @@ def started(workers: int) -> Iterator[None]:
         token.write_text(secrets.token_hex(32))
         with _environment(_PRIVATE):
             import ray
-            from ray._raylet import AuthenticationTokenLoader
 
+            tokens = import_module("ray._raylet").AuthenticationTokenLoader.instance()
             # A process remembers its first token, and this cluster has one of its own.
-            AuthenticationTokenLoader.instance().reset_cache()
-            stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+            tokens.reset_cache()
+            stack.callback(tokens.reset_cache)
             stack.callback(ray.shutdown)
             with _environment({"HOME": home, "USERPROFILE": home}):
                 ray.init(
