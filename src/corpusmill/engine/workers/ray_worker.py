@@ -57,7 +57,7 @@ def perform(site: Site, attempt: Any) -> Iterator[tuple[str, Any]]:
     except CorpusmillError as error:
         yield "failed", error
         return
-    from corpusmill.engine import gpus, worker  # only now: where kernels are cached depends on the home folder
+    from corpusmill.engine.workers import gpus, worker  # only now: the home folder says where kernels are cached
 
     gpus.call = partial(_on_a_gpu, site) if site.gpus else None
     logged: list[tuple[str, Any]] = []
