@@ -153,7 +153,7 @@ def _batch(documents: pa.Table) -> Batch:
 
 def _inspect_documents(tools: _Tools, split: str, documents: pa.Table, seen: Seen) -> None:
     batch = _batch(documents)
-    is_code = matches(batch["kind"], "^code$")
+    is_code = batch.is_code
     seen.counts["documents", split] += len(batch)
     seen.counts["bytes", split] += pc.sum(pc.binary_length(batch["text"])).as_py()
     for found in pc.value_counts(batch["license"].fill_null("")).to_pylist():
