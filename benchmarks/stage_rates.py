@@ -1,9 +1,11 @@
 """Every stage without a neural model, on many kinds of text: processor time through `curate`, less its floor."""
 
 import argparse
+import math
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +75,10 @@ def table(titles: list[str]) -> None:
     sizes = {name: documents["text"].nbytes / 1e6 for name, documents in inputs.items()}
 
     def seconds(name: str, *stages: Any) -> float:
-        return least_seconds(lambda: cm.curate(inputs[name], stages))
+        """Quick calls are repeated more, since the floor's noise is large beside them."""
+        work = partial(cm.curate, inputs[name], stages)
+        first = least_seconds(work, 2)
+        return min(first, least_seconds(work, math.ceil(0.2 / first)))
 
     floors = {name: seconds(name) for name in inputs}
     print(f"{'MB/s':18}", *(f"{name:>8}" for name in inputs))

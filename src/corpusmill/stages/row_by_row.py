@@ -23,4 +23,4 @@ class RowByRow(Filter):
 
 
 def columns_of(rows: list[dict[str, Any]], types: Mapping[str, pa.DataType]) -> Outputs:
-    return {name: pa.array([row.get(name) for row in rows], type) for name, type in types.items()}
+    return dict(zip(types, pa.array(rows, pa.struct(dict(types))).flatten(), strict=True))

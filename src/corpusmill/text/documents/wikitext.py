@@ -141,6 +141,8 @@ def _without_references(text: str) -> str:
 
 def _without_extracted_references(text: str) -> str:
     """WikiExtractor writes a heading as a line with a full stop, and does not say where its section ends."""
+    if ".\n" not in text:
+        return text
     lines, skipping = [], False
     for line in text.split("\n"):
         if len(line) < 40 and line.endswith("."):
