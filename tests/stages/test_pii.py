@@ -171,3 +171,9 @@ def test_long_runs_are_handled():
 def test_a_misspelt_language_would_leave_names_unmasked_and_is_refused():
     with pytest.raises(cm.RecipeError, match='unknown language "korean"'):
         cm.curate(["t"], [{"pii": {"names": {"korean": "model"}}}])
+
+
+def test_addresses_that_run_together_are_both_masked():
+    assert texts_after(["Write to desk@news.orgInformationinfo@news.orgTo send"], ["pii"]) == [
+        "Write to <EMAIL><EMAIL>To send"
+    ]

@@ -37,7 +37,7 @@ def _print(found: "Explanation") -> None:
     for name, value in (("id", found.id), ("origin", found.origin), ("url", found.url), ("fate", fate)):
         if value:
             say(f"{name:8}{value}")
-    say(f"{'text':8}{found.text or '(not in the audit; a run that still has work/ shows it)'}")
+    say(f"{'text':8}{found.text or '(not kept: it was erased or unreadable, or work/ is gone)'}")
     say()
     for stage in found.stages:
         edit = "" if stage.bytes_after is None else f", leaving {stage.bytes_after:,} bytes"

@@ -42,9 +42,11 @@ def any_sign() -> str:
 def find_patterns(text: bytes) -> Iterator[Span]:
     signs, patterns = _compiled()
     for index in sorted(signs.Match(text) or ()):
-        for match in patterns[index].finditer(text):
+        place = 0
+        while match := patterns[index].search(text, place):
             if span := _rules[index][2](match):
                 yield span
+            place = span.end if span else match.end()  # a match may have run on into the next address
 
 
 @cache
