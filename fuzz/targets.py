@@ -27,7 +27,7 @@ READERS = {
 }  # fmt: skip
 KERNELS = (
     "normalize", "language", "gopher_repetition", "gopher_quality", "c4", "fineweb_quality", "clean_lines", "pii",
-    "minhash", "simhash", "line_dedup", "substring_dedup", "code_quality",
+    "toxicity", "minhash", "simhash", "line_dedup", "substring_dedup", "code_quality",
 )  # fmt: skip
 CLEANERS = ("clean_book", "clean_code", "clean_latex", "clean_wiki", "clean_dialogue", "clean_synthetic")
 BETWEEN_DOCUMENTS = b"\x1e"
