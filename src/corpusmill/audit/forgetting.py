@@ -23,8 +23,10 @@ _CHILD_SUFFIX = r"(?:/\w+-\d+)+$"
 def forget_erased(run: Run, shards: list[ShardRef]) -> None:
     chains = run.plan.chains
     erasers = [eraser for chain in chains.values() for eraser in chain.erasers]
+    if not (run.state and erasers):
+        return
     filesystem, state = fsspec.url_to_fs(run.state)
-    if run.state and erasers and filesystem.exists(state):
+    if filesystem.exists(state):
         lengths = {source: len(chain.steps) for source, chain in chains.items() if chain.erasers}
         found = Program(run, shards, lengths, "Erasing").map(_erased_origins, even_if_empty=True).small["origins"]
         origins = pa.array([origin for some in found for origin in some], TEXT)

@@ -1,6 +1,5 @@
 """Language identification with py3langid's model, on our own kernel."""
 
-import hashlib
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.metadata import version
@@ -10,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corpusmill.keys import file_sha256
 from corpusmill.text.buffers import edit_rows, overlay, unpack
 from corpusmill.text.composing import composed
 from corpusmill.text.jit import stored_table
@@ -32,7 +32,7 @@ def labels() -> list[str]:
 def model_hash() -> dict[str, str]:
     from py3langid.langid import MODEL_DIR, MODEL_FILE
 
-    return {"py3langid": hashlib.sha256((MODEL_DIR / MODEL_FILE).read_bytes()).hexdigest()}
+    return {"py3langid": file_sha256(MODEL_DIR / MODEL_FILE)}
 
 
 def identify(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:

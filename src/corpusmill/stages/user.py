@@ -10,10 +10,10 @@ from typing import Any, Literal, get_type_hints
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 from pydantic import BaseModel, ConfigDict, create_model
 
 from corpusmill.formats.paths import files_under
+from corpusmill.keys import file_sha256
 from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Outputs, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.text.buffers import TEXT
@@ -35,7 +35,7 @@ class Mark:
 
 
 def file_hash(path: Path | None) -> str | None:
-    return xxhash.xxh3_128_hexdigest(path.read_bytes()) if path and path.is_file() else None
+    return file_sha256(path) if path and path.is_file() else None
 
 
 def mark_of(function: object) -> Mark | None:

@@ -40,7 +40,7 @@ def registered_domains(urls: pa.Array) -> pa.Array:
 
 
 def registered_domain(host: str) -> str:
-    return host if _ADDRESS.fullmatch(host) else _suffixes().privatesuffix(host) or host
+    return host if _ADDRESS.fullmatch(host) else _public_suffix_list().privatesuffix(host) or host
 
 
 def _punycode(host: str) -> str:
@@ -50,7 +50,7 @@ def _punycode(host: str) -> str:
 
 
 @cache
-def _suffixes() -> Any:
+def _public_suffix_list() -> Any:
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()

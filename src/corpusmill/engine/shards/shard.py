@@ -133,12 +133,13 @@ class ShardState:
         A paid stage is computed by `pay` alone.
         """
         for step in self.chain.steps[len(self.passages) : length]:
-            key = digest(step.measuring_key, [self._versions.get(name) for name in step.stage.columns.reads])
+            versions = [self._versions.get(name) for name in step.stage.columns.reads]
+            key = f"{self.ref.key}/{digest(step.measuring_key, versions)}"
             compute = pay if step.stage.is_paid else gpus.placed(step.stage)
             outputs = self._outputs(step, key, compute) if len(self.rows) else None
             if outputs:
                 self._remove_erased(outputs)
-            self.passages.append(Passage(step, self.rows, outputs, f"{self.ref.key}/{key}"))
+            self.passages.append(Passage(step, self.rows, outputs, key))
             if outputs:
                 self._apply(step, key, outputs)
                 if step.stage.columns.creates:
@@ -148,19 +149,19 @@ class ShardState:
         return self
 
     def _outputs(self, step: Step, key: str, compute: Compute | None) -> Stored | None:
-        entry = self.store.open(f"{self.ref.key}/{key}")
+        entry = self.store.open(key)
         stored = None if entry is None else Stored(entry)
         missing = self._without(stored.rows) if stored else self.rows
         if stored and not len(missing):
             return stored
         if compute is None:
-            raise CacheDamaged(f"{self.ref.key}/{key}")
-        if len(crashed := crashing_rows(self.store, f"{self.ref.key}/{key}", step.stage, missing, self.batch)):
+            raise CacheDamaged(key)
+        if len(crashed := crashing_rows(self.store, key, step.stage, missing, self.batch)):
             self._remove(Removal(step.label, Breach(crashed, CRASHED), self.layers | {"text": ()}))
             return self._outputs(step, key, compute) if len(self.rows) else None
         computed = {"row": missing, **self._compute(step, missing, compute)}
         parts = as_entry(stored.merged(computed) if stored else computed)
-        self.store.write(f"{self.ref.key}/{key}", parts)
+        self.store.write(key, parts)
         return Stored(parts)
 
     def _compute(self, step: Step, rows: np.ndarray, compute: Compute) -> Outputs:
@@ -190,7 +191,7 @@ class ShardState:
                 layer = family_layer(layer(self.rows), self.rows, len(self.read.rows))
             self._lay(name, layer, key)
         if "text" in columns.edits:
-            self.text_edits.append(TextEdit(step.label, self.passages[-1].key, outputs, self.rows))
+            self.text_edits.append(TextEdit(step.label, key, outputs, self.rows))
         for name in columns.scores:
             self.layers[step.score_name(name)] = ()
             self._lay(step.score_name(name), partial(outputs.at, name), key)
@@ -198,15 +199,16 @@ class ShardState:
             if name not in self.layers:
                 self._lay(name, partial(repeat, pa.scalar(start, pa.int64())), "")
 
-        def judge(limits: list[Limit], rows: np.ndarray) -> list[Breach]:
+        def judge(limits: list[Limit]) -> list[Breach]:
+            rows = self.rows
             found = breaches(limits, lambda name: outputs.at(name, rows), len(rows))
             return [breach._replace(places=rows[breach.places]) for breach in found]
 
         before["language"] = self.layers["language"]
         if step.tag:
-            self._tag(step, key, judge(limits, self.rows))
+            self._tag(step, key, judge(limits))
             limits = []
-        for breach in judge([*limits, _EMPTIED] if "text" in columns.edits else limits, self.rows):
+        for breach in judge([*limits, _EMPTIED] if "text" in columns.edits else limits):
             self._remove(
                 Removal(step.label, Breach(breach.places, "empty") if breach.reason == "empty" else breach, before)
             )
@@ -214,7 +216,7 @@ class ShardState:
     def _create(self, step: Step, key: str, outputs: Stored) -> None:
         self.created[step.label] = child_rows(step, outputs, self.passages[-1].rows, self.length)
         for name, layer in child_layers(step, outputs, dict(self.layers), self.length).items():
-            self._lay(name, layer, digest(key, step.label, self._versions.get(name), self._versions["id"]))
+            self._lay(name, layer, digest(key, step.label, self._versions["id"]))
         self.rows = np.concatenate([self.rows, self.created[step.label]])
         self.length *= step.stage.columns.creates + 1
 

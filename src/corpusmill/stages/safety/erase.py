@@ -62,6 +62,12 @@ class Erase(Stage):
             for kind in KINDS
         }
 
+    @cached_property
+    def _wanted(self) -> dict[str, pa.Array]:
+        """The ids, URLs and domains as they are compared."""
+        listed = {kind: pa.array(self.requests[kind], TEXT) for kind in ("id", "url", "domain")}
+        return {kind: values if kind == "id" else _plain_urls(values) for kind, values in listed.items()}
+
     def models(self) -> dict[str, str]:
         return {f"{self.label} list": hashlib.sha256(repr(self.requests).encode()).hexdigest()}
 
@@ -76,23 +82,18 @@ class Erase(Stage):
         for name, column in columns.items():
             values = column.cast(TEXT)
             if name in ("id", "origin"):
-                found["id"] |= _among(values, pa.array(self.requests["id"], TEXT))
+                found["id"] |= _among(values, self._wanted["id"])
                 continue
             if name == "url" and self.requests["url"]:
-                found["url"] |= _among(_plain_urls(values), _plain_urls(pa.array(self.requests["url"], TEXT)))
+                found["url"] |= _among(_plain_urls(values), self._wanted["url"])
             if name == "url" and self.requests["domain"]:
-                found["domain"] |= self._in_domains(hosts_and_paths(values)[0])
+                domains, rows = suffixes(hosts_and_paths(values)[0])
+                found["domain"][rows[_among(domains, self._wanted["domain"])]] = True
             if self.requests["phrase"] and values.null_count < length:
                 plain = pc.replace_substring_regex(values, r"\\[nrt]", " ") if name.startswith("metadata") else values
                 found["phrase"] |= Phrases.of(self.requests["phrase"]).occur_in(plain)
         hits = np.stack(list(found.values()))
         return pa.array(KINDS, TEXT).take(pa.array(hits.argmax(axis=0), mask=~hits.any(axis=0)))
-
-    def _in_domains(self, hosts: pa.Array) -> np.ndarray:
-        domains, rows = suffixes(hosts)
-        return np.isin(
-            np.arange(len(hosts)), rows[_among(domains, _plain_urls(pa.array(self.requests["domain"], TEXT)))]
-        )
 
 
 def _among(values: pa.Array, listed: pa.Array) -> np.ndarray:
