@@ -140,11 +140,11 @@ class Pretender:
         used = min(FAN_OUT, -((level.base - (self._shards << ROW_BITS)) >> level.low)) if level.floor else FAN_OUT
         sizes = np.where(np.arange(FAN_OUT) < used, each := int(size / used) + 1, 0)
         self.counts.update(files=1, bytes=int(size))
-        return MailFile(f"mail/{random.randbytes(8).hex()}{each:016x}", sizes, whole=False)
+        return MailFile(f"mail/{random.randbytes(8).hex()}{each:016x}", sizes, span=1)
 
     def _read(self, piece: Any) -> int:
         self.counts["reads"] += len(piece.files)
-        return sum(int(key[-16:], 16) * len(buckets) for key, buckets in piece.files)
+        return sum(int(key[-16:], 16) * len(buckets) for key, _, buckets in piece.files)
 
 
 def _renumbered(value: Any, number: int) -> Any:

@@ -1,5 +1,7 @@
+from unittest.mock import patch
+
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 from support import arrow
@@ -7,6 +9,7 @@ from support import arrow
 from corpusmill.models.extractor.model import SHIPPED, Extractor
 from corpusmill.text.html.blocks import cut_into_blocks
 from corpusmill.text.html.render import render, table_rows
+from corpusmill.text.html.skeleton import skeletons
 from corpusmill.text.html.slim import slim
 
 SOUND = [
@@ -52,6 +55,89 @@ def test_any_markup_gives_valid_text_that_depends_on_its_page_alone(htmls):
         return texts[-1].as_py(), MODEL.chances(blocks)[blocks.first_blocks[-2] :].tolist()
 
     assert extracted(htmls) == extracted(htmls[-1:])
+
+
+TAGS = [
+    "div",
+    "p",
+    "li",
+    "ul",
+    "a",
+    "span",
+    "button",
+    "h1",
+    "h2",
+    "dl",
+    "dd",
+    "pre",
+    "svg",
+    "table",
+    "td",
+    "form",
+    "noscript",
+    "select",
+    "my-tag",
+    "desc",
+    "sub",
+    "b",
+]
+LEAVES = [
+    "Some words, “한글”. ",
+    " ",
+    "A $5 (fee)",
+    "&amp;",
+    "&rsquo;",
+    "&lt",
+    "<br>",
+    "<hr>",
+    "<img>",
+    "<span/>",
+    "\r\n",
+]
+
+
+@st.composite
+def markup(draw, depth=4):
+    """Mostly sound, with some end tags missing or astray."""
+    if not depth or draw(st.integers(0, 4)) == 0:
+        return draw(st.sampled_from(LEAVES))
+    tag = draw(st.sampled_from(TAGS[:6] * 3 + TAGS))
+    closed = draw(st.sampled_from([f"</{tag}>"] * 10 + ["", f"</{draw(st.sampled_from(TAGS))}>"]))
+    inner = "".join(draw(st.lists(markup(depth - 1), max_size=3)))
+    return f"<{tag}{draw(st.sampled_from(['', ' class=main', ' href=x']))}>{inner}{closed}"
+
+
+@settings(max_examples=400)
+@given(st.lists(st.lists(markup(), max_size=3).map("".join), min_size=1, max_size=2))
+def test_sparing_the_parser_changes_no_block(htmls):
+    slimmed = slim(arrow(htmls))
+    spared = cut_into_blocks(slimmed)
+    with patch("corpusmill.text.html.blocks.skeletons", lambda pages: pages):
+        parsed = cut_into_blocks(slimmed)
+    assert spared.texts() == parsed.texts()
+    assert (spared.blocks.tolist(), spared.elements.tolist()) == (parsed.blocks.tolist(), parsed.elements.tolist())
+
+
+def test_the_parser_is_spared_only_what_is_sound():
+    sound, broken = (
+        "<ul><li><a>one and</a></li><li>two</li></ul>",
+        "<p>an &eacute; and more words</p><div><b>left open here</div>",
+    )
+    assert (
+        skeletons(slim(arrow([sound + broken])).pages)[0].as_py()
+        == "<ul p=4></ul>" + slim(arrow([broken])).pages[0].as_py()
+    )
+
+
+@given(st.text("aZ9 .!)]}\"'$£,한", max_size=80))
+def test_a_blocks_counts_equal_the_definition(text):
+    solid = text.replace(" ", "")
+    for block in cut_into_blocks(slim(arrow([f"<p>{text}</p>"]))).blocks:
+        assert block["width"] == 2 * len(solid) + 3 * solid.count("한")
+        assert (block["digits"], block["capitals"]) == (solid.count("9"), solid.count("Z"))
+        assert (block["signs"], block["prices"]) == (sum(not c.isalnum() for c in solid), sum(map(solid.count, "$£")))
+        assert block["end_marks"] == sum(map(solid.count, ".!"))
+        assert block["ends_sentence"] == solid.rstrip(")]}\"'").endswith((".", "!"))
 
 
 @given(st.recursive(st.just([]), lambda inner: st.lists(inner, max_size=3), max_leaves=20))

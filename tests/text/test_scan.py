@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import arrow, some_texts
 
+from corpusmill.text.chars import class_table
 from corpusmill.text.edit_lines import keep_lines
 from corpusmill.text.prose import count_sentences, count_stop_words, count_words
 from corpusmill.text.repetition import repeated_lines, repeated_ngrams
@@ -24,7 +26,23 @@ def test_lines_and_tokens_cover_the_text(texts):
             assert scanned.data[line["start"] : line["stop"]].tobytes().decode() == plain.strip()
             assert (line["chars"], line["words"]) == (len(plain), len(plain.split()))
             assert line["longest_word"] == max(map(len, plain.split()), default=0)
-            assert scanned.tokens[line["first_token"] :][: line["tokens"]]["chars"].sum() == len("".join(plain.split()))
+            assert scanned.tokens.chars[line["first_token"] :][: line["tokens"]].sum() == len("".join(plain.split()))
+
+
+# The first and last syllable of each range of lead bytes, their neighbours, and runs around the length of a vector.
+PIECES = [*"aZ09 \n.,-_é漢\uabff가꿿뀀쿿퀀흿힀힣\ud7b0", "  ", "word", "Word", "x" * 15, "y" * 29, "한국어" * 3]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=30).map("".join), min_size=1, max_size=3))
+def test_each_token_is_described_by_its_own_characters(texts):
+    scanned, letters = scan(arrow(texts)), iter("".join("".join(texts).split()))
+    spelt = ["".join(islice(letters, length)) for length in scanned.tokens.chars.tolist()]
+    assert scanned.tokens.lasts.tolist() == [ord(token[-1]) for token in spelt]
+    assert scanned.tokens.classes.tolist() == [np.bitwise_or.reduce(class_table()[[*map(ord, t)]]) for t in spelt]
+    hashes = scanned.tokens.hashes.tolist()
+    assert [*map(hashes.index, hashes)] == [*map(spelt.index, spelt)]
+    assert scanned.sum_lines(scanned.lines["capitals"]).tolist() == [sum(map(str.isupper, text)) for text in texts]
+    assert scanned.tokens.chars.tolist() == [n for text in texts for n in scan(arrow([text])).tokens.chars.tolist()]
 
 
 @pytest.mark.parametrize(
@@ -38,9 +56,7 @@ def test_lines_and_tokens_cover_the_text(texts):
     ],
 )
 def test_tokens(tokens):
-    assert scan(arrow([tokens.replace("|", "")])).tokens["chars"].tolist() == [
-        len(t.strip()) for t in tokens.split("|")
-    ]
+    assert scan(arrow([tokens.replace("|", "")])).tokens.chars.tolist() == [len(t.strip()) for t in tokens.split("|")]
 
 
 @given(st.lists(words, min_size=1, max_size=3))
@@ -105,5 +121,7 @@ def test_an_earlier_scan_changes_nothing(texts, rng):
 
     after = arrow(list(map(edited, texts)))
     fresh, helped = scan(after), scan(after, scan(arrow(texts)))
-    for part in ("documents", "lines", "tokens"):
-        assert getattr(helped, part).tolist() == getattr(fresh, part).tolist()
+    for own, other in zip(
+        (helped.documents, helped.lines, *helped.tokens), (fresh.documents, fresh.lines, *fresh.tokens), strict=True
+    ):
+        assert own.tolist() == other.tolist()

@@ -1,5 +1,6 @@
 import random
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -24,6 +25,14 @@ def test_similarity_of_short_texts_is_exact_jaccard(left, right, unit, size):
     right = left[: len(left) // 2] + right
     found = similarities(*smallest(*shingles(arrow([left, right]), unit, size)), np.array([0]), np.array([1]))
     assert found[0] == len(plain(left) & plain(right)) / len(plain(left) | plain(right))
+
+
+def test_different_words_and_orders_collide_no_more_than_by_chance():
+    words = ["".join(letters) for size in range(1, 5) for letters in product("abcdefghijklmnopqrs0", repeat=size)]
+    orders = [" ".join(order) for order in product("abcdefghijk", repeat=5)]
+    for texts in (words, [word * 9 for word in words if len(word) == 4], orders):
+        values = shingles(arrow(texts), "word", 5)[0]
+        assert len(texts) - len(set(values.tolist())) <= 30  # chance gives about 12 among 30 random bits
 
 
 def test_similarity_of_long_texts_is_close():

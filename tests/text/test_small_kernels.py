@@ -13,9 +13,9 @@ from corpusmill.text.buffers import matches, overlay, unpack
 from corpusmill.text.digit_runs import digit_runs
 from corpusmill.text.json_values import ValueEnds
 from corpusmill.text.line_lengths import line_lengths
+from corpusmill.text.literals import holding_any
 from corpusmill.text.tidy import MAY_NOT_BE_NFC, tidy
 from corpusmill.text.trees import Forest
-from corpusmill.text.trigrams import places_of
 
 values = st.recursive(
     st.one_of(st.integers(), st.text('a"\\,[]{}한')),
@@ -93,9 +93,13 @@ def test_a_long_pattern_matches_alike_in_few_texts_and_in_many(texts, copies):
     )
 
 
-@given(st.lists(st.sampled_from(["jav", "JaV", "ja", "{", "f u", "f", " ", "한"]), max_size=12).map("".join))
-def test_every_mark_is_among_the_places_found(text):
-    data = unpack(arrow([text]))[0]
-    found = set(places_of(data, ("jav", "f u", "{")).tolist())
-    expected = {match.start() for match in re.finditer(rb"(?i)(?=jav|f u|\{)", data.tobytes())}
-    assert found == expected | set(range(len(data))[-2:])
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["java", "JaVA", "jav", "{", "[", "f u", " " * 29, "한"])).map("".join), min_size=1
+    )
+)
+def test_literals_are_found_where_they_start(texts):
+    data, offsets = unpack(arrow(texts))
+    starts = [match.start() for match in re.finditer(rb"(?i)(?=java|\{)", data.tobytes())]
+    expected = [any(first <= start < end for start in starts) for first, end in pairwise(offsets)]
+    assert holding_any(data, offsets[:-1], ("java", "{")).tolist() == expected

@@ -1,7 +1,9 @@
 """Pieces of documents that are fit to show: masked, short, and with their differences marked."""
 
 import re
+from bisect import bisect_left
 from difflib import SequenceMatcher
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,28 +33,33 @@ def excerpts(texts: pa.Array, chars: int) -> list[str]:
 
 def differences(before: str, after: str) -> Marked:
     """The first few changes, word by word. Both texts must be masked already."""
-    old, new = _PIECE.findall(before), _PIECE.findall(after)
-    start = _shared_start(old, new)
-    end = _shared_start(old[start:][::-1], new[start:][::-1])
-    head, tail = old[:start], old[len(old) - end :]
-    old, new = (_WORD.findall("".join(pieces[start : len(pieces) - end])) for pieces in (old, new))
+    start = _shared_pieces(before, after)
+    end = _shared_pieces(before[start:][::-1], after[start:][::-1])
+    head, tail = before[:start], before[len(before) - end :]
+    old, new = (
+        [word[0] for word in islice(_WORD.finditer(text, start, len(text) - end), _MOST_WORDS + 1)]
+        for text in (before, after)
+    )
     # Other line breaks would hide the changes of wording, so blanks count only where there are none of those.
     bare = [[word.strip() for word in words[:_MOST_WORDS]] for words in (old, new)]
     first, second = bare if bare[0] != bare[1] else (old[:_MOST_WORDS], new[:_MOST_WORDS])
     steps = SequenceMatcher(None, first, second).get_opcodes()
     is_whole = max(len(old), len(new)) <= _MOST_WORDS and len(steps) <= 2 * _MOST_CHANGES
     if not is_whole:  # what stands last may differ only because it was cut
-        steps, tail = (steps[:-1] or steps)[: 2 * _MOST_CHANGES], ["…"]
-    runs: Marked = [("same", "".join(head))]
+        steps, tail = (steps[:-1] or steps)[: 2 * _MOST_CHANGES], "…"
+    runs: Marked = [("same", head)]
     for kind, old_start, old_end, new_start, new_end in steps:
         gone, came = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
         runs += [("same", max(gone, came, key=len))] if kind == "equal" else [("gone", gone), ("new", came)]
-    return _abridged([*runs, ("same", "".join(tail))])
+    return _abridged([*runs, ("same", tail)])
 
 
-def _shared_start(old: list[str], new: list[str]) -> int:
-    differing = (k for k, (first, second) in enumerate(zip(old, new, strict=False)) if first != second)
-    return next(differing, min(len(old), len(new)))
+def _shared_pieces(old: str, new: str) -> int:
+    """The length of the words and blanks that both start with."""
+    size = bisect_left(range(min(len(old), len(new))), True, key=lambda last: old[: last + 1] != new[: last + 1])
+    if size and any(text[size : size + 1].isspace() == old[size - 1].isspace() for text in (old, new) if text[size:]):
+        size -= _PIECE.match(old[:size][::-1]).end()  # type: ignore[union-attr]
+    return size
 
 
 def placeholders(text: str) -> Marked:

@@ -48,7 +48,7 @@ class Outcome:
 
     def findings(self) -> list[tuple[str, Stage, Counter[str]]]:
         """Of each stage that declares any, with its label."""
-        stages = {step.label: step.stage for step in self.plan.steps if step.stage.columns.findings}
+        stages = {step.label: step.stage for step in self.plan.steps if step.columns.findings}
         return [(label, stage, Counter(self.census.findings.get(label))) for label, stage in stages.items()]
 
 

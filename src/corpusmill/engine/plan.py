@@ -4,17 +4,18 @@ import re
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import pyarrow as pa
 
+from corpusmill.engine.shards.limits import Judge
 from corpusmill.errors import suggest
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.keys import code_key, digest, storage_key
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.yaml_file import Place
-from corpusmill.stages.base import DOCUMENT_COLUMNS, Filter, Stage
+from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Stage
 from corpusmill.stages.safety.erase import Erase
 from corpusmill.text.buffers import TEXT
 
@@ -29,6 +30,15 @@ class Step:
     measuring_key: str  # all that its outputs depend on, besides the columns it reads
     deciding_key: str  # that and its limits
 
+    # Kept, since each shard is replayed several times.
+    @cached_property
+    def columns(self) -> Columns:
+        return self.stage.columns
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.stage.limits())
+
     @property
     def tag(self) -> str | None:
         """The score that takes the reason, if the step tags documents and does not remove them."""
@@ -42,7 +52,7 @@ class Step:
         return f"{self.stage.name}_{column}" if self.stage.name else column
 
     def scores(self) -> dict[str, pa.DataType]:
-        columns = self.stage.columns
+        columns = self.columns
         return (
             {self.score_name(column): pa.float64() for column in columns.scores}
             | {self.score_name(column): type for column, type in columns.decided.items()}
@@ -52,7 +62,7 @@ class Step:
 
     def measures(self) -> dict[str, pa.DataType]:
         """Its columns in audit/measures."""
-        columns = self.stage.columns
+        columns = self.columns
         types = {
             **dict.fromkeys(columns.labels, TEXT),
             **dict.fromkeys(columns.measures, pa.float64()),
@@ -115,7 +125,7 @@ class Plan:
 
     @property
     def document_columns(self) -> tuple[str, ...]:
-        return DOCUMENT_COLUMNS + ("parent",) * any(step.stage.columns.creates for step in self.steps)
+        return DOCUMENT_COLUMNS + ("parent",) * any(step.columns.creates for step in self.steps)
 
 
 def make_plan(recipe: Recipe) -> Plan:
@@ -149,7 +159,7 @@ def make_plan(recipe: Recipe) -> Plan:
 
 def _erasers(steps: list[Step]) -> tuple[Erase, ...]:
     """A request for a created document takes its whole family, since they retell one text."""
-    creators = "|".join(step.label for step in steps if step.stage.columns.creates)
+    creators = "|".join(step.label for step in steps if step.columns.creates)
     erasers = [step.stage for step in steps if isinstance(step.stage, Erase)]
     if not creators:
         return tuple(erasers)
@@ -175,9 +185,9 @@ def _steps(stages: Iterable[Stage], taken: Iterable[str]) -> list[Step]:
 def _check_order(recipe: Recipe, place: Place, steps: list[Step], made: set[str]) -> None:
     available = {*DOCUMENT_COLUMNS, *WORKING_COLUMNS, *made}
     for index, step in enumerate(steps):
-        if not step.stage.columns.reads:
+        if not step.columns.reads:
             raise recipe.error((*place, index), f"{step.label} reads nothing. Give it a parameter named text.")
-        for column in (*step.stage.columns.reads, *step.stage.columns.consults):
+        for column in (*step.columns.reads, *step.columns.consults):
             if column not in available:
                 maker = next((later.label for later in steps[index + 1 :] if column in later.scores()), None)
                 cure = f"Move it after {maker}." if maker else suggest(column, available - set(WORKING_COLUMNS))

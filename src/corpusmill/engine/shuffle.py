@@ -23,13 +23,13 @@ BITS = 6
 FAN_OUT = 1 << BITS
 PARTITION_BYTES = 16 << 20
 _MOST_FILES = 256  # that one task reads
-_ONE_BUCKET_BYTES = 1 << 16  # below this, a file is not worth cutting up
+_SMALLEST_PART = 1 << 16  # bytes; a small file stores neighbouring buckets together, and readers filter them
 
 
 class MailFile(NamedTuple):
     key: str
     sizes: np.ndarray  # bytes in each bucket
-    whole: bool  # stored as one part, which each reader filters
+    span: int  # buckets in each stored part
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Level(NamedTuple):
 class Piece(NamedTuple):
     """Some neighbouring buckets of some files."""
 
-    files: list[tuple[str, list[int] | None]]  # each with its buckets that are not empty; None if stored whole
+    files: list[tuple[str, int, list[int]]]  # each with its span, and its parts that hold any of the buckets
     level: Level
     start: int
     stop: int
@@ -78,13 +78,13 @@ class Piece(NamedTuple):
 
     def read(self, store: Store) -> pa.Table | None:
         tables = []
-        for key, buckets in self.files:
+        for key, span, parts in self.files:
             entry = require(store, key)
-            if buckets is None:
-                chosen = self.level.buckets(whole := entry["whole"])
-                tables.append(whole.filter((chosen >= self.start) & (chosen < self.stop)))
-            else:
-                tables += [entry[str(bucket)] for bucket in buckets]
+            for part in parts:
+                tables.append(table := entry[str(part)])
+                if not self.start <= part * span <= self.stop - span:
+                    buckets = self.level.buckets(table)
+                    tables[-1] = table.filter((buckets >= self.start) & (buckets < self.stop))
         return pa.concat_tables(tables).combine_chunks() if tables else None
 
 
@@ -92,13 +92,13 @@ def post(store: Store, records: pa.Table, level: Level) -> MailFile:
     key = f"{MAIL}/{uuid.uuid4().hex}"
     buckets = level.buckets(records)
     counts = np.bincount(buckets, minlength=FAN_OUT)
-    if records.nbytes < _ONE_BUCKET_BYTES:
-        store.write(key, {"whole": records})
-        return MailFile(key, counts * -(-records.nbytes // len(records)), whole=True)
-    ordered, starts = records.take(np.argsort(buckets, kind="stable")), np.cumsum(counts) - counts
-    parts = {str(k): ordered.slice(starts[k], counts[k]) for k in np.flatnonzero(counts)}
-    store.write(key, parts)
-    return MailFile(key, np.array([parts[str(k)].nbytes if counts[k] else 0 for k in range(FAN_OUT)]), whole=False)
+    span = max(FAN_OUT >> (records.nbytes // _SMALLEST_PART).bit_length(), 1)
+    ordered = records.take(np.argsort(buckets, kind="stable")) if span < FAN_OUT else records
+    lengths = counts.reshape(-1, span).sum(axis=1)
+    parts = {k: ordered.slice(lengths[:k].sum(), lengths[k]) for k in np.flatnonzero(lengths).tolist()}
+    store.write(key, {str(k): part for k, part in parts.items()})
+    record_bytes = [-(-parts[k].nbytes // length) if length else 0 for k, length in enumerate(lengths)]
+    return MailFile(key, counts * np.repeat(record_bytes, span), span)
 
 
 def partitions(
@@ -153,9 +153,9 @@ def _fewer(store: Store, engine: Engine, files: list[MailFile], level: Level) ->
 
 
 def _piece(files: Sequence[MailFile], level: Level, start: int, stop: int) -> Piece:
-    filled = [(file, (start + np.flatnonzero(file.sizes[start:stop])).tolist()) for file in files]
+    filled = [(file, (start + np.flatnonzero(file.sizes[start:stop])) // file.span) for file in files]
     return Piece(
-        [(file.key, None if file.whole else buckets) for file, buckets in filled if buckets], level, start, stop
+        [(file.key, file.span, sorted(set(parts.tolist()))) for file, parts in filled if len(parts)], level, start, stop
     )
 
 

@@ -1,15 +1,19 @@
 """Chunks: runs of whole records, cut at places that follow from the file's content alone."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
+import pyarrow as pa
 
 CHUNK_BYTES = 4 << 20
 CHUNK_RECORDS = 1 << 15
 LARGEST_DOCUMENT = 64 << 20
 LARGEST_RECORD = 2 * LARGEST_DOCUMENT  # JSON escapes double the size of Korean
 DEEPEST_RECORD, MOST_VALUES = 100, 10_000_000  # a parsed value takes about 70 bytes
+_LIST_HEADER = 5  # bytes, of MessagePack's longest list
+_encode = msgspec.msgpack.Encoder().encode
 
 
 class Chunk(NamedTuple):
@@ -22,21 +26,23 @@ class Chunk(NamedTuple):
 
 def packed(file: str, format: str, records: Iterable[tuple[Any, Any]], limit: int = CHUNK_BYTES) -> Iterator[Chunk]:
     """Chunks of records that a reader has already told apart. Each comes with its place."""
-    held, size = list[tuple[Any, Any]](), 0
-    for record in records:
-        held.append(record)
-        size += len(record[1] if isinstance(record[1], bytes) else msgspec.msgpack.encode(record[1]))
-        if size >= limit or len(held) >= CHUNK_RECORDS:
-            yield Chunk(file, format, held[0][0], msgspec.msgpack.encode(held), 1)
-            held, size = [], 0
-    if held:
-        fill = max(size / limit, len(held) / CHUNK_RECORDS)
-        yield Chunk(file, format, held[0][0], msgspec.msgpack.encode(held), fill)
+    waiting = iter(records)
+    for record in waiting:
+        sink, count = pa.BufferOutputStream(), 0  # Arrow reuses its memory
+        size = sink.write(bytes(_LIST_HEADER))
+        for each in chain([record], waiting):
+            size, count = size + sink.write(_encode(each)), count + 1
+            if size >= limit or count >= CHUNK_RECORDS:
+                break
+        payload: Any = memoryview(sink.getvalue()).cast("B")
+        payload[:_LIST_HEADER] = b"\xdd" + count.to_bytes(4)
+        yield Chunk(file, format, record[0], payload, min(max(size / limit, count / CHUNK_RECORDS), 1))
 
 
 class Unread(Exception):
     """Raised with a ledger reason and a detail by whatever reads one document."""
 
 
-def unpacked(chunk: Chunk) -> list[Any]:
-    return msgspec.msgpack.decode(chunk.payload)
+def unpacked(chunk: Chunk, record: Any = Any) -> list[Any]:
+    """With `memoryview` in the type of a record, its bytes are not copied."""
+    return msgspec.msgpack.decode(chunk.payload, type=list[tuple[Any, record]])

@@ -77,9 +77,9 @@ class Documents:
         self.source, self.options, self._text_fields = source, options, options.text_fields
         self.fields_seen: dict[str, None] = {}  # in records that lacked the text field
         self.tallies: dict[str, Tally] = {}
-        self.size = 0  # bytes of text held
         self._prefix, self._tally = "", Tally()
-        self._rows: list[tuple[Any, ...]] = []
+        self._rows: list[tuple[Any, ...]] = []  # with the end of its text in place of the text
+        self._texts, self.size = pa.BufferOutputStream(), 0  # in bytes
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -108,8 +108,8 @@ class Documents:
         if len(encoded) > LARGEST_DOCUMENT:
             return self.reject_as_too_large(place, id=id, url=url)
         origin = f"{self._prefix}{place}"
-        self._rows.append((id or origin, origin, encoded, url, rest, markup, None, None))
-        self.size += len(encoded)
+        self.size += self._texts.write(encoded)
+        self._rows.append((id or origin, origin, self.size, url, rest, markup, None, None))
         self._tally.records += 1
 
     def reject(
@@ -123,7 +123,7 @@ class Documents:
         metadata: Any = None,
     ) -> None:
         origin, rest = f"{self._prefix}{place}", _encode(metadata) if metadata else None
-        self._rows.append((id or origin, origin, None, url, rest, False, reason, detail and str(detail)))
+        self._rows.append((id or origin, origin, self.size, url, rest, False, reason, detail and str(detail)))
         self._tally.records += 1
         if reason in FAULTS:
             self._tally.faults += 1
@@ -187,17 +187,15 @@ class Documents:
 
     def table(self) -> pa.Table:
         """Hands the documents over, so that they are not held twice."""
-        columns = zip(*self._rows, strict=True) if self._rows else [()] * len(READ_COLUMNS)
-        self._rows, self.size = [], 0
-        return pa.table(
-            {
-                # All are valid UTF-8 already; as strings, Arrow would check them again.
-                name: pa.array(values, pa.bool_())
-                if name == "markup"
-                else pa.array(values, pa.large_binary()).view(TEXT)
-                for name, values in zip(READ_COLUMNS, columns, strict=True)
-            }
-        )
+        values = zip(*self._rows, strict=True) if self._rows else [()] * len(READ_COLUMNS)
+        columns: dict[str, Any] = dict(zip(READ_COLUMNS, values, strict=True))
+        texts = np.frombuffer(self._texts.getvalue(), np.uint8)
+        self._texts, self.size, self._rows = pa.BufferOutputStream(), 0, []
+        offsets, markup = np.array((0, *columns.pop("text")), np.int64), pa.array(columns.pop("markup"), pa.bool_())
+        # All are valid UTF-8 already; as strings, Arrow would check them again.
+        arrays = {name: pa.array(values, pa.large_binary()).view(TEXT) for name, values in columns.items()}
+        arrays |= {"text": pack(texts, offsets, np.diff(offsets) > 0), "markup": markup}
+        return pa.table({name: arrays[name] for name in READ_COLUMNS})
 
 
 def _is_utf8_markup(body: bytes) -> bool:

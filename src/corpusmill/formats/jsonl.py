@@ -5,11 +5,13 @@ import json
 from collections.abc import Iterator
 
 import msgspec
+import numpy as np
 
 from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_RECORD, MOST_VALUES, Chunk
 from corpusmill.formats.documents import NOT_UTF8, Documents
 from corpusmill.formats.stream import Stream
 from corpusmill.text.json_values import shape
+from corpusmill.text.lanes import count_of
 
 _decode = msgspec.json.Decoder().decode
 
@@ -17,7 +19,7 @@ _decode = msgspec.json.Decoder().decode
 def split_lines(stream: Stream, blocks: Iterator[bytes]) -> Iterator[Chunk]:
     first = 1
     for payload in _whole_lines(blocks):
-        lines = payload.count(b"\n")
+        lines = count_of(np.frombuffer(payload, np.uint8), ord("\n"))
         if not payload.endswith(b"\n") and _is_cut_short(payload[payload.rfind(b"\n") + 1 :]):
             stream.note_damage(f"it ends in the middle of line {first + lines}")
         fill = max(len(payload) / CHUNK_BYTES, lines / CHUNK_RECORDS)

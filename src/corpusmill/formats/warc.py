@@ -94,9 +94,9 @@ def _records(stream: Stream) -> Iterator[bytes | tuple[str, str] | None]:
 
 
 def parse(chunk: Chunk, documents: Documents) -> None:
-    for place, record in unpacked(chunk):
-        if isinstance(record, bytes):
-            _parse_record(place, record, documents)
+    for place, record in unpacked(chunk, memoryview | tuple[str, str]):
+        if isinstance(record, memoryview):
+            _parse_record(place, bytes(record), documents)
         else:
             documents.reject(place, *record)
 

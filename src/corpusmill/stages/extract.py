@@ -17,12 +17,11 @@ from corpusmill.stages.metadata import with_fields
 from corpusmill.text.buffers import TEXT, matches, overlay, scatter, slices, to_mask
 from corpusmill.text.html.blocks import cut_into_blocks
 from corpusmill.text.html.rights import rights_of
-from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, Slimmed, slim
+from corpusmill.text.html.slim import BYTES_AT_ONCE, DEEPEST, MOST_TAGS, Slimmed, slim
 
 _OPENS_WITH_TAG = r"(?i)^[\s\x{FEFF}]*(?:<!doctype html|<\?xml|<!--|<[a-z][a-z0-9]*[\s/>])"
 _HAS_STRUCTURE = r"(?i)<(?:html|body|br)[\s/>]|<p>|</(?:p|div|h[1-6]|li|td|article|section|span|a|pre)>"
 _CLOSES_PAGE = r"(?i)</(?:html|body)>\s*$"
-_BYTES_AT_ONCE = 4 << 20  # keeps the features of their blocks in the processor's cache
 
 
 class Extract(Transform):
@@ -66,11 +65,14 @@ class Extract(Transform):
     def compute(self, batch: Batch) -> Outputs:
         texts, rows = batch["text"], np.flatnonzero(self._is_page(batch))
         extracted, found, shape = [pa.array([], TEXT)], [], np.zeros((2, len(texts)), np.int64)
-        for start, pages in slices(texts if len(rows) == len(texts) else texts.take(rows), _BYTES_AT_ONCE):
+        for start, pages in slices(texts if len(rows) == len(texts) else texts.take(rows), BYTES_AT_ONCE):
             slimmed = slim(pages)
             shape[:, rows[start : start + len(pages)]] = slimmed.facts["nesting"], slimmed.facts["tags"]
             extracted.append(self._main_texts(pages, slimmed))
-            found += [{"title": title} | rights for title, rights in zip(slimmed.titles, rights_of(pages), strict=True)]
+            found += [
+                {"title": title} | rights
+                for title, rights in zip(slimmed.titles, rights_of(pages, slimmed), strict=True)
+            ]
         before = batch["metadata"].take(rows).to_pylist()
         metadata = [with_fields(fields, **added) for fields, added in zip(before, found, strict=True)]
         return {

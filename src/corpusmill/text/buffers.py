@@ -16,7 +16,7 @@ _LONG_PATTERN, _FEW_TEXTS = 200, 256
 
 def unpack(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The UTF-8 bytes and the n + 1 offsets into them, without copying the bytes. The first offset is 0."""
-    _, offsets, data = texts.cast(TEXT).buffers()
+    _, offsets, data = (texts if texts.type == TEXT else texts.cast(TEXT)).buffers()
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8) if len(texts) else np.zeros(1, np.int64)
     view = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
     view.flags.writeable = False  # a second array type would compile every kernel twice
@@ -25,8 +25,22 @@ def unpack(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def pack(data: np.ndarray, offsets: np.ndarray, present: np.ndarray | None = None) -> pa.Array:
     """The reverse of `unpack`; null wherever `present` is false."""
-    validity = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
-    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [validity, pa.py_buffer(offsets), pa.py_buffer(data)])
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [_bits(present), pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def numbers(values: np.ndarray, present: np.ndarray) -> pa.Array:
+    """Whole numbers, null wherever `present` is false. `pa.array` takes ten times as long over a mask."""
+    return pa.Array.from_buffers(pa.int64(), len(values), [_bits(present), pa.py_buffer(values.astype(np.int64))])
+
+
+def _bits(present: np.ndarray | None) -> pa.Buffer | None:
+    return None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+
+
+def room(shape: int | tuple[int, int], kind: Any) -> np.ndarray:
+    """As `np.empty`, for large arrays. Arrow reuses its memory, where NumPy would have the system clear new pages."""
+    size = shape[0] * shape[1] if isinstance(shape, tuple) else int(shape)
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(kind).itemsize), kind).reshape(shape)
 
 
 def each_bytes(texts: pa.Array) -> Iterator[memoryview]:
@@ -53,6 +67,8 @@ def to_mask(flags: pa.Array) -> np.ndarray:
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     """Which texts hold a match of an RE2 pattern."""
+    if not len(texts):
+        return np.zeros(0, bool)
     if len(pattern) > _LONG_PATTERN and len(texts) <= _FEW_TEXTS:  # Arrow builds its automaton anew for each call
         search = _compiled(pattern).search
         return np.array([search(bytes(text)) is not None for text in each_bytes(texts)], bool) & to_mask(
@@ -72,7 +88,7 @@ def scatter(values: pa.Array, rows: np.ndarray, length: int) -> pa.Array:
     """An array with `values` at `rows`, and null elsewhere."""
     source = np.full(length, -1)
     source[rows] = np.arange(len(rows))
-    return values.take(pa.array(source, mask=source < 0))
+    return values.take(numbers(source, source >= 0))
 
 
 def overlay(edits: pa.Array, texts: pa.Array) -> pa.Array:

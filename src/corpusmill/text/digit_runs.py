@@ -4,11 +4,11 @@ import numpy as np
 
 from corpusmill.text.chars import at, decode, peek
 from corpusmill.text.jit import helper, kernel
+from corpusmill.text.lanes import WIDTH, between, load, lowest_bit
 
 FEWEST_DIGITS = 7
 LONGEST_GAP = 3  # as in "010 - 1234" and "(02) 123"
 ZERO, HYPHEN, DOT, BLANK, OPEN, CLOSE = map(ord, "0-. ()")
-_LANE = 16
 _YEARS, _DATE = 0x44, 0x422  # group lengths, a hex digit each
 
 
@@ -25,16 +25,12 @@ def _is_digit(byte: int) -> bool:
 
 @helper
 def next_digit(data: np.ndarray, i: int, end: int) -> int:
-    while i + _LANE <= end:
-        found = False
-        for k in range(_LANE):  # with no early exit, this is one vector comparison
-            found |= bool(np.uint8(data[np.uint64(i + k)] - np.uint8(ZERO)) < np.uint8(10))
-        if found:
-            break
-        i += _LANE
-    while i < end and not _is_digit(at(data, i)):
-        i += 1
-    return i
+    while i < end:
+        digits = between(load(data, i), ZERO, ZERO + 9)
+        if digits:
+            return min(i + lowest_bit(digits), end)
+        i += WIDTH
+    return end
 
 
 @helper

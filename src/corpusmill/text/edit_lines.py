@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.text.buffers import pack
-from corpusmill.text.jit import helper, kernel
+from corpusmill.text.buffers import pack, room
+from corpusmill.text.jit import kernel
+from corpusmill.text.lanes import copy
 from corpusmill.text.scan import NEWLINE, Scan
 
 
@@ -14,18 +15,12 @@ def keep_lines(scan: Scan, keep: np.ndarray, edited: np.ndarray, *, keep_layout:
 
     With `keep_layout`, indents stay, and so does one blank line wherever there was a paragraph break.
     """
-    data, offsets = np.empty(len(scan.data), np.uint8), np.zeros(len(edited) + 1, np.int64)
+    data, offsets = room(len(scan.data), np.uint8), np.zeros(len(edited) + 1, np.int64)
     _keep_lines(scan.data, scan.documents, scan.lines, keep, edited, keep_layout, data, offsets)
     edits = pack(data[: offsets[-1]], offsets, edited)
     if scan.tails.null_count == len(edits):
         return edits
     return pc.binary_join_element_wise(edits, scan.tails.fill_null(""), pa.scalar("", edits.type))
-
-
-@helper
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
 
 
 @kernel
@@ -51,6 +46,5 @@ def _keep_lines(
                     result[size] = NEWLINE
                     size += 1
                 start = line["begin"] if keep_layout else line["start"]
-                _copy(data[start : line["stop"]], result[size:])
-                size, breaks = size + line["stop"] - start, 1
+                size, breaks = copy(result, size, data[start : line["stop"]]), 1
         offsets[d + 1] = size

@@ -8,6 +8,7 @@ import xxhash
 
 from corpusmill.text.buffers import each_bytes
 from corpusmill.text.jit import helper
+from corpusmill.text.lanes import eight_bytes, first_bytes
 
 Hash = Any  # np.uint64 inside kernels
 
@@ -26,6 +27,25 @@ def extend(state: Hash, value: Any) -> Hash:
 def finish(state: Hash) -> Hash:
     state = (state ^ state >> _HALF) * _ODD
     return state ^ state >> _HALF
+
+
+@helper
+def long_hash(data: np.ndarray, start: int, size: int) -> Hash:
+    """Up to 16 bytes take no branch, whose way a processor could not predict."""
+    state, done = EMPTY, 0
+    while True:
+        state = extend(state, eight_bytes(data, start + done) & first_bytes(size - done))
+        second = eight_bytes(data, start + done + 8) & first_bytes(size - done - 8)
+        state, done = extend(state ^ state >> _HALF, second), done + 16
+        if done >= size:
+            return extend(state, size)
+        state ^= state >> _HALF
+
+
+@helper
+def short_hash(data: np.ndarray, start: int, size: int) -> Hash:
+    """32 bits."""
+    return long_hash(data, start, size) >> _HALF
 
 
 def mixed(values: np.ndarray) -> np.ndarray:

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.chars import BULLET, CLOSER, END_MARK, HANGUL, LETTER, SYMBOL, UNSPACED, WORD
-from corpusmill.text.jit import kernel
-from corpusmill.text.scan import Scan, scan
+from corpusmill.text.jit import helper, kernel
+from corpusmill.text.scan import Scan, Tokens, scan
 from corpusmill.text.tokens import DOT, ELLIPSIS
 
 HASH_SIGN = ord("#")
 UNSPACED_WORD = 5  # letters that count as a word in Thai and the like
+_small = np.uint32  # Numba widens sums to 64 bits, of which a vector holds half as many
 
 WORD_COUNTS = np.dtype(
     [
@@ -38,7 +40,7 @@ def count_stop_words(scanned: Scan, stop_words: Sequence[str]) -> tuple[np.ndarr
     """
     found, totals = np.zeros((2, len(scanned.documents)), np.int64)
     _find_stop_words(scanned.documents, scanned.tokens, *_stop_word_table(tuple(stop_words)), found, totals)
-    return np.bitwise_count(found).astype(np.int64), totals
+    return found, totals
 
 
 def count_sentences(scanned: Scan) -> np.ndarray:
@@ -57,80 +59,80 @@ def line_shapes(scanned: Scan) -> np.ndarray:
 
 @cache
 def _stop_word_table(stop_words: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Tables from a whole token's hash, and from a token's last character, to the bit of a stop word."""
+    """Each word's hash, or its character if it is a particle; and which are."""
     tokens = scan(pa.array(stop_words, TEXT)).tokens
-    bits = 1 << np.arange(len(tokens))
-    particle = (tokens["classes"] & HANGUL > 0) & (tokens["chars"] == 1)
-    size = next(size for size in (1 << k for k in range(8, 24)) if len(set(tokens["hash"] % size)) == len(tokens))
-    by_hash, by_last = np.zeros((size, 2), np.int64), np.zeros(1 << 16, np.int64)
-    by_hash[tokens["hash"] % size] = np.stack([tokens["hash"], bits], axis=1)
-    by_last[tokens["last"][particle]] = bits[particle]
-    return by_hash, by_last
+    particle = (tokens.classes & HANGUL > 0) & (tokens.chars == 1)
+    return np.where(particle, tokens.lasts, tokens.hashes), particle
 
 
 @kernel
 def _find_stop_words(
-    documents: np.ndarray,
-    tokens: np.ndarray,
-    by_hash: np.ndarray,
-    by_last: np.ndarray,
-    found: np.ndarray,
-    totals: np.ndarray,
+    documents: np.ndarray, tokens: Tokens, keys: np.ndarray, particle: np.ndarray, found: np.ndarray, totals: np.ndarray
 ) -> None:
     for d in range(len(documents)):
-        for token in tokens[documents[d]["first_token"] : documents[d]["end_token"]]:
-            slot = token["hash"] & len(by_hash) - 1
-            bit = by_last[token["last"]] | by_hash[slot, 1] * (by_hash[slot, 0] == token["hash"])
-            found[d] |= bit
-            totals[d] += bit != 0
+        first, end = documents[d]["first_token"], documents[d]["end_token"]
+        for k in range(len(keys)):
+            count = (
+                _occurrences(tokens.lasts[first:end], np.uint16(keys[k]))
+                if particle[k]
+                else _occurrences(tokens.hashes[first:end], keys[k])
+            )
+            found[d] += count > 0
+            totals[d] += count
+
+
+@helper
+def _occurrences(values: np.ndarray, wanted: Any) -> int:
+    count = np.int32(0)
+    for k in range(len(values)):
+        count = np.int32(count + (values[k] == wanted))
+    return int(count)
 
 
 @kernel
-def _count_words(documents: np.ndarray, tokens: np.ndarray, result: np.ndarray) -> None:
+def _count_words(documents: np.ndarray, tokens: Tokens, result: np.ndarray) -> None:
     for d in range(len(documents)):
-        own = tokens[documents[d]["first_token"] : documents[d]["end_token"]]
-        words = word_chars = letter_tokens = hash_signs = ellipses = sentence_ends = 0  # in registers, unlike fields
-        for token in own:
-            classes, chars, last = token["classes"], token["chars"], token["last"]
+        first, end = documents[d]["first_token"], documents[d]["end_token"]
+        words = word_chars = letter_tokens = hash_signs = ellipses = sentence_ends = _small(0)
+        for k in range(np.uint64(first), np.uint64(end)):
+            classes, chars, last = tokens.classes[k], tokens.chars[k], tokens.lasts[k]
             is_word, unspaced = classes & (WORD | SYMBOL) != 0, classes & UNSPACED != 0
-            words += chars // UNSPACED_WORD + 1 if unspaced else int(is_word)
-            word_chars += is_word * chars
-            letter_tokens += classes & LETTER != 0
-            hash_signs += last == HASH_SIGN
+            words = _small(words + (_small(chars // _small(UNSPACED_WORD) + 1) if unspaced else _small(is_word)))
+            word_chars = _small(word_chars + (chars if is_word else _small(0)))
+            letter_tokens = _small(letter_tokens + (classes & LETTER != 0))
+            hash_signs = _small(hash_signs + (last == HASH_SIGN))
             # Thai has no end mark, and puts blanks between sentences.
-            sentence_ends += unspaced | (classes == END_MARK) | (last == DOT)
-            ellipses += (last == ELLIPSIS) + ((last == DOT) > is_word) * (chars // 3)
+            sentence_ends = _small(sentence_ends + (unspaced | (classes == END_MARK) | (last == DOT)))
+            dots = _small(chars // _small(3)) if (last == DOT) > is_word else _small(0)
+            ellipses = _small(ellipses + (last == ELLIPSIS) + dots)
         counts = result[d]
-        counts["tokens"], counts["words"], counts["word_chars"] = len(own), words, word_chars
+        counts["tokens"], counts["words"], counts["word_chars"] = end - first, words, word_chars
         counts["letter_tokens"], counts["hash_signs"] = letter_tokens, hash_signs
         counts["ellipses"], counts["sentence_ends"] = ellipses, sentence_ends
 
 
 @kernel
-def _count_sentences(lines: np.ndarray, tokens: np.ndarray, result: np.ndarray) -> None:
+def _count_sentences(lines: np.ndarray, tokens: Tokens, result: np.ndarray) -> None:
     for k in range(len(lines)):
-        first, ended = lines[k]["first_token"], False
-        result[k] = lines[k]["tokens"] > 0
-        for token in tokens[first : first + lines[k]["tokens"]]:
-            if token["classes"] & WORD:
-                result[k] += ended
-                ended = False
-            elif token["classes"] & END_MARK and token["chars"] == 1:
-                ended = True
+        first, count, ended = lines[k]["first_token"], int(lines[k]["tokens"] > 0), 0
+        for j in range(np.uint64(first), np.uint64(first + lines[k]["tokens"])):
+            is_word = int(tokens.classes[j] & WORD != 0)
+            count += ended & is_word
+            ended = (ended | (tokens.classes[j] & END_MARK != 0) & (tokens.chars[j] == 1)) & ~is_word
+        result[k] = count
 
 
 @kernel
-def _line_shapes(lines: np.ndarray, tokens: np.ndarray, result: np.ndarray) -> None:
+def _line_shapes(lines: np.ndarray, tokens: Tokens, result: np.ndarray) -> None:
+    classes, lasts = tokens.classes, tokens.lasts
     for k in range(len(lines)):
         if lines[k]["tokens"] == 0:
             continue
         first, shape = lines[k]["first_token"], result[k]
         last = first + lines[k]["tokens"] - 1
-        ending = tokens[last]
-        shape["bullet"] = tokens[first]["classes"] == BULLET
-        shape["ellipsis"] = ending["last"] == ELLIPSIS or (ending["classes"] == END_MARK and ending["chars"] >= 3)
-        shape["end_mark"] = ending["last"] == DOT or ending["classes"] == END_MARK
-        while last > first and tokens[last]["classes"] == CLOSER:
+        shape["bullet"] = classes[first] == BULLET
+        shape["ellipsis"] = lasts[last] == ELLIPSIS or (classes[last] == END_MARK and tokens.chars[last] >= 3)
+        shape["end_mark"] = lasts[last] == DOT or classes[last] == END_MARK
+        while last > first and classes[last] == CLOSER:
             last -= 1
-        closed = tokens[last]["last"] == DOT or tokens[last]["classes"] == END_MARK
-        shape["closed_end_mark"] = closed and not shape["ellipsis"]
+        shape["closed_end_mark"] = (lasts[last] == DOT or classes[last] == END_MARK) and not shape["ellipsis"]

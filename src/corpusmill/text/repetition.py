@@ -1,21 +1,34 @@
 """How much of a document repeats itself: lines, paragraphs and token n-grams."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from corpusmill.text.chars import at
+from corpusmill.text.grouping import SLOTS_PER_KEY, name_by_first
 from corpusmill.text.hashing import EMPTY, Hash, extend, finish
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.scan import Scan
+from corpusmill.text.scan import Scan, Tokens
 
 TOP_SIZES = range(2, 5)
 DUPLICATE_SIZES = range(5, 11)
 _FIRST_DUPLICATE, _LONGEST = DUPLICATE_SIZES[0], DUPLICATE_SIZES[-1]
 _SLOTS_PER_PAIR = 16
+_HALF, _LAST_PLACE = np.uint64(32), (1 << 32) - 1
 
 REPEATS = np.dtype(
     [(prefix + unit, "i8") for unit in ("lines", "paragraphs") for prefix in ("", "repeated_", "chars_in_repeated_")]
 )
+
+
+class _Work(NamedTuple):
+    places: np.ndarray  # of the n-grams that may still repeat
+    names: np.ndarray  # equal for equal n-grams
+    counts: np.ndarray  # by name
+    waiting: np.ndarray
+    keys: np.ndarray
+    table: np.ndarray
+    tallies: np.ndarray
 
 
 def repeated_lines(scan: Scan) -> np.ndarray:
@@ -32,9 +45,9 @@ def repeated_ngrams(scan: Scan) -> np.ndarray:
     documents = scan.documents
     most = int((documents["end_token"] - documents["first_token"]).max(initial=0))
     result = np.zeros((len(documents), _LONGEST + 1), np.int64)
-    table, (places, groups, counts) = np.empty(4 * most + 4, np.int32), np.empty((3, most), np.int32)
-    tallies = np.empty(2 * _SLOTS_PER_PAIR * most + 2, np.uint8)
-    _repeated_ngrams(documents, scan.tokens, tallies, table, places, groups, counts, result)
+    table, tallies = np.empty(SLOTS_PER_KEY * most, np.uint32), np.empty(2 * _SLOTS_PER_PAIR * most + 2, np.uint8)
+    work = _Work(*np.empty((4, most), np.uint32), np.empty(most, np.uint64), table, tallies)
+    _repeated_ngrams(documents, scan.tokens, work, result)
     return result
 
 
@@ -87,97 +100,72 @@ def _repeated_lines(documents: np.ndarray, all_lines: np.ndarray, table: np.ndar
 
 
 @helper
-def _chars(tokens: np.ndarray, place: int, n: int) -> int:
+def _chars(lengths: np.ndarray, place: int, n: int) -> int:
     total = 0
     for i in range(place, place + n):
-        total += tokens[i]["chars"]
+        total += lengths[i]
     return total
 
 
 @helper
-def _group(
-    tokens: np.ndarray, n: int, table: np.ndarray, places: np.ndarray, names: np.ndarray, counts: np.ndarray, live: int
-) -> int:
+def _group(tokens: np.ndarray, n: int, live: int, work: _Work) -> int:
     """Rename each live (n - 1)-gram after the first n-gram equal to its extension, and count each name.
 
     Drops the n-grams that occur once, as no longer one can repeat there, and returns how many stay.
     """
-    mask = _cleared(table, live)
+    places, names, counts, lasts, kept = work.places, work.names, work.counts, tokens[n - 1 :], 0
     for k in range(live):
-        name, token = names[k], tokens[places[k] + n - 1]["hash"]
-        slot = np.int64(extend(np.uint64(np.uint32(name)) << np.uint64(32), token) >> np.uint64(32)) & mask
-        first = table[slot] - 1
-        while first >= 0 and (names[first] != name or tokens[places[first] + n - 1]["hash"] != token):
-            slot = (slot + 1) & mask
-            first = table[slot] - 1
-        if first < 0:
-            table[slot], counts[k] = k + 1, 1
-        else:
-            counts[first] += 1
-            counts[k] = -first  # a later occurrence points at the first
-    kept = 0
+        work.keys[k], counts[k] = np.uint64(names[k]) << _HALF | lasts[places[k]], 0
+    name_by_first(work.keys[:live], work.table, work.waiting, names)
     for k in range(live):
-        count = counts[k]
-        if count == 1:
-            continue
-        if count > 1:
-            table[k] = kept
-        places[kept], names[kept], counts[kept] = places[k], table[k if count > 1 else -count], max(count, 0)
-        kept += 1
+        counts[names[k]] += 1
+    for k in range(live):
+        places[np.uint64(kept)], names[np.uint64(kept)] = places[k], names[k]
+        kept += counts[names[k]] > 1
     return kept
 
 
 @helper
-def _pair_slot(tokens: np.ndarray, k: int, mask: int) -> Any:
-    return extend(np.uint64(tokens[k]["hash"]) << np.uint64(32), tokens[k + 1]["hash"]) >> np.uint64(36) & np.uint64(
-        mask
-    )
-
-
-@helper
-def _maybe_repeated_pairs(tokens: np.ndarray, tallies: np.ndarray, places: np.ndarray, names: np.ndarray) -> int:
+def _maybe_repeated_pairs(tokens: np.ndarray, work: _Work) -> int:
     """Lists the 2-grams that share a slot with another. Most occur once, and this drops them with no branch."""
-    mask, live = _cleared(tallies, _SLOTS_PER_PAIR * len(tokens) // 2), 0
-    for k in range(len(tokens) - 1):
-        slot = _pair_slot(tokens, k, mask)
-        tallies[slot] = min(tallies[slot] + 1, 2)
-    for k in range(len(tokens) - 1):
-        places[np.uint64(live)], names[np.uint64(live)] = k, np.int32(tokens[k]["hash"])
-        live += tallies[_pair_slot(tokens, k, mask)] > 1
+    tallies, slots, places = work.tallies, work.waiting, work.places
+    mask, live, following = _cleared(tallies, _SLOTS_PER_PAIR * len(tokens) // 2), 0, tokens[1:]
+    for k in range(len(following)):
+        slots[k] = (np.uint32(tokens[k] * np.uint32(0x9E3779B1)) >> 3 ^ following[k]) & mask
+    for k in range(len(following)):
+        tallies[slots[k]] = tallies[slots[k]] << 1 | 1
+    for k in range(len(following)):
+        places[np.uint64(live)] = k
+        live += tallies[slots[k]] >> 1 & 1
+    for k in range(live):
+        work.names[k] = tokens[places[k]]
     return live
 
 
 @kernel
-def _repeated_ngrams(
-    documents: np.ndarray,
-    all_tokens: np.ndarray,
-    tallies: np.ndarray,
-    table: np.ndarray,
-    places: Any,
-    names: np.ndarray,
-    counts: np.ndarray,
-    result: np.ndarray,
-) -> None:
+def _repeated_ngrams(documents: np.ndarray, all_tokens: Tokens, work: _Work, result: np.ndarray) -> None:
+    places, names, counts = work.places, work.names, work.counts
     for d in range(len(documents)):
-        tokens = all_tokens[documents[d]["first_token"] : documents[d]["end_token"]]
-        live = _maybe_repeated_pairs(tokens, tallies, places, names)
+        first, end = documents[d]["first_token"], documents[d]["end_token"]
+        tokens, lengths = all_tokens.hashes[first:end], all_tokens.chars[first:end]
+        live = _maybe_repeated_pairs(tokens, work)
         for n in range(2, _LONGEST + 1):
             while live and places[live - 1] + n > len(tokens):
                 live -= 1
-            live = _group(tokens, n, table, places, names, counts, live)
+            live = _group(tokens, n, live, work)
             if live == 0:
                 break
             if n < _FIRST_DUPLICATE:
-                top = 0
+                top = 0  # a count, and under it a place that is the higher the earlier it is
                 for k in range(live):
-                    top = k if counts[k] > counts[top] else top
-                result[d, n] = counts[top] * (_chars(tokens, places[top], n) + n - 1)
+                    top = max(top, at(counts, names[k]) << 32 | _LAST_PLACE - at(places, k))
+                result[d, n] = (top >> 32) * (_chars(lengths, _LAST_PLACE - (top & _LAST_PLACE), n) + n - 1)
                 continue
             resume = 0
-            for k in range(live):  # left to right, jumping over each repeat; a count of -1 marks a name as seen
+            for k in range(live):  # left to right, jumping over each repeat; a count of 0 marks a name as seen
                 if places[k] < resume:
                     continue
-                if counts[names[k]] < 0:
-                    result[d, n] += _chars(tokens, places[k], n)
+                if counts[names[k]] == 0:
+                    result[d, n] += _chars(lengths, at(places, k), n)
                     resume = places[k] + n
-                counts[names[k]] = -1
+                counts[names[k]] = 0

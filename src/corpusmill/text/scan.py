@@ -1,34 +1,34 @@
 """One pass that cuts a batch into lines and tokens. The quality rules all read its result."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import TEXT, matches, overlay, pack, scatter, unpack
-from corpusmill.text.chars import (
-    CODE_SIGN,
-    IDEOGRAPH,
-    LETTER,
-    SPACE,
-    UPPER,
-    WORD,
-    at,
-    class_table,
-    decode,
-    peek,
-)
-from corpusmill.text.hashing import EMPTY, extend, finish
+from corpusmill.text.buffers import TEXT, matches, overlay, pack, room, scatter, unpack
+from corpusmill.text.chars import CODE_SIGN, SPACE, UPPER, WORD, at, class_table, decode
+from corpusmill.text.hashing import EMPTY, Hash, extend, finish, short_hash
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.tokens import APOSTROPHE, CURLY_APOSTROPHE, DOT, HYPHEN, is_clitic, word_goes_on_to
+from corpusmill.text.lanes import copy, count_of, find
+from corpusmill.text.plain_words import LONGEST, describe, plain_marks, run_size
+from corpusmill.text.tokens import BLANK, read_sign, read_word, starts_word
 
-# `classes` is the union of the characters' classes, and `last` the low 16 bits of the last character.
-TOKEN = np.dtype([("hash", "u4"), ("chars", "u4"), ("last", "u2"), ("classes", "u2")])
+
+class Tokens(NamedTuple):
+    """An array for each field, so that loops over one take vector steps."""
+
+    hashes: np.ndarray
+    chars: np.ndarray
+    lasts: np.ndarray  # the low 16 bits of the last character
+    classes: np.ndarray  # the union of the characters' classes
+
+
 LINE = np.dtype(
     [
         ("hash", "u8"),  # of its tokens, so blind to spacing
         ("begin", "i4"),  # the line's first byte
+        ("size", "i4"),  # in bytes, without the line feed
         ("start", "i4"),  # with `stop`: the bytes left after stripping blanks
         ("stop", "i4"),
         ("chars", "i4"),
@@ -47,7 +47,7 @@ DOCUMENT = np.dtype(
     [(name, "i8") for name in ("first_line", "end_line", "first_token", "end_token", "chars", "code_chars")]
 )
 
-NEWLINE, TAB, BACKTICK, OPEN_BRACE, CLOSE_BRACE, OPEN_PAREN, SEMICOLON, COLON = map(ord, "\n\t`{}(;:")
+NEWLINE, TAB, BACKTICK, OPEN_BRACE, CLOSE_BRACE, SEMICOLON, COLON = map(ord, "\n\t`{};:")
 LONGEST_SCAN = 4 << 20  # bytes of one document; a scan can take 30 times the memory of its text
 _LINES_TO_TRY = 32
 CHARS_PER_SIGN = 30  # a line with signs at least this dense is code or maths
@@ -62,7 +62,7 @@ class Scan:
     data: np.ndarray
     documents: np.ndarray
     lines: np.ndarray
-    tokens: np.ndarray
+    tokens: Tokens
     tails: pa.Array  # of each document, what lies past LONGEST_SCAN; null for nearly all
 
     def select(self, rows: np.ndarray) -> "Scan":
@@ -92,8 +92,9 @@ class Scan:
 
     def sum_lines(self, values: np.ndarray) -> np.ndarray:
         """Add up a value per line into one per document."""
-        running = np.concatenate(([0], np.cumsum(values, dtype=np.int64)))
-        return running[self.documents["end_line"]] - running[self.documents["first_line"]]
+        sums = np.empty(len(self.documents), np.int64)
+        _sum_lines(self.documents, np.ascontiguousarray(values, np.int64), sums)
+        return sums
 
 
 def _cut_long(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -113,58 +114,39 @@ def scan(texts: pa.Array, earlier: Scan | None = None) -> Scan:
     texts, tails = _cut_long(texts)
     data, offsets = unpack(texts)
     documents = np.zeros(len(texts), DOCUMENT)
-    lines = np.zeros(np.count_nonzero(data == NEWLINE) + len(texts), LINE)
-    tokens = np.empty(len(data), TOKEN)  # the worst case; pages that stay untouched cost nothing
+    lines = np.zeros(count_of(data, NEWLINE) + len(texts), LINE)
+    tokens = Tokens(*(room(len(data), kind) for kind in ("u4", "u4", "u2", "u2")))  # untouched pages cost nothing
     old = earlier or Scan(data, documents.copy(), lines, tokens, tails)
     count = _scan(
-        data, offsets, class_table(), documents, lines, tokens, old.data, old.documents, old.lines, old.tokens
+        data,
+        offsets,
+        plain_marks(data, hangul=True),
+        class_table(),
+        documents,
+        lines,
+        tokens,
+        old.data,
+        old.documents,
+        old.lines,
+        old.tokens,
     )
     _mark_code(data, documents, lines)
-    return Scan(data, documents, lines, tokens[:count], tails)
+    return Scan(data, documents, lines, Tokens(*(field[:count] for field in tokens)), tails)
 
 
 @helper
-def _read_token(data: np.ndarray, classes: np.ndarray, i: int, end: int, token: Any, line: Any) -> int:
-    """Fill in the token that starts at byte i, and return where it ends."""
-    start = i
-    point, i = decode(data, i)
-    seen = before = at(classes, point)
-    state, chars, last = extend(EMPTY, point), 1, point
-    capitals, signs = int(seen & UPPER != 0), int(seen & CODE_SIGN != 0)
-    clitic = (point == APOSTROPHE or point == CURLY_APOSTROPHE) and is_clitic(data, classes, i, end)
-    if clitic or (seen & WORD and not seen & IDEOGRAPH):
-        taken_to = i
-        while i < end:
-            point, following = decode(data, i)
-            flags = at(classes, point)
-            if not flags & WORD or flags & IDEOGRAPH:
-                if flags & (SPACE | IDEOGRAPH):
-                    break
-                signs += point == OPEN_PAREN and last < 0x80 and before & (LETTER | UPPER) == LETTER
-                if i >= taken_to:
-                    taken_to = word_goes_on_to(data, classes, start, i, end, before)
-                    if taken_to == i:
-                        break
-                    signs += flags & CODE_SIGN != 0
-            state, chars, last, before, i = extend(state, point), chars + 1, point, flags, following
-            capitals += flags & UPPER != 0
-            seen |= flags
-    elif point == DOT or point == HYPHEN:
-        while peek(data, i, end) == point:
-            state, chars, i = extend(state, point), chars + 1, i + 1
-    token["hash"], token["chars"], token["last"], token["classes"] = finish(state), chars, last, seen
-    line["capitals"] += capitals
-    line["signs"] += signs
-    return i
+def _put_token(tokens: Tokens, count: int, hashed: Hash, chars: int, last: int, classes: int) -> None:
+    k = np.uint64(count)
+    tokens.hashes[k], tokens.chars[k], tokens.lasts[k], tokens.classes[k] = hashed, chars, last, classes
 
 
 @helper
 def _read_line(
-    data: np.ndarray, classes: np.ndarray, i: int, end: int, line: Any, tokens: np.ndarray, count: int
+    data: np.ndarray, marks: np.ndarray, classes: np.ndarray, i: int, end: int, line: Any, tokens: Tokens, count: int
 ) -> tuple[int, int]:
     """Fill in the line that starts at byte i. Returns where it ends, and the new number of tokens."""
     line["begin"], line["start"], line["first_token"] = i, i, count
-    state, stop, chars, words, word_chars, longest, seen = EMPTY, i, 0, 0, 0, 0, 0
+    state, stop, chars, words, word_chars, longest, seen, capitals, signs = EMPTY, i, 0, 0, 0, 0, 0, 0, 0
     while i < end:
         point, following = decode(data, i)
         if at(classes, point) & SPACE:
@@ -174,17 +156,39 @@ def _read_line(
             continue
         if words == 0:
             line["start"] = i
-        token = tokens[np.uint64(count)]
-        i = stop = _read_token(data, classes, i, end, token, line)
-        words += word_chars == 0
-        word_chars += token["chars"]
-        chars += token["chars"]
-        longest = max(longest, word_chars)
-        seen |= token["classes"]
-        state = extend(state, token["hash"])
-        count += 1
+        if not starts_word(data, classes, point, following, end):
+            stop, own_classes = read_sign(data, point, following, end), at(classes, point)
+            length, last = 1 + stop - following, point
+            own_capitals, own_signs = int(own_classes & UPPER != 0), int(own_classes & CODE_SIGN != 0)
+            hashed = extend(extend(EMPTY, length), point) >> np.uint64(32)
+        else:
+            first, size = count, run_size(marks, i)
+            while word_chars == 0 and 0 < size <= LONGEST and i + size < end and at(data, i + size) == BLANK:
+                length, last, own_classes, own_capitals = describe(data, i, size)
+                hashed = short_hash(data, i, size)
+                _put_token(tokens, count, hashed, length, last, own_classes)
+                chars, longest, seen = chars + length + 1, max(longest, length), seen | own_classes
+                state, capitals, count, i = extend(state, hashed), capitals + own_capitals, count + 1, i + size + 1
+                size = run_size(marks, i)
+            if count > first:
+                words, stop = words + count - first, i - 1
+                if size == 0 or i == end:
+                    continue
+            stop, length, last, own_classes, own_capitals, own_signs = read_word(data, marks, classes, i, end)
+            hashed = short_hash(data, i, stop - i)
+        _put_token(tokens, count, hashed, length, last, own_classes)
+        state = extend(state, hashed)
+        words, word_chars, chars = words + (word_chars == 0), word_chars + length, chars + length
+        longest, seen, capitals, signs = (
+            max(longest, word_chars),
+            seen | own_classes,
+            capitals + own_capitals,
+            signs + own_signs,
+        )
+        count, i = count + 1, stop
     line["hash"], line["stop"], line["chars"], line["classes"] = finish(state), stop, chars, seen
     line["tokens"], line["words"], line["longest_word"] = count - line["first_token"], words, longest
+    line["capitals"], line["signs"], line["size"] = capitals, signs, i - line["begin"]
     return i, count
 
 
@@ -192,46 +196,52 @@ def _read_line(
 def _same_line(
     data: np.ndarray, i: int, end: int, old_data: np.ndarray, old_lines: np.ndarray, first: int, last: int
 ) -> int:
-    """Which of the next few old lines is the one that starts at byte i, with no blank at either end; or -1."""
-    for k in range(first, min(last, first + _LINES_TO_TRY)):
-        start, size = old_lines[k]["start"], old_lines[k]["stop"] - old_lines[k]["start"]
-        if size and (i + size == end or (i + size < end and at(data, i + size) == NEWLINE)):
-            differences = 0
+    """Which of the next few old lines is the one that starts at byte i; or -1."""
+    size = find(data[:end], i, NEWLINE) - i if first < last else 0
+    for k in range(first, min(last, first + _LINES_TO_TRY) if size else 0):
+        if old_lines[k]["size"] == size:
+            differences, begin = np.uint8(0), old_lines[k]["begin"]
             for j in range(size):
-                differences |= at(data, i + j) ^ at(old_data, start + j)
-            has_blanks = old_lines[k]["begin"] < start or (
-                start + size < len(old_data) and at(old_data, start + size) != NEWLINE
-            )
-            if not (differences or has_blanks):
+                differences |= data[np.uint64(i + j)] ^ old_data[np.uint64(begin + j)]
+            if not differences:
                 return k
     return -1
 
 
 @helper
 def _copy_line(
-    i: int, lines: np.ndarray, k: int, tokens: np.ndarray, count: int, old_line: Any, old_tokens: np.ndarray
+    i: int, lines: np.ndarray, k: int, tokens: Tokens, count: int, old_line: Any, old_tokens: Tokens
 ) -> tuple[int, int]:
     """As `_read_line`, for a line that was read before."""
-    first, stop = old_line["first_token"], i + old_line["stop"] - old_line["start"]
-    for j in range(old_line["tokens"]):
-        tokens[np.uint64(count + j)] = old_tokens[np.uint64(first + j)]
+    first, last = old_line["first_token"], old_line["first_token"] + old_line["tokens"]
+    copy(tokens.hashes, count, old_tokens.hashes[first:last])
+    copy(tokens.chars, count, old_tokens.chars[first:last])
+    copy(tokens.lasts, count, old_tokens.lasts[first:last])
+    copy(tokens.classes, count, old_tokens.classes[first:last])
     lines[k] = old_line
-    lines[k]["begin"], lines[k]["start"], lines[k]["stop"], lines[k]["first_token"] = i, i, stop, count
-    return stop, count + old_line["tokens"]
+    line, moved = lines[k], i - old_line["begin"]
+    line["begin"], line["start"], line["stop"], line["first_token"] = (
+        i,
+        line["start"] + moved,
+        line["stop"] + moved,
+        count,
+    )
+    return i + line["size"], count + line["tokens"]
 
 
 @kernel
 def _scan(
     data: np.ndarray,
     offsets: np.ndarray,
+    marks: np.ndarray,
     classes: np.ndarray,
     documents: np.ndarray,
     lines: np.ndarray,
-    tokens: np.ndarray,
+    tokens: Tokens,
     old_data: np.ndarray,
     old_documents: np.ndarray,
     old_lines: np.ndarray,
-    old_tokens: np.ndarray,
+    old_tokens: Tokens,
 ) -> int:
     """Every character is a blank or lies in exactly one token, and a text with k line feeds has k + 1 lines."""
     line_count = token_count = 0
@@ -243,7 +253,7 @@ def _scan(
         while i <= end:
             same = _same_line(data, i, end, old_data, old_lines, next_old, old_documents[d]["end_line"])
             if same < 0:
-                i, token_count = _read_line(data, classes, i, end, lines[line_count], tokens, token_count)
+                i, token_count = _read_line(data, marks, classes, i, end, lines[line_count], tokens, token_count)
             else:
                 i, token_count = _copy_line(i, lines, line_count, tokens, token_count, old_lines[same], old_tokens)
                 next_old = same + 1
@@ -271,3 +281,9 @@ def _mark_code(data: np.ndarray, documents: np.ndarray, lines: np.ndarray) -> No
             fenced ^= fence
             block_open = line["code"] or last == COLON
             document["code_chars"] += line["code"] * line["chars"]
+
+
+@kernel
+def _sum_lines(documents: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    for d in range(len(sums)):
+        sums[d] = values[documents[d]["first_line"] : documents[d]["end_line"]].sum()

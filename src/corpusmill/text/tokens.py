@@ -6,11 +6,12 @@ rules split as spaCy does in the common cases. Han and kana give a token a chara
 
 import numpy as np
 
-from corpusmill.text.chars import DIGIT, IDEOGRAPH, LETTER, SPACE, UPPER, WORD, at, decode, peek
+from corpusmill.text.chars import CODE_SIGN, DIGIT, IDEOGRAPH, LETTER, SPACE, UPPER, WORD, at, decode, peek
 from corpusmill.text.jit import helper
+from corpusmill.text.plain_words import LONGEST, describe, run_size
 
 APOSTROPHE, CURLY_APOSTROPHE, COMMA, HYPHEN, DOT, ELLIPSIS = map(ord, "'’,-.…")
-EN_DASH, SLASH, COLON, EQUALS, TILDE = map(ord, "–/:=~")
+EN_DASH, SLASH, COLON, EQUALS, TILDE, OPEN_PAREN, BLANK = map(ord, "–/:=~( ")
 _CASE_BIT = 0x20
 
 
@@ -42,7 +43,7 @@ def _spells_one_of(words: np.ndarray, data: np.ndarray, start: int, end: int, fo
 
 
 @helper
-def is_clitic(data: np.ndarray, classes: np.ndarray, start: int, end: int) -> bool:
+def _is_clitic(data: np.ndarray, classes: np.ndarray, start: int, end: int) -> bool:
     """Whether the letters after an apostrophe make a token of their own, as in "it's"."""
     stop = start
     while stop - start < 3 and peek(data, stop, end) < 0x80 and at(classes, peek(data, stop, end)) & LETTER:
@@ -61,7 +62,7 @@ def _url_end(data: np.ndarray, classes: np.ndarray, i: int, end: int) -> int:
 
 
 @helper
-def word_goes_on_to(data: np.ndarray, classes: np.ndarray, start: int, i: int, end: int, before: int) -> int:
+def _word_goes_on_to(data: np.ndarray, classes: np.ndarray, start: int, i: int, end: int, before: int) -> int:
     """Given a word from `start` and a sign at `i`, the byte up to which the word takes signs in; `i` if it ends."""
     sign, following = decode(data, i)
     after = at(classes, decode(data, following)[0]) if following < end else SPACE
@@ -73,7 +74,7 @@ def word_goes_on_to(data: np.ndarray, classes: np.ndarray, start: int, i: int, e
         initial = before & UPPER != 0 and (i - start == 1 or at(data, i - 2) == DOT)
         return following if initial or _spells_one_of(_ABBREVIATIONS, data, start, i, 0) else i
     if sign == APOSTROPHE or sign == CURLY_APOSTROPHE:
-        splits = is_clitic(data, classes, following, end)
+        splits = _is_clitic(data, classes, following, end)
     elif sign == DOT:
         splits = before & (LETTER | UPPER) == LETTER and after & UPPER != 0
     elif sign == COMMA:
@@ -85,3 +86,51 @@ def word_goes_on_to(data: np.ndarray, classes: np.ndarray, start: int, i: int, e
     else:
         splits = sign >= 0x2010
     return i if splits else following
+
+
+@helper
+def read_sign(data: np.ndarray, point: int, i: int, end: int) -> int:
+    """Where the token ends that starts with this character, which is no part of a word and ends at byte i."""
+    while (point == DOT or point == HYPHEN) and peek(data, i, end) == point:
+        i += 1
+    return i
+
+
+@helper
+def starts_word(data: np.ndarray, classes: np.ndarray, point: int, i: int, end: int) -> bool:
+    """Of a character that ends at byte i."""
+    if point == APOSTROPHE or point == CURLY_APOSTROPHE:
+        return _is_clitic(data, classes, i, end)
+    return at(classes, point) & WORD != 0 and not at(classes, point) & IDEOGRAPH
+
+
+@helper
+def read_word(
+    data: np.ndarray, marks: np.ndarray, classes: np.ndarray, start: int, end: int
+) -> tuple[int, int, int, int, int, int]:
+    """Where it ends, its length, its last character, the union of its classes, its capitals, and its signs of code."""
+    size, signs = min(run_size(marks, start), end - start), 0
+    if 0 < size <= LONGEST:
+        chars, last, seen, capitals = describe(data, start, size)
+        i = start + size
+    else:
+        last, i = decode(data, start)
+        chars, seen = 1, at(classes, last)
+        capitals = int(seen & UPPER != 0)
+    before, taken_to = at(classes, last), i
+    while i < end:
+        point, following = decode(data, i)
+        flags = at(classes, point)
+        if not flags & WORD or flags & IDEOGRAPH:
+            if flags & (SPACE | IDEOGRAPH):
+                break
+            signs += point == OPEN_PAREN and last < 0x80 and before & (LETTER | UPPER) == LETTER
+            if i >= taken_to:
+                taken_to = _word_goes_on_to(data, classes, start, i, end, before)
+                if taken_to == i:
+                    break
+                signs += flags & CODE_SIGN != 0
+        chars, last, before, i = chars + 1, point, flags, following
+        capitals += flags & UPPER != 0
+        seen |= flags
+    return i, chars, last, seen, capitals, signs

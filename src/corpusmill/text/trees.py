@@ -1,14 +1,14 @@
 """Evaluates boosted trees, and sums over spans of blocks and along a tree of elements."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from corpusmill.text.jit import kernel
+from corpusmill.text.jit import helper, kernel
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 2048
+_ODD_DEPTHS = 0b10101010  # the numbers of leaves that trees of those depths have
 
 
 @dataclass(frozen=True)
@@ -22,51 +22,87 @@ class Forest:
     thresholds: np.ndarray  # [tree, node]
     leaves: np.ndarray  # [tree, leaf]
 
-    def predict(self, columns: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-        """`columns` is [feature][row]."""
-        cuts, places = self._cuts
-        ranks, sums = np.zeros((len(columns), len(columns[0])), np.uint8), np.zeros(len(columns[0]), np.float32)
-        for feature, thresholds in cuts.items():
-            _rank(np.ascontiguousarray(columns[feature], np.float32), thresholds, ranks[feature])
-        _predict(ranks, self.features, places, self.leaves, np.empty(_ROWS_AT_ONCE, np.uint8), sums)
+    def predict(self, columns: np.ndarray) -> np.ndarray:
+        """`columns` is [feature, row], of float32."""
+        (cuts, bounds, places), sums = self._cuts, np.zeros(columns.shape[1], np.float32)
+        ranks, nodes = np.empty((len(bounds) - 1, _ROWS_AT_ONCE), np.uint8), np.empty(_ROWS_AT_ONCE, np.uint8)
+        counts = np.empty(_ROWS_AT_ONCE, np.int32)
+        _predict(
+            np.ascontiguousarray(columns), cuts, bounds, self.features, places, self.leaves, counts, ranks, nodes, sums
+        )
         return sums
 
     @cached_property
-    def _cuts(self) -> tuple[dict[int, np.ndarray], np.ndarray]:
-        """Each feature's thresholds in order, and the place of each node's among them."""
-        cuts, places = {}, np.zeros(self.features.shape, np.uint8)
-        for feature in np.unique(self.features).tolist():
+    def _cuts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each feature's thresholds in order, the bounds between features, and the place of each node's among them."""
+        cuts, places = [], np.zeros(self.features.shape, np.uint8)
+        for feature in range(int(self.features.max()) + 1):
             nodes = self.features == feature
-            cuts[feature], places[nodes] = np.unique(self.thresholds[nodes], return_inverse=True)
-        return cuts, places
+            own, places[nodes] = np.unique(self.thresholds[nodes], return_inverse=True)
+            cuts.append(np.append(own, np.full(-len(own) % 4, np.inf, np.float32)))
+        return np.concatenate(cuts), np.cumsum([0, *map(len, cuts)]), places
 
 
-@kernel
-def _rank(column: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -> None:
+@helper
+def _rank(column: np.ndarray, cuts: np.ndarray, counts: np.ndarray, ranks: np.ndarray) -> None:
     """Counts the thresholds below each value. A vector holds four times as many of these bytes as of floats."""
-    for threshold in thresholds:
-        for row in range(len(ranks)):
-            ranks[row] += column[row] > threshold
+    for row in range(len(column)):
+        counts[row] = 0
+    for k in range(0, len(cuts), 4):
+        a, b, c, d = cuts[k], cuts[k + 1], cuts[k + 2], cuts[k + 3]
+        for row in range(len(column)):
+            value, count = column[row], counts[row]
+            for cut in (a, b, c, d):
+                count = np.int32(count + 1) if value > cut else count
+            counts[row] = count
+    for row in range(len(column)):
+        ranks[row] = counts[row]
+
+
+@helper
+def _descend(ranks: np.ndarray, features: np.ndarray, places: np.ndarray, nodes: np.ndarray) -> None:
+    """Each node looks at all rows and passes its own two levels down.
+
+    That takes vector steps, as following a path cannot.
+    """
+    level, rank, place = 1, ranks[features[1]], places[1]
+    if len(features) & _ODD_DEPTHS:
+        level = 2
+    for row in range(len(nodes)):
+        nodes[row] = level + (level == 2 and rank[row] > place)
+    while level < len(features):
+        for k in range(level, 2 * level):
+            own, left, right = ranks[features[k]], ranks[features[2 * k]], ranks[features[2 * k + 1]]
+            a, b, c, node, first = places[k], places[2 * k], places[2 * k + 1], np.uint8(k), np.uint8(4 * k)
+            for row in range(len(nodes)):
+                on_left, on_right = np.uint8(first + (left[row] > b)), np.uint8(first + 2 + (right[row] > c))
+                reached = on_right if own[row] > a else on_left
+                nodes[row] = reached if nodes[row] == node else nodes[row]
+        level *= 4
 
 
 @kernel
 def _predict(
-    ranks: np.ndarray, features: np.ndarray, places: np.ndarray, leaves: np.ndarray, room: np.ndarray, sums: np.ndarray
+    columns: np.ndarray,
+    cuts: np.ndarray,
+    bounds: np.ndarray,
+    features: np.ndarray,
+    places: np.ndarray,
+    leaves: np.ndarray,
+    counts: np.ndarray,
+    ranks: np.ndarray,
+    nodes: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Each node looks at all rows and passes its own down. That takes vector steps, as following a path cannot."""
-    width = leaves.shape[1]
-    for first in range(0, len(sums), len(room)):
-        nodes = room[: len(sums) - first]
+    for first in range(0, len(sums), _ROWS_AT_ONCE):
+        own = sums[first : first + _ROWS_AT_ONCE]
+        for k in range(len(ranks)):
+            _rank(columns[k][first : first + len(own)], cuts[bounds[k] : bounds[k + 1]], counts, ranks[k])
         for tree in range(len(leaves)):
-            for row in range(len(nodes)):
-                nodes[row] = 1
-            for k in range(1, width):
-                rank, place, node = ranks[features[tree, k]][first:], places[tree, k], np.uint8(k)
-                for row in range(len(nodes)):
-                    child = np.uint8(2 * k + (rank[row] > place))
-                    nodes[row] = child if nodes[row] == node else nodes[row]
-            for row in range(len(nodes)):
-                sums[np.uint64(first + row)] += leaves[tree, np.uint64(nodes[row] - width)]
+            _descend(ranks, features[tree], places[tree], nodes[: len(own)])
+            values, last = leaves[tree], np.uint8(leaves.shape[1] - 1)
+            for row in range(len(own)):
+                own[row] += values[np.uint8(nodes[row] & last)]
 
 
 @kernel
@@ -78,6 +114,17 @@ def span_sums(values: np.ndarray, spans: np.ndarray, running: np.ndarray, sums: 
     for kind in range(len(sums)):
         for row in range(len(values)):
             sums[kind, row] = running[spans[kind, 1, row]] - running[spans[kind, 0, row]]
+
+
+@kernel
+def distances(marked: np.ndarray, bounds: np.ndarray, far: int, found: np.ndarray) -> None:
+    """Rows of `found` get the steps back to a marked row between the same bounds, and on to one; or `far`."""
+    for d in range(len(bounds) - 1):
+        last = coming = -1
+        for step in range(bounds[d + 1] - bounds[d]):
+            row, mirrored = np.uint64(bounds[d] + step), np.uint64(bounds[d + 1] - 1 - step)
+            last, coming = step if marked[row] else last, step if marked[mirrored] else coming
+            found[0, row], found[1, mirrored] = far if last < 0 else step - last, far if coming < 0 else step - coming
 
 
 @kernel

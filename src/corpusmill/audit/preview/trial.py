@@ -38,7 +38,7 @@ def without_paid(plan: Plan) -> tuple[Plan, list[str]]:
     """The plan less its paid stages and those that need their scores, and the labels of them all."""
     scores, left_out = set[str](), list[Step]()
     for step in (step for chain in plan.chains.values() for step in chain.steps):
-        if step.stage.is_paid or scores.intersection((*step.stage.columns.reads, *step.stage.columns.consults)):
+        if step.stage.is_paid or scores.intersection((*step.columns.reads, *step.columns.consults)):
             scores.update(step.scores())
             left_out.append(step)
     chains = {

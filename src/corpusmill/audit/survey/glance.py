@@ -16,6 +16,7 @@ from corpusmill.audit.survey.shown import URL_CHARS, examples, history_of, seen_
 from corpusmill.engine.plan import READ
 from corpusmill.engine.program import Total
 from corpusmill.engine.shards.shard import ShardState
+from corpusmill.engine.shards.stored import TEXT_BYTES
 from corpusmill.engine.storage.store import write_value
 from corpusmill.stages.corpus import ROW_BITS
 from corpusmill.text.buffers import TEXT, heads
@@ -95,7 +96,7 @@ def _count_bytes(state: ShardState, history: History, totals: Total) -> np.ndarr
         if label in layers:
             stored, sizes = layers[label], np.full(state.length, -1)
             known = np.searchsorted(stored.rows, state.length)  # the cache may remember another run's children
-            sizes[stored.rows[:known]] = pc.binary_length(stored.column("text").cast(TEXT)).fill_null(-1)[:known]
+            sizes[stored.rows[:known]] = stored.column(TEXT_BYTES).fill_null(-1)[:known]
             rows = state.created.get(label, entered[k])
             edited = rows[sizes[rows] >= 0]
             if has_text and label not in state.created:
@@ -124,13 +125,12 @@ def _measures(state: ShardState, rows: np.ndarray, sizes: np.ndarray) -> pa.Tabl
         left_at[entered] = k
         if step.label in state.created:
             born_at[state.created[step.label]] = left_at[state.created[step.label]] = k
-        wanted = {name for limit in step.stage.limits() for name in (limit.measure, limit.by, limit.value) if name}
-        # The cache may hold outputs from an earlier run for records that did not get so far in this one.
-        reached = pa.array(np.arange(len(rows)), mask=left_at[rows] < k)
-        for name in sorted(wanted) if outputs else ():
-            values = outputs.at(name, rows).take(reached)  # type: ignore[union-attr]
-            is_label = name in step.stage.columns.labels or values.type in (TEXT, pa.string())
-            columns[f"{step.label}.{name}"] = values.cast(TEXT if is_label else pa.float64())
+        wanted = sorted(step.judge.reads) if outputs else []
+        for name, values in zip(
+            wanted, outputs.spread(wanted, entered, rows) if outputs and wanted else (), strict=True
+        ):
+            kind = TEXT if name in step.columns.labels or values.type in (TEXT, pa.string()) else pa.float64()
+            columns[f"{step.label}.{name}"] = values if values.type == kind else values.cast(kind)
     for k, removal in enumerate(state.removals, 1):
         fates[removal.breach.places] = k
     # Copies and languages that were not asked for say nothing of a filter's bias.
@@ -155,7 +155,7 @@ def entered_step(sample: pa.Table, place: int | np.ndarray) -> np.ndarray:
 
 def _languages(state: ShardState, rows: np.ndarray, left_at: np.ndarray) -> pa.Array:
     """Null for a record that went before it was labelled."""
-    labelling = [k for k, step in enumerate(state.chain.steps) if "language" in step.stage.columns.edits]
+    labelling = [k for k, step in enumerate(state.chain.steps) if "language" in step.columns.edits]
     reached = left_at[rows] > (labelling[0] if labelling else -1)
     return pc.if_else(reached, state.column("language", rows).cast(TEXT), pa.scalar(None, TEXT))
 

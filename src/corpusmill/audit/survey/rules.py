@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from corpusmill.audit.survey.glance import entered_step
 from corpusmill.audit.survey.model import Bound, Histogram, Side, StepFacts
 from corpusmill.engine.plan import Chain, Plan, Step
-from corpusmill.engine.shards.limits import breaches
+from corpusmill.engine.shards.limits import Judge
 from corpusmill.stages.base import Limit, Stage
 from corpusmill.text.buffers import to_mask
 
@@ -80,10 +80,7 @@ def _of_step(step: Step, sources: list[str], sample: pa.Table, entered: np.ndarr
         if name.startswith(prefix)
     }
     numbers, weights, shown = (sample[name].to_numpy()[rows] for name in ("number", "weight", "shown"))
-    broken = np.zeros(len(rows), int)
-    for each in limits:
-        for breach in breaches([each], columns.__getitem__, len(rows)):
-            broken[breach.places] += 1
+    broken = Judge(limits).broken_counts(columns.__getitem__, len(rows))
 
     @cache
     def members(label: str | None) -> dict[str, np.ndarray]:

@@ -17,7 +17,7 @@ def history_of(state: ShardState) -> History:
     layers = {edit.stage: edit.entry for edit in state.text_edits}
     for step, rows, outputs, _ in state.passages:
         if outputs and step.label in state.created:
-            children = [outputs.at(f"text_{k}", rows).cast(TEXT).drop_null() for k in range(step.stage.columns.creates)]
+            children = [outputs.at(f"text_{k}", rows).cast(TEXT).drop_null() for k in range(step.columns.creates)]
             layers[step.label] = Stored(
                 as_entry({"row": state.created[step.label], "text": pa.concat_arrays(children)})
             )

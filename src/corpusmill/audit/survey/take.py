@@ -67,7 +67,7 @@ def _shown_counts(plan: Plan, summary: Summary) -> tuple[Counter[str], Counter[R
     passed_over = {READ, *erasing} | {
         step.label
         for step in plan.steps
-        if step.stage.recipe_name == "holdout" or "cluster_size" in step.stage.columns.counters
+        if step.stage.recipe_name == "holdout" or "cluster_size" in step.columns.counters
     }
     records, removed = Counter[str](), Counter[Rule]()
     for source, stages in summary.funnel.items():

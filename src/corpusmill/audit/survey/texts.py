@@ -14,6 +14,7 @@ from corpusmill.audit.survey.model import Cluster, Copy, Edit, Example
 from corpusmill.audit.survey.shown import examples, history_of, seen_by, unshown
 from corpusmill.audit.wording import shortened
 from corpusmill.engine.shards.shard import ShardState, rows_of
+from corpusmill.engine.shards.stored import TEXT_BYTES
 from corpusmill.stages.corpus import ROW_BITS
 
 EXAMPLE_CHARS, MOST_CLUSTERS, COPIES_SHOWN, EDITS_SHOWN = 400, 8, 2, 3
@@ -51,7 +52,7 @@ def _edits(state: ShardState, history: History) -> list[tuple[str, Edit]]:
     """Of documents that stay, so none was taken down."""
     titles, edits = {step.label: step.stage.recipe_name for step in state.chain.steps}, []
     for label, stored in history.layers[1:]:
-        edited = stored.rows[np.flatnonzero(stored.column("text").is_valid())]
+        edited = stored.rows[np.flatnonzero(stored.column(TEXT_BYTES).is_valid())]
         if label not in state.created and len(rows := np.intersect1d(edited, state.rows)):
             rows = rows[:: max(1, len(rows) // EDITS_SHOWN)][:EDITS_SHOWN]
             before = excerpts(seen_by(state, history, label, rows), COMPARED_CHARS)

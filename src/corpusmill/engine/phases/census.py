@@ -16,7 +16,7 @@ from corpusmill.engine.run_state import Run
 from corpusmill.engine.shards.layers import values_at
 from corpusmill.engine.shards.refs import ShardRef
 from corpusmill.engine.shards.shard import ShardState
-from corpusmill.engine.shards.stored import Stored, as_entry
+from corpusmill.engine.shards.stored import TEXT_BYTES, Stored, as_entry
 from corpusmill.engine.shuffle import MAIL
 from corpusmill.engine.storage.store import write_value
 from corpusmill.keys import code_key, digest
@@ -102,13 +102,13 @@ def _added_up(owner: str, counted: Results, shards: int) -> Census:
 def _count(state: ShardState) -> dict[str, Any]:
     if state.is_reference:
         return {}
-    text_bytes = pc.sum(pc.binary_length(state.column("text"))).as_py() if len(state.rows) else 0
+    text_bytes = pc.sum(state.column(TEXT_BYTES)).as_py() if len(state.rows) else 0
     counts, findings, (copies, twins) = Total(), Total(), _copies(state)
     for kind, stage, named in _counted(state, text_bytes):
         counts.update({(kind, state.ref.source, stage, name): count for name, count in named.items()})
     for step, rows, outputs, _ in state.passages:
-        if outputs and (label := step.stage.columns.findings):
-            found = _findings(outputs, label, state.rows if step.stage.columns.findings_of_kept else rows)
+        if outputs and (label := step.columns.findings):
+            found = _findings(outputs, label, state.rows if step.columns.findings_of_kept else rows)
             findings.update({(step.label, line): count for line, count in found.items()})
     errors = {r.stage: str(r.breach.detail[0]) for r in state.removals if r.breach.reason == "error"}  # type: ignore[index]
     return {
@@ -128,7 +128,7 @@ def _counted(state: ShardState, text_bytes: int) -> Iterator[tuple[Kind, str, di
     for step, rows, outputs, _ in state.passages:
         yield "flow", step.label, {"entered": len(rows), "created": len(state.created.get(step.label, ()))}
         if outputs:
-            tallies = {name: _tally(state, step, name, outputs, rows) for name in step.stage.columns.tallies}
+            tallies = {name: _tally(state, step, name, outputs, rows) for name in step.columns.tallies}
             yield "tallies", step.label, tallies
     for removal in state.removals:
         yield "removed", removal.stage, {removal.breach.reason: len(removal.breach.places)}
@@ -145,7 +145,7 @@ def _findings(outputs: Stored, label: str, rows: np.ndarray) -> Counter[str]:
 
 def _tally(state: ShardState, step: Step, name: str, outputs: Stored, rows: np.ndarray) -> int:
     """A counter is added up over the documents that stay."""
-    values = state.column(name) if name in step.stage.columns.counters else outputs.at(name, rows)
+    values = state.column(name) if name in step.columns.counters else outputs.at(name, rows)
     return int(values.to_numpy(zero_copy_only=False).sum())
 
 

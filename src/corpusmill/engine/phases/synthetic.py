@@ -26,7 +26,7 @@ def synthetic_sections(run: Run, shards: list[ShardRef]) -> dict[str, Section]:
     """Empty if no synthetic document stays."""
     chains = {source: chain for source, chain in run.plan.chains.items() if not chain.reference}
     declared = any(chain.constants["kind"] == "synthetic" for chain in chains.values())
-    if not declared and not any(step.stage.columns.creates for step in run.plan.steps):
+    if not declared and not any(step.columns.creates for step in run.plan.steps):
         return {}
     lengths = {source: len(chain.steps) for source, chain in chains.items()}
     states = [ref.state_key(chains[ref.source], lengths[ref.source]) for ref in shards if ref.source in chains]

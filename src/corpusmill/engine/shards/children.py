@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from corpusmill.engine.plan import Step
 from corpusmill.engine.shards.layers import Layer, repeat, values_at
-from corpusmill.engine.shards.stored import Stored, as_entry
+from corpusmill.engine.shards.stored import TEXT_BYTES, Stored, as_entry
 from corpusmill.stages.base import DOCUMENT_COLUMNS
 from corpusmill.text.buffers import TEXT, overlay, scatter, to_mask
 
 
 def child_rows(step: Step, outputs: Stored, parents: np.ndarray, length: int) -> np.ndarray:
-    made = (to_mask(outputs.at(f"text_{k}", parents).is_valid()) for k in range(step.stage.columns.creates))
+    made = (to_mask(outputs.at(f"text_{k}", parents).is_valid()) for k in range(step.columns.creates))
     return np.concatenate([length * (k + 1) + parents[mask] for k, mask in enumerate(made)])
 
 
@@ -41,13 +41,14 @@ def child_layers(step: Step, outputs: Stored, layers: Mapping[str, tuple[Layer, 
     }
     makers |= {name: partial(numbered, name) for name in ("id", "origin")}
     makers |= {name: partial(written, name) for name in ("text", "metadata")}
+    makers[TEXT_BYTES] = lambda parents, k: pc.binary_length(written("text", parents, k))
     makers["parent"] = partial(inherited, "id")
     makers["kind"] = lambda parents, _: repeat(pa.scalar("synthetic", TEXT), parents)
 
     def layer(name: str, rows: np.ndarray) -> pa.Array:
         generations, parents = np.divmod(rows, length)
         values = pa.nulls(len(rows))
-        for k in range(step.stage.columns.creates):
+        for k in range(step.columns.creates):
             if len(places := np.flatnonzero(generations == k + 1)):
                 values = overlay(scatter(makers[name](parents[places], k), places, len(rows)), values)
         return values

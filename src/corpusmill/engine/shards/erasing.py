@@ -26,7 +26,7 @@ def erased_records(chain: Chain, records: Outputs) -> Outputs:
 
 
 def erased_outputs(chain: Chain, step: Step, length: int, outputs: Outputs) -> Outputs:
-    columns = step.stage.columns
+    columns = step.columns
     children = [f"{name}_{k}" for name in ("text", "metadata") for k in range(columns.creates)]
     return _blanked(chain, length, outputs, [*{"text", "metadata"}.intersection(columns.edits), *children])
 

@@ -1,13 +1,12 @@
 """Applies a stage's limits to its measures. Every filter's decisions are made here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.stages.base import Bound, Limit
+from corpusmill.stages.base import Limit
 
 
 class Breach(NamedTuple):
@@ -20,32 +19,56 @@ class Breach(NamedTuple):
     detail: pa.Array | None = None
 
 
-def breaches(limits: Sequence[Limit], measure: Callable[[str], pa.Array], length: int) -> list[Breach]:
-    @cache
-    def groups(label: str) -> tuple[list[str], np.ndarray]:
-        encoded = measure(label).dictionary_encode(null_encoding="encode")
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+class _Check(NamedTuple):
+    limit: Limit
+    sign: int  # -1 for a least value, 1 for a greatest, and 0 for a list of labels
+    bound: Any
 
-    def each_document(bound: Bound, by: str | None) -> np.ndarray:
-        if not isinstance(bound, Mapping):
-            return np.full(length, bound, float)
-        names, index = groups(by)
-        return np.array([bound.get(name, np.nan) for name in names])[index]
 
-    found, passing = [], np.ones(length, bool)
-    for limit in limits if length else ():
-        if limit.one_of is not None:
-            names, index = groups(limit.measure)
-            unlisted = np.array([name is not None and name not in limit.one_of for name in names])
-            places = np.flatnonzero(passing & unlisted[index])
-            value = measure(limit.value).take(places).to_numpy(zero_copy_only=False) if limit.value else None
-            found.append(Breach(places, limit.reason, value, detail=measure(limit.measure).take(places)))
-            passing[places] = False
-        for bound, breaks in ((limit.at_least, np.less), (limit.at_most, np.greater)):
-            if bound is not None and bound != {}:
-                values = measure(limit.measure).to_numpy(zero_copy_only=False).astype(float)
-                bounds = each_document(bound, limit.by)
-                places = np.flatnonzero(passing & breaks(values, bounds))  # never where either is NaN
-                found.append(Breach(places, limit.reason, values[places], bounds[places]))
-                passing[places] = False
-    return [breach for breach in found if len(breach.places)]
+class Judge:
+    """Some limits, laid out so that all their bounds are compared in one step."""
+
+    def __init__(self, limits: Sequence[Limit]) -> None:
+        self.reads = {name for limit in limits for name in (limit.measure, limit.by, limit.value) if name}
+        self._checks = [
+            _Check(limit, sign, bound)
+            for limit in limits
+            for sign, bound in ((0, limit.one_of), (-1, limit.at_least), (1, limit.at_most))
+            if bound is not None and bound != {}
+        ]
+
+    def breaches(self, measure: Callable[[str], pa.Array], length: int) -> list[Breach]:
+        if not (self._checks and length):
+            return []
+        values, bounds, broken = self._compared(measure, length)
+        first, found = np.where(broken.any(axis=0), broken.argmax(axis=0), -1), []
+        for k in np.flatnonzero(np.bincount(first + 1)[1:]).tolist():
+            (limit, sign, _), places = self._checks[k], np.flatnonzero(first == k)
+            if sign:
+                found.append(Breach(places, limit.reason, values[k, places], bounds[k, places]))
+            else:
+                value = measure(limit.value).take(places).to_numpy(zero_copy_only=False) if limit.value else None
+                found.append(Breach(places, limit.reason, value, detail=measure(limit.measure).take(places)))
+        return found
+
+    def broken_counts(self, measure: Callable[[str], pa.Array], length: int) -> np.ndarray:
+        """How many limits each document breaks."""
+        return self._compared(measure, length)[2].sum(axis=0)
+
+    def _compared(self, measure: Callable[[str], pa.Array], length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The values, their bounds, and which are broken; each as [check, document]."""
+        groups: dict[str, tuple[list[str], np.ndarray]] = {}
+        values, bounds = np.zeros((2, len(self._checks), length))
+        for k, (limit, sign, bound) in enumerate(self._checks):
+            by = limit.measure if not sign else limit.by if isinstance(bound, Mapping) else None
+            if by and by not in groups:
+                encoded = measure(by).dictionary_encode(null_encoding="encode")
+                groups[by] = encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.intp)
+            names, index = groups[by] if by else ([], None)
+            if sign:
+                values[k] = measure(limit.measure).to_numpy(zero_copy_only=False)
+                bounds[k] = np.array([bound.get(name, np.nan) for name in names])[index] if by else bound
+            else:
+                values[k] = np.array([name is not None and name not in bound for name in names])[index]
+        is_least = np.array([[sign < 0] for _, sign, _ in self._checks], bool).reshape(-1, 1)
+        return values, bounds, np.where(is_least, values < bounds, values > bounds)  # never where either is NaN

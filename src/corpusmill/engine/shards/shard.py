@@ -19,21 +19,21 @@ from corpusmill.engine.shards.children import child_layers, child_rows, family_l
 from corpusmill.engine.shards.crashes import CRASHED, crashing_rows
 from corpusmill.engine.shards.erasing import ERASED, erased_outputs, erased_records
 from corpusmill.engine.shards.layers import Layer, repeat, values_at
-from corpusmill.engine.shards.limits import Breach, breaches
+from corpusmill.engine.shards.limits import Breach
 from corpusmill.engine.shards.refs import Decisions, ShardRef
-from corpusmill.engine.shards.stored import Stored, as_entry, one_array
+from corpusmill.engine.shards.stored import TEXT_BYTES, Stored, as_entry, one_array
 from corpusmill.engine.storage.store import CacheDamaged, Entry, Store, require
 from corpusmill.engine.workers import gpus
 from corpusmill.formats.documents import READ_COLUMNS
 from corpusmill.keys import digest
-from corpusmill.stages.base import Limit, Outputs
+from corpusmill.stages.base import Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import ROW_BITS
 from corpusmill.text.buffers import TEXT, matches, to_mask
 from corpusmill.text.scan import Scan
 
 Compute = Callable[[Batch], Outputs]
-_EMPTIED = Limit("emptied", at_most=0, reason="empty")
+_EMPTIED = "emptied"  # a stored column: the edit left nothing but blanks
 
 
 class Removal(NamedTuple):
@@ -84,7 +84,7 @@ class ShardState:
             )
         self._remove_erased(self.read)
         if chain.stores_raw_text:
-            self.text_edits.append(TextEdit(READ, key, self.read, self.rows))
+            self._note_text_edit(READ, key, self.read)
 
     def _read_entry(self, key: str, documents: pa.Table | None) -> Entry:
         if documents is None:
@@ -133,7 +133,7 @@ class ShardState:
         A paid stage is computed by `pay` alone.
         """
         for step in self.chain.steps[len(self.passages) : length]:
-            versions = [self._versions.get(name) for name in step.stage.columns.reads]
+            versions = [self._versions.get(name) for name in step.columns.reads]
             key = f"{self.ref.key}/{digest(step.measuring_key, versions)}"
             compute = pay if step.stage.is_paid else gpus.placed(step.stage)
             outputs = self._outputs(step, key, compute) if len(self.rows) else None
@@ -142,7 +142,7 @@ class ShardState:
             self.passages.append(Passage(step, self.rows, outputs, key))
             if outputs:
                 self._apply(step, key, outputs)
-                if step.stage.columns.creates:
+                if step.columns.creates:
                     self._create(step, key, outputs)
             if step.label in self.ref.decisions:
                 self._apply_decisions(step, self.ref.decisions[step.label])
@@ -175,14 +175,14 @@ class ShardState:
         outputs = compute(batch)
         if self.chain.erasers:
             outputs = erased_outputs(self.chain, step, len(rows), outputs)
-        if "text" in step.stage.columns.edits:
-            outputs[_EMPTIED.measure] = matches(outputs["text"], r"^\s*$")
+        if "text" in step.columns.edits:
+            outputs[_EMPTIED] = matches(outputs["text"], r"^\s*$")
         self._scanned = (self._versions["text"], rows, batch.scanned) if batch.scanned else None
         self.seconds[step.label] += time.process_time() - started  # type: ignore[assignment]
         return outputs
 
     def _apply(self, step: Step, key: str, outputs: Stored) -> None:
-        columns, limits, before = step.stage.columns, step.stage.limits(), dict(self.layers)
+        columns, rows, before = step.columns, self.rows, dict(self.layers)
         for name in columns.edits:
             if name == "text" and step.stage.replaces_text:
                 self.layers[name] = before[name] = ()
@@ -191,34 +191,33 @@ class ShardState:
                 layer = family_layer(layer(self.rows), self.rows, len(self.read.rows))
             self._lay(name, layer, key)
         if "text" in columns.edits:
-            self.text_edits.append(TextEdit(step.label, key, outputs, self.rows))
+            self._note_text_edit(step.label, key, outputs)
         for name in columns.scores:
             self.layers[step.score_name(name)] = ()
             self._lay(step.score_name(name), partial(outputs.at, name), key)
         for name, start in columns.counters.items():
             if name not in self.layers:
                 self._lay(name, partial(repeat, pa.scalar(start, pa.int64())), "")
-
-        def judge(limits: list[Limit]) -> list[Breach]:
-            rows = self.rows
-            found = breaches(limits, lambda name: outputs.at(name, rows), len(rows))
-            return [breach._replace(places=rows[breach.places]) for breach in found]
-
         before["language"] = self.layers["language"]
+        found = step.judge.breaches(lambda name: outputs.at(name, rows), len(rows))
+        found = [breach._replace(places=rows[breach.places]) for breach in found]
         if step.tag:
-            self._tag(step, key, judge(limits))
-            limits = []
-        for breach in judge([*limits, _EMPTIED] if "text" in columns.edits else limits):
-            self._remove(
-                Removal(step.label, Breach(breach.places, "empty") if breach.reason == "empty" else breach, before)
-            )
+            self._tag(step, key, found)
+        for breach in () if step.tag else found:
+            self._remove(Removal(step.label, breach, before))
+        if "text" in columns.edits and (emptied := outputs.at(_EMPTIED, self.rows)).true_count:
+            self._remove(Removal(step.label, Breach(self.rows[to_mask(emptied)], "empty"), before))
+
+    def _note_text_edit(self, label: str, key: str, entry: Stored) -> None:
+        self.text_edits.append(TextEdit(label, key, entry, self.rows))
+        self._lay(TEXT_BYTES, partial(entry.at, TEXT_BYTES), "")
 
     def _create(self, step: Step, key: str, outputs: Stored) -> None:
         self.created[step.label] = child_rows(step, outputs, self.passages[-1].rows, self.length)
         for name, layer in child_layers(step, outputs, dict(self.layers), self.length).items():
             self._lay(name, layer, digest(key, step.label, self._versions["id"]))
         self.rows = np.concatenate([self.rows, self.created[step.label]])
-        self.length *= step.stage.columns.creates + 1
+        self.length *= step.columns.creates + 1
 
     def _tag(self, step: Step, key: str, found: list[Breach]) -> None:
         rows = np.concatenate([self.rows[:0], *(breach.places for breach in found)])
@@ -235,12 +234,12 @@ class ShardState:
         for breach, twins in () if step.tag else found:
             self._remove(Removal(step.label, breach, dict(self.layers), twins))
         if len(edits.rows):
-            names = {name: name for name in (*step.stage.columns.counters, *["text"] * decisions.edits_text)}
-            for column, name in (names | {name: step.score_name(name) for name in step.stage.columns.decided}).items():
+            names = {name: name for name in (*step.columns.counters, *["text"] * decisions.edits_text)}
+            for column, name in (names | {name: step.score_name(name) for name in step.columns.decided}).items():
                 self._lay(name, partial(edits.at, column), decisions.content)
             self.decided[step.label] = edits
             if decisions.edits_text:
-                self.text_edits.append(TextEdit(step.label, decisions.key, edits, self.rows))
+                self._note_text_edit(step.label, decisions.key, edits)
 
     def _remove_erased(self, entry: Stored) -> None:
         """With no text, so that no sample can show it."""

@@ -1,49 +1,68 @@
 """Columns for some of a shard's rows, as one entry of the cache."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corpusmill.engine.storage.store import Entry
+from corpusmill.text.buffers import TEXT, numbers
 
+TEXT_BYTES = "text.bytes"  # an entry with texts also has their sizes, which most readers want alone
 _NARROW = "narrow"
 _NARROW_BYTES = 24  # a row
 
 
 def as_entry(columns: pa.Table | Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Table]:
-    """Narrow columns share a part. Each wide one has its own, so that a replay need not read it."""
+    """Narrow columns share the last part. Each wide one has its own, so that a replay need not read it."""
     table = pa.table(columns)
-    wide = [name for name in table.column_names if table[name].nbytes > _NARROW_BYTES * len(table)]
-    return {_NARROW: table.drop_columns(wide)} | {name: table.select([name]) for name in wide}
+    if "text" in table.schema.names:
+        table = table.append_column(TEXT_BYTES, pc.binary_length(table["text"].cast(TEXT)))
+    sized = (field.name for field in table.schema if not pa.types.is_primitive(field.type))
+    wide = [name for name in sized if table[name].nbytes > _NARROW_BYTES * len(table)]
+    return {name: table.select([name]) for name in wide} | {_NARROW: table.drop_columns(wide) if wide else table}
 
 
 def one_array(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
+def places_among(ordered: np.ndarray, rows: np.ndarray) -> pa.Array:
+    """Null for a row that is not among them."""
+    places = np.searchsorted(ordered, rows)
+    return numbers(places, np.append(ordered, -1)[places] == rows)
+
+
 class Stored:
     """The entry's column "row" is sorted, and says which rows it has."""
 
     def __init__(self, entry: Entry) -> None:
-        self._entry, narrow = entry, entry[_NARROW]
-        self._columns = dict(zip(narrow.column_names, narrow.columns, strict=True))
+        self._entry, self._narrow, self._columns = entry, entry[_NARROW], dict[str, pa.Array]()
         self.rows = self.column("row").to_numpy()
         self._asked, self._places = self.rows, None
 
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:
-            self._columns[name] = self._entry[name][name]
-        return one_array(self._columns[name])
+            place = self._narrow.schema.get_field_index(name)
+            self._columns[name] = one_array(self._entry[name].column(0) if place < 0 else self._narrow.column(place))
+        return self._columns[name]
 
     def at(self, name: str, rows: np.ndarray) -> pa.Array:
         """Null for a row that it does not have."""
         if rows is not self._asked:
             self._asked, self._places = rows, None
             if not np.array_equal(rows, self.rows):
-                places = np.searchsorted(self.rows, rows)
-                self._places = pa.array(places, mask=np.append(self.rows, -1)[places] != rows)
+                self._places = places_among(self.rows, rows)
         return self.column(name) if self._places is None else self.column(name).take(self._places)
+
+    def spread(self, names: Sequence[str], known: np.ndarray, rows: np.ndarray) -> list[pa.Array]:
+        """As `at` for several columns in one step, and null for the rows that are not `known` too."""
+        columns = list(map(self.column, names))
+        if np.array_equal(rows, known) and np.array_equal(rows, self.rows):
+            return columns
+        places = places_among(self.rows, np.where(np.isin(rows, known, kind="table"), rows, -2))
+        return pa.record_batch(columns, list(names)).take(places).columns
 
     def merged(self, more: Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Array]:
         order, table = np.argsort(np.concatenate([self.rows, more["row"]])), pa.table(dict(more))

@@ -10,7 +10,7 @@ from corpusmill.engine.plan import READ, Plan
 from corpusmill.engine.shards.layers import values_at
 from corpusmill.engine.shards.refs import ShardRef
 from corpusmill.engine.shards.shard import Removal, ShardState
-from corpusmill.engine.shards.stored import Stored
+from corpusmill.engine.shards.stored import TEXT_BYTES, Stored
 from corpusmill.engine.storage.store import Store, require
 from corpusmill.text.buffers import TEXT, scatter
 from corpusmill.text.masking import masked
@@ -92,15 +92,13 @@ def _measures(state: ShardState, schema: pa.Schema) -> pa.Table:
         "sample": _samples(state).take(everything)
     }
     for step, rows, outputs, _ in state.passages:
-        if outputs:
-            places = np.searchsorted(everything, rows)
-            for name in (*step.stage.columns.labels, *step.stage.columns.measures):
-                columns[f"{step.label}.{name}"] = scatter(outputs.at(name, rows), places, len(everything))
-        for name in step.stage.columns.decided if step.label in state.decided else ():
+        if outputs and (names := (*step.columns.labels, *step.columns.measures)):
+            taken = outputs.spread(names, rows, everything)
+            columns |= {f"{step.label}.{name}": column for name, column in zip(names, taken, strict=True)}
+        for name in step.columns.decided if step.label in state.decided else ():
             columns[f"{step.label}.{name}"] = state.decided[step.label].at(name, everything)
     for stage, _, entry, rows in state.text_edits:
-        sizes = pc.binary_length(entry.at("text", rows).cast(TEXT))
-        columns[f"{stage}.bytes"] = scatter(sizes, np.searchsorted(everything, rows), len(everything))
+        (columns[f"{stage}.bytes"],) = entry.spread([TEXT_BYTES], rows, everything)
     return _table(schema, columns, len(everything))
 
 
@@ -124,7 +122,8 @@ def _cause(removal: Removal, name: str, type: pa.DataType) -> pa.Array:
 
 
 def _table(schema: pa.Schema, columns: dict[str, pa.Array], length: int) -> pa.Table:
-    return pa.table([columns.get(field.name, pa.nulls(length)).cast(field.type) for field in schema], schema=schema)
+    arrays = [columns[field.name] if field.name in columns else pa.nulls(length, field.type) for field in schema]
+    return pa.Table.from_arrays(arrays, schema=schema)  # which casts
 
 
 def _public(type: pa.DataType) -> pa.DataType:

@@ -33,6 +33,14 @@ class Objects:
         except FileNotFoundError:
             return None
 
+    def slice(self, path: str, start: int, end: int | None) -> bytes:
+        try:
+            return self.ask("cat_file", path, start=start, end=end)
+        except remote.StorageError as error:
+            if error.status == 416:  # no such range: the object was cut short
+                return b""
+            raise
+
     def upload(self, file: Path, path: str, **options: Any) -> None:
         filesystem, located = remote.locate(url := f"{self.url}/{path}")
         remote.retried(url, lambda: filesystem.put_file(str(file), located, **_UPLOAD, **options))
@@ -91,10 +99,7 @@ class BucketStore(DiskStore):
         return (int(noted["size"]), noted["sha256"]) if "sha256" in noted else None
 
     def _entry(self, key: str) -> FileEntry:
-        window = _Window(self._objects, self.path(key))
-        entry = FileEntry(f"{self._objects.url}/{self.path(key)}", window.last_bytes, window.bytes_at)
-        window.start = entry.size - len(window.content)
-        return entry
+        return FileEntry(f"{self._objects.url}/{self.path(key)}", partial(self._objects.slice, self.path(key)), _WINDOW)
 
     def remove(self, key: str) -> None:
         self._objects.delete([self.path(key)])
@@ -110,29 +115,3 @@ class BucketStore(DiskStore):
 
     def _names(self, owner: str) -> list[str]:
         return self._objects.names(self.path(owner))
-
-
-class _Window:
-    """The stretch of an object that was last fetched. Most entries take one request, for their end."""
-
-    def __init__(self, objects: Objects, path: str) -> None:
-        self._objects, self._path, self.start, self.content = objects, path, 0, b""
-
-    def last_bytes(self, length: int) -> bytes:
-        self.content = self._fetch(-max(length, _WINDOW), None)
-        return self.content
-
-    def bytes_at(self, start: int, length: int) -> bytes:
-        if not self.start <= start <= start + length <= self.start + len(self.content):
-            if length >= _WINDOW:
-                return self._fetch(start, start + length)
-            self.start, self.content = start, self._fetch(start, start + _WINDOW)
-        return self.content[start - self.start : start - self.start + length]
-
-    def _fetch(self, start: int, end: int | None) -> bytes:
-        try:
-            return self._objects.ask("cat_file", self._path, start=start, end=end)
-        except remote.StorageError as error:
-            if error.status == 416:  # no such range: the object was cut short
-                return b""
-            raise

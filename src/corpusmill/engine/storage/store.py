@@ -16,7 +16,7 @@ import xxhash
 from corpusmill.engine.workers.tasks import Engine, in_runs
 from corpusmill.keys import file_sha256
 
-_NUMBER, _USUAL_INDEX, _LARGEST_INDEX = 8, 1 << 12, 1 << 26  # bytes
+_NUMBER, _WINDOW, _LARGEST_INDEX = 8, 1 << 16, 1 << 26  # bytes
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
@@ -82,8 +82,9 @@ class DiskStore:
     def writing(self, key: str) -> Iterator[Path]:
         """A path to write to, which becomes the key's once the block ends."""
         path, unfinished = self.folder / key, self.folder / "partial" / uuid.uuid4().hex
-        path.parent.mkdir(exist_ok=True)
-        unfinished.parent.mkdir(exist_ok=True)
+        for folder in map(os.path.dirname, (path, unfinished)):
+            if not os.path.isdir(folder):
+                Path(folder).mkdir(exist_ok=True)
         try:
             yield unfinished
             os.replace(unfinished, path)
@@ -108,7 +109,10 @@ class DiskStore:
         with self.writing(key) as path, path.open("wb") as file:
             for name, table in parts.items():
                 start, checked = file.tell(), _Checked(file)
-                with pa.ipc.new_stream(checked, table.schema) as writer:
+                with (
+                    pa.output_stream(pa.PythonFile(checked, "w"), buffer_size=_WINDOW) as sink,
+                    pa.ipc.new_stream(sink, table.schema) as writer,
+                ):
                     writer.write_table(table)
                 index[name] = start, file.tell() - start, checked.hash.intdigest()
             encoded = msgspec.msgpack.encode(index)
@@ -121,8 +125,8 @@ class DiskStore:
             return None
 
     def _entry(self, key: str) -> "FileEntry":
-        path = self.folder / key
-        return FileEntry(str(path), partial(_last_bytes, path), partial(_bytes_at, path))
+        path = os.path.join(self.folder, key)
+        return FileEntry(path, partial(_fetch, path), _WINDOW)
 
     def remove(self, key: str) -> None:
         (self.folder / key).unlink(missing_ok=True)
@@ -165,31 +169,32 @@ class _Checked:
         self.hash.update(data)
         self._file.write(data)
 
-
-def _last_bytes(path: Path, length: int) -> bytes:
-    with path.open("rb", buffering=0) as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - length))
-        return file.readall()
+    def close(self) -> None:
+        self.closed = True
 
 
-def _bytes_at(path: Path, start: int, length: int) -> pa.Buffer:
+def _fetch(path: str, start: int, end: int | None) -> pa.Buffer:
     with pa.OSFile(os.fsencode(path)) as file:
-        file.seek(start)
-        return file.read_buffer(length)
+        file.seek(max(file.size() + start, 0) if start < 0 else start)
+        return file.read_buffer(-start if end is None else end - start)
 
 
 class FileEntry:
-    """Its parts come first, then their index, then the index's checksum and length."""
+    """Its parts come first, then their index, then the index's checksum and length.
 
-    def __init__(self, name: str, last_bytes: Callable[[int], bytes], bytes_at: Callable[[int, int], Any]) -> None:
-        self._name, self._bytes_at, tail = name, bytes_at, last_bytes(_USUAL_INDEX)
-        checksum, length = tail[-2 * _NUMBER : -_NUMBER], int.from_bytes(tail[-_NUMBER:]) + 2 * _NUMBER
+    `fetch(start, end)` takes a slice of the file, and `window` bytes cost it little more than one. So it keeps the
+    stretch that it last fetched, and most entries take one read, of their end.
+    """
+
+    def __init__(self, name: str, fetch: Callable[[int, int | None], Any], window: int) -> None:
+        self._name, self._fetch, self._window, tail = name, fetch, window, memoryview(fetch(-window, None))
+        checksum, length = bytes(tail[-2 * _NUMBER : -_NUMBER]), int.from_bytes(tail[-_NUMBER:]) + 2 * _NUMBER
         if len(tail) < length < _LARGEST_INDEX:
-            tail = last_bytes(length)
+            tail = memoryview(fetch(-length, None))
         if xxhash.xxh3_64_digest(encoded := tail[-length : -2 * _NUMBER]) != checksum:
             raise CacheDamaged(name)
         self.index: dict[str, list[int]] = msgspec.msgpack.decode(encoded)
-        self.size = sum(size for _, size, _ in self.index.values()) + length
+        self._held, self._held_from = tail, sum(size for _, size, _ in self.index.values()) + length - len(tail)
 
     def __getitem__(self, part: str) -> pa.Table:
         try:
@@ -200,3 +205,10 @@ class FileEntry:
         if xxhash.xxh3_64_intdigest(content) != checksum:
             raise CacheDamaged(self._name)
         return pa.ipc.open_stream(content, options=_ONE_THREAD).read_all()
+
+    def _bytes_at(self, start: int, length: int) -> Any:
+        if not 0 <= start - self._held_from <= len(self._held) - length:
+            if length >= self._window:
+                return self._fetch(start, start + length)
+            self._held, self._held_from = memoryview(self._fetch(start, start + self._window)), start
+        return bytes(self._held[start - self._held_from :][:length])  # a copy is aligned

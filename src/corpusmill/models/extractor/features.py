@@ -3,41 +3,27 @@
 Sums run over the whole batch, so they are kept in integers: rounding would let one page affect the next.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
+from corpusmill.text.buffers import room
+from corpusmill.text.grouping import first_places
 from corpusmill.text.html import tags
-from corpusmill.text.html.attributes import HIDDEN, WORD_BUCKETS
+from corpusmill.text.html.attributes import HIDDEN
 from corpusmill.text.html.blocks import CONTEXTS, FIRST_CONTEXT, Blocks
+from corpusmill.text.html.names import NAME_WEIGHTS, name_sums
 from corpusmill.text.html.slim import PAGE_TYPES
-from corpusmill.text.trees import along_paths, nearest_larger, span_sums
+from corpusmill.text.trees import along_paths, distances, nearest_larger, span_sums
 
-NAME_WEIGHTS = WORD_BUCKETS + len(tags.NAMES)  # one for each hashed word of a class or id, and one for each tag
 ANCESTORS = 5
 PROSE_WIDTH = 160  # half letters outside links
 _NAME_HASHES = (np.arange(NAME_WEIGHTS) ** 2 % 1_000_003).astype(float)
-_OPENING = 16  # bytes
+_FAR = 10_000  # the distance to a block that is not there
 _UNIT = 1024  # scores are whole numbers of 1 / _UNIT
 (_H1,) = tags.numbers("h1")
 _IN_MAIN = 1 << FIRST_CONTEXT + CONTEXTS.index("main")
 _TAG_ORDER = np.zeros(len(tags.NAMES), np.float32)  # like tags side by side, for the trees to cut
 _ORDERED = tags.numbers("p pre blockquote h2 h3 h4 h5 h6 h1 dd dt td th li ul ol tr figcaption div section article")
 _TAG_ORDER[_ORDERED] = np.arange(len(_ORDERED), 0, -1)
-
-
-def named_elements(pages: Blocks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sparse rows of (element, weight number, value): what each element's tag, class and id say."""
-    elements = pages.elements
-    notes, noted = pages.slimmed.notes, elements["note"].astype(np.intp)
-    counts = notes["words"][noted] * (elements["depth"] > 2)  # the classes of <html> and <body> describe the whole site
-    owners = np.repeat(np.arange(len(elements)), counts)
-    places = np.arange(len(owners)) + (notes["first_word"][noted] - (np.cumsum(counts) - counts))[owners]
-    return (
-        np.concatenate([owners, np.arange(len(elements))]),
-        np.concatenate([pages.slimmed.words[places], WORD_BUCKETS + elements["tag"]], dtype=np.intp),
-        np.concatenate([1 / np.sqrt(counts[owners]), np.full(len(elements), 0.3)]),
-    )
 
 
 class Layout:
@@ -61,8 +47,8 @@ class Layout:
         self._ancestors = [np.where(alone, larger[holder], holder)]
         while len(self._ancestors) < ANCESTORS:
             self._ancestors.append(larger[self._ancestors[-1]])
-        first_blocks, end_blocks = elements["first_block"].astype(np.int64), elements["end_block"].astype(np.int64)
-        self._spans = [(first_blocks[above], end_blocks[above]) for above in self._ancestors]
+        first_blocks, end_blocks = elements["first_block"].copy(), elements["end_block"].copy()
+        self._spans = [(first_blocks.take(above), end_blocks.take(above)) for above in self._ancestors]
         windows = [
             (np.maximum(self._here - back, self._first), np.minimum(self._here + on + 1, self._end))
             for back, on in ((3, -1), (-1, 3), (12, 12))
@@ -73,22 +59,22 @@ class Layout:
             there = self._here + step
             self._beside[step] = np.where((there >= self._first) & (there < self._end), there, -1)
         self._widths = self._sums(self._width)
-        self._names = named_elements(pages)
         self._kin = self._group_by_path(page)
         self._plain = self._own_features(page) + self._surroundings() + self._repetition() + self._claims(page)
 
-    def first_features(self, name_weights: np.ndarray) -> list[np.ndarray]:
-        owners, numbers, values = self._names
-        own = np.bincount(owners, name_weights[numbers] * values, len(self._parents)).astype(np.float32)
+    def first_features(self, name_weights: np.ndarray) -> np.ndarray:
+        """[feature, block]."""
+        own = name_sums(self._pages, name_weights, damped=True).astype(np.float32)
         paths = np.zeros((4, len(own)), np.float32)
         along_paths(self._parents, own, paths)
         score = paths[0, self._opener]
         mean = self._sums((score * _UNIT).astype(np.int64) * self._width, 1)[0] / self._widths[0] / _UNIT
         named = [*paths[:, self._opener], score - mean, *(paths[0, above] - mean for above in self._ancestors[::2])]
-        return self._plain + named
+        columns = self._plain + named
+        return np.stack(columns, out=room((len(columns), len(score)), np.float32), casting="unsafe")
 
-    def second_features(self, first: Iterable[np.ndarray], chance: np.ndarray) -> list[np.ndarray]:
-        """The first, and what the first trees made of each block's neighbours and ancestors."""
+    def second_features(self, first: np.ndarray, chance: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """The first, and what the first trees made of the neighbours and ancestors of each chosen block."""
         units = (chance * _UNIT).astype(np.int64)
         mass, votes = self._sums(units * self._width), self._sums(units, 3)
         before = np.cumsum(units * self._width) - units * self._width
@@ -107,7 +93,10 @@ class Layout:
         sure = self._sums(self._width * (chance > 0.8), 4)
         added += [sure[0] / (mass[0] / _UNIT + 1), *(sure[1:] / (sure[0] + 1))]
         added += self._distances((chance > 0.6) & (self._width >= PROSE_WIDTH))
-        return [*first, *added]
+        features = room((len(first) + len(added), len(chosen)), np.float32)
+        first.take(chosen, axis=1, out=features[: len(first)], mode="clip")
+        features[len(first) :] = [column.take(chosen) for column in added]
+        return features
 
     def _own_features(self, page: np.ndarray) -> list[np.ndarray]:
         blocks, width = self._pages.blocks, self._width
@@ -119,12 +108,10 @@ class Layout:
         tag, depth = _TAG_ORDER[holder["tag"]], holder["depth"]
 
         # Menus come twice, for phones and for desks, and each teaser has the same "read more".
-        _, first, group, copies = np.unique(
-            blocks["hash"] + page.astype(np.uint64), return_index=True, return_inverse=True, return_counts=True
-        )
+        first = first_places(blocks["hash"] + page.astype(np.uint64))
         near = [beside for values in (width, shares[0], tag) for beside in self._neighbours(values)]
         return [
-            width, *shares, tag, copies[group], first[group] < self._here, within & HIDDEN, *near,
+            width, *shares, tag, np.bincount(first)[first], first < self._here, within & HIDDEN, *near,
             *(blocks[name] for name in ("ends_sentence", "end_marks", "links", "images", "lines")),
             *(within >> FIRST_CONTEXT + k & 1 for k in range(len(CONTEXTS))),
             *(np.where(beside < 0, 0, depth - beside) for beside in self._neighbours(depth)),
@@ -148,12 +135,11 @@ class Layout:
 
     def _group_by_path(self, page: np.ndarray) -> np.ndarray:
         """Blocks are kin if they and their nearest ancestors have the same tags and names, like cards in a list."""
-        owners, numbers, _ = self._names
-        own = np.bincount(owners, _NAME_HASHES[numbers], len(self._parents)).astype(np.int64)
+        own = name_sums(self._pages, _NAME_HASHES, damped=False).astype(np.int64)
         path, above = page.copy(), self._pages.blocks["element"]
         for _ in range(3):
             path, above = path * 0x1F_FFFF_FFFF + own[above], self._parents[above]
-        return np.unique(path, return_inverse=True)[1]
+        return first_places(path.view(np.uint64))
 
     def _kin_sum(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self._kin, values)[self._kin]
@@ -176,12 +162,8 @@ class Layout:
         pages, slimmed = self._pages, self._pages.slimmed
         types = slimmed.facts["types"][page]
         features = [types >> k & 1 for k in range(len(PAGE_TYPES))]
-        places = pages.blocks["start"][:, None] + np.arange(_OPENING)
-        openings = np.where(places < pages.blocks["end"][:, None], pages.text.take(places, mode="clip"), np.uint8(0))
         for texts in (slimmed.titles, slimmed.descriptions):
-            same = (
-                openings.view(f"S{_OPENING}")[:, 0] == np.array([text.encode() for text in texts], f"S{_OPENING}")[page]
-            )
+            same = pages.opening_as(texts)
             same &= pages.blocks["linked"] < self._width
             features += [*self._sums(same, 4), *self._distances(same)]
         return features
@@ -189,8 +171,8 @@ class Layout:
     def _sums(self, values: np.ndarray, first: int | None = None) -> np.ndarray:
         """For each block, the sum over its page, each of its ancestors, and each window around it; or the first few."""
         spans = self._all_spans[:first]
-        sums = np.empty((len(spans), len(values)))
-        span_sums(values.astype(np.int64), spans, np.empty(len(values) + 1, np.int64), sums)
+        sums = np.empty((len(spans), len(values)), np.float32)
+        span_sums(np.ascontiguousarray(values, np.int64), spans, np.empty(len(values) + 1, np.int64), sums)
         return sums
 
     def _neighbours(self, values: np.ndarray, steps: tuple[int, ...] = (-1, 1)) -> list[np.ndarray]:
@@ -200,10 +182,6 @@ class Layout:
 
     def _distances(self, marked: np.ndarray) -> list[np.ndarray]:
         """Blocks back to the last marked one of the page, and on to the next."""
-        far = 10_000
-        last = np.maximum.accumulate(np.where(marked, self._here, -1))
-        coming = np.minimum.accumulate(np.where(marked, self._here, len(marked))[::-1])[::-1]
-        return [
-            np.where(last >= self._first, self._here - last, far),
-            np.where(coming < self._end, coming - self._here, far),
-        ]
+        found = np.empty((2, len(marked)), np.float32)
+        distances(marked, self._pages.first_blocks, _FAR, found)
+        return list(found)

@@ -15,6 +15,7 @@ from corpusmill.text.trees import Forest
 SHIPPED = Path(__file__).with_name("extractor.npz")
 FORMAT_VERSION = 1  # covers the features, the tag numbers and the word hashes too
 _ROUNDS = 4  # of finding the bar from the F1 and the F1 from the bar
+_HOPELESS = 0.02  # about half of all blocks get less from the first trees, and the second never raise one to the bar
 _FORESTS = ("first", "second")
 
 
@@ -31,7 +32,7 @@ class Extractor:
                 if arrays["format_version"] != FORMAT_VERSION:
                     raise ValueError(f"it has format {arrays['format_version']}")
                 forests = (Forest(*(arrays[f"{name}_{part.name}"] for part in fields(Forest))) for name in _FORESTS)
-                return cls(arrays["name_weights"].astype(np.float32), *forests)
+                return cls(arrays["name_weights"].astype(float), *forests)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise ValueError(f"is no extractor that this release reads ({error})") from None
 
@@ -48,8 +49,10 @@ class Extractor:
             return np.zeros(0)
         layout = Layout(pages)
         features = layout.first_features(self.name_weights)
-        features = layout.second_features(features, chance(self.first.predict(features)))
-        return chance(self.second.predict(features))
+        chances = chance(self.first.predict(features))
+        open_to_doubt = np.flatnonzero(chances >= _HOPELESS)
+        chances[open_to_doubt] = chance(self.second.predict(layout.second_features(features, chances, open_to_doubt)))
+        return chances
 
 
 def chance(log_odds: np.ndarray) -> np.ndarray:
@@ -62,16 +65,18 @@ def main_text(pages: Blocks, chances: np.ndarray, recall: float = 0.5) -> pa.Arr
 
     So the bar is lower on a doubtful page, and no page with text comes back empty. A table row stays or goes whole.
     """
-    rows, width, page = table_rows(pages), pages.blocks["width"], pages.page_of_block
+    rows, width, page = table_rows(pages), pages.blocks["width"].astype(float), pages.page_of_block
     cells, count = np.flatnonzero(rows), len(pages.first_blocks)
     row = np.unique(rows[cells], return_inverse=True)[1]
     chances = chances.copy()
     chances[cells] = (np.bincount(row, chances[cells] * width[cells]) / np.bincount(row, width[cells]))[row]
 
-    good, (f1, best) = chances * width, np.zeros((2, count))
+    good, f1, firsts = chances * width, np.zeros(count), np.unique(pages.first_blocks)[:-1]
+    best = f1.copy()
     for _ in range(_ROUNDS):
         kept = chances >= f1[page] / 2
-        whole = np.bincount(page, width * kept + good, count)
-        f1 = 2 * np.bincount(page, good * kept, count) / np.maximum(whole, 1)
-    np.maximum.at(best, page, chances)
+        f1[page[firsts]] = (
+            2 * np.add.reduceat(good * kept, firsts) / np.maximum(np.add.reduceat(width * kept + good, firsts), 1)
+        )
+    best[page[firsts]] = np.maximum.reduceat(chances, firsts)
     return render(pages, chances >= np.minimum(f1 * (1 - recall), best)[page], rows)

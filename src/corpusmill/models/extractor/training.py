@@ -8,11 +8,12 @@ import pyarrow as pa
 import xxhash
 
 from corpusmill.models.extractor.examples import Example
-from corpusmill.models.extractor.features import NAME_WEIGHTS, Layout, named_elements
+from corpusmill.models.extractor.features import Layout
 from corpusmill.models.extractor.model import Extractor, chance, main_text
 from corpusmill.models.extractor.scoring import gold_shares, word_f1
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.html.blocks import cut_into_blocks
+from corpusmill.text.html.names import NAME_WEIGHTS, name_rows
 from corpusmill.text.html.slim import slim
 from corpusmill.text.trees import Forest
 
@@ -59,15 +60,15 @@ def train(lessons: Lessons, used: np.ndarray | None = None) -> Extractor:
     names = _name_matrix(lessons)
 
     name_weights = _fit_names(names, lessons.labels, weights)
-    features = np.array(lessons.layout.first_features(name_weights), np.float32)
+    features = lessons.layout.first_features(name_weights)
     for held in held_out:
         unseen = lessons.layout.first_features(_fit_names(names, lessons.labels, weights * ~held))
-        features[:, held] = [column[held] for column in unseen]
+        features[:, held] = unseen[:, held]
     chances = np.zeros(len(weights))
     for held in held_out:
         forest = _fit_trees(features, lessons.labels, weights * ~held, FIRST_TREES)
         chances[held] = chance(forest.predict(features))[held]
-    widened = np.array(lessons.layout.second_features(features, chances), np.float32)
+    widened = lessons.layout.second_features(features, chances, np.arange(len(chances)))
     return Extractor(
         name_weights,
         _fit_trees(features, lessons.labels, weights, FIRST_TREES),
@@ -80,7 +81,7 @@ def _name_matrix(lessons: Lessons) -> Any:
     from scipy.sparse import csr_array
 
     parents, above = lessons.pages.elements["parent"], lessons.pages.blocks["opener"]
-    owners, numbers, values = named_elements(lessons.pages)
+    owners, numbers, values = name_rows(lessons.pages)
     blocks, pairs = np.arange(len(above)), []
     while len(above):
         pairs.append(np.stack([blocks, above]))

@@ -13,13 +13,13 @@ from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, mea
 from corpusmill.text.buffers import edit_rows, matches, overlay
 from corpusmill.text.chars import IDEOGRAPH, UNSPACED
 from corpusmill.text.edit_lines import keep_lines
+from corpusmill.text.literals import holding_any
 from corpusmill.text.prose import count_sentences
-from corpusmill.text.trigrams import places_of
 
 _CITATION = r"\[[0-9]*\]|\[edit\]|\[citation needed\]"
 _END_MARK = rf"""(?:[?!"'。！？]|(?:^|[^.]\.?)\.)(?:{_CITATION})*\s*$"""
 _POLICY = "terms of use|privacy policy|cookie policy|uses cookies|use of cookies|use cookies"
-_MARKS = ("ips", "jav", "f u", "y p", "kie", "{", "[")  # a part of everything that a line is searched for
+_MARKS = ("ipsum", "javascript", "s of use", "cy policy", "cookie", "{", "[")  # a part of all that is sought
 RULES = (
     Rule("max_lorem_ipsum_lines", "lorem_ipsum"),
     Rule("max_curly_bracket_lines", "curly_bracket"),
@@ -52,9 +52,7 @@ class C4(ProseFilter):
         if self.end_mark:
             keep &= scan.lines_matching(_END_MARK) | (unspaced & (lines["classes"] & UNSPACED > 0))
 
-        marked = np.zeros(len(lines), bool)
-        marked[np.searchsorted(lines["begin"], places_of(scan.data, _MARKS), "right") - 1] = True
-        marked &= keep
+        marked = keep & holding_any(scan.data, lines["begin"], _MARKS)
         marked_texts = scan.line_texts(marked)
 
         def holding(pattern: str) -> np.ndarray:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from corpusmill.stages.base import Columns, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, measures_of, share
-from corpusmill.text.chars import UNSPACED
+from corpusmill.text.chars import HANGUL, UNSPACED
 from corpusmill.text.prose import count_words, line_shapes
 from corpusmill.text.repetition import repeated_lines
 
@@ -55,6 +55,7 @@ class FinewebQuality(ProseFilter):
         counts = count_words(scan)
         sentences = counts["sentence_ends"].copy()
         unmarked = np.flatnonzero(counts["words"] > _LONG_SENTENCE * sentences)
+        unmarked = unmarked[scan.sum_lines(lines["classes"] & HANGUL > 0)[unmarked] > 0]
         endings = pc.count_substring_regex(batch["text"].take(unmarked), _POLITE_ENDING).to_numpy()
         sentences[unmarked] += endings * (counts["words"][unmarked] <= _LONG_SENTENCE * endings)  # not by chance
         return {

@@ -8,8 +8,9 @@ import numpy as np
 import re2
 
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import matches, to_mask
+from corpusmill.text.buffers import matches, slices, to_mask
 from corpusmill.text.html.rights import rights_of
+from corpusmill.text.html.slim import BYTES_AT_ONCE, slim
 
 READS = ("text", "markup", "metadata")
 
@@ -19,7 +20,10 @@ def fields_by_row(batch: Batch, names: Iterable[str]) -> dict[int, dict[str, Any
     rows = np.flatnonzero(matches(batch["metadata"], f'"(?:{"|".join(map(re2.escape, names))})"'))
     found = dict(zip(rows.tolist(), map(msgspec.json.decode, batch["metadata"].take(rows).to_pylist()), strict=True))
     if len(pages := np.flatnonzero(to_mask(batch["markup"]))):
-        for row, rights in zip(pages.tolist(), rights_of(batch["text"].take(pages)), strict=True):
+        stated = (
+            each for _, some in slices(batch["text"].take(pages), BYTES_AT_ONCE) for each in rights_of(some, slim(some))
+        )
+        for row, rights in zip(pages.tolist(), stated, strict=True):
             found[row] = rights | found.get(row, {})
     return found
 

@@ -1,5 +1,6 @@
 """Reads the few attributes that say something about an element's text."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,19 @@ from corpusmill.text.html.tags import (
     EQUALS,
     QUOTE,
     SLASH,
-    extended,
-    find,
-    find_word,
     key,
     read_name,
-    spells,
-    word,
 )
 from corpusmill.text.jit import helper
+from corpusmill.text.lanes import find
+from corpusmill.text.literals import find_word, spells, word
 
 WORD_BUCKETS = 1 << 16
 MOST_WORDS = 24  # of one element
-HIDDEN, LINKED, BOLD, CODE, TEX, TEX_SCRIPT, DISPLAYED, DESCRIPTION, PAGE_TYPE = (1 << k for k in range(9))
+HIDDEN, LINKED, BOLD, CODE, TEX, TEX_SCRIPT, DISPLAYED, DESCRIPTION, PAGE_TYPE, LICENCE_LINK = (
+    1 << k for k in range(10)
+)
+COMMONS = word("creativecommons.org")
 
 # `words` of class, id, role and itemprop start at `first_word`. `value` and `value_end` bound alt or content.
 NOTE = np.dtype([(name, "i4") for name in ("flags", "first_word", "words", "value", "value_end")])
@@ -34,7 +35,14 @@ _HIDDEN, _ARIA_HIDDEN, _ALT, _ALTTEXT, _TYPE = map(key, ("hidden", "aria-hidden"
 _DISPLAY_KEY, _CONTENT, _NAME, _PROPERTY = map(key, ("display", "content", "name", "property"))
 _DESCRIPTION, _OG_TYPE, _LINKED_DATA = map(word, ("description", "og:type", "application/ld"))
 _DISPLAY, _NONE, _TRUE, _MATH_TEX, _BLOCK = map(word, ("display:", "none", "true", "math/tex", "block"))
-_TEX_WORDS = np.array([key(name) for name in ("tex", "latex", "math", "equation")])
+
+
+@helper
+def _extended(hashed: int, byte: int) -> int:
+    return (hashed * 131 + (byte | 0x20)) & (1 << 48) - 1
+
+
+_TEX_WORDS = np.array([reduce(_extended.py_func, name, 0) for name in (b"tex", b"latex", b"math", b"equation")])  # type: ignore[attr-defined]
 
 
 @helper
@@ -46,7 +54,7 @@ def _add_words(value: np.ndarray, note: Any, words: np.ndarray) -> None:
         while 97 <= peek(value, i, len(value)) | 0x20 <= 122 and (
             i == start or at(value, i) >= 97 or at(value, i - 1) < 97
         ):
-            hashed, i = extended(hashed, at(value, i)), i + 1
+            hashed, i = _extended(hashed, at(value, i)), i + 1
         if i - start >= 2:
             words[note["first_word"] + note["words"]] = hashed % (WORD_BUCKETS - 15)
             note["words"] += 1
@@ -61,7 +69,7 @@ def _note(name: int, page: np.ndarray, start: int, end: int, note: Any, words: n
     if name == _CLASS or name == _ID or name == _ROLE or name == _ITEMPROP:
         _add_words(value, note, words)
     elif name == _HREF:
-        note["flags"] |= LINKED
+        note["flags"] |= LINKED | LICENCE_LINK * (find_word(page[:end], start, COMMONS) < end)
     elif name == _ALT or name == _ALTTEXT or name == _CONTENT:
         note["value"], note["value_end"] = start, end
     elif name == _STYLE:

@@ -8,8 +8,10 @@ import pyarrow as pa
 from corpusmill.text.buffers import pack
 from corpusmill.text.html import tags
 from corpusmill.text.html.blocks import IN_CELL, IN_ITEM, IN_PRE, Blocks
-from corpusmill.text.html.tags import put, put_number, word
+from corpusmill.text.html.tags import put_number
 from corpusmill.text.jit import helper, kernel
+from corpusmill.text.lanes import copy
+from corpusmill.text.literals import word
 
 LONGEST_CELL = 600  # in half letters; a wider one is page layout
 MOST_EMPTY_CELLS, DEEPEST_LIST = 16, 6
@@ -55,10 +57,10 @@ def _put_marker(result: np.ndarray, size: int, elements: np.ndarray, item: Any) 
     depth, above = 0, _nearest(elements, item["parent"], _LI, _LI)
     while above and depth < DEEPEST_LIST:
         depth, above = depth + 1, _nearest(elements, elements[above]["parent"], _LI, _LI)
-    size = put(result, size, _INDENT[: 2 * depth])
+    size = copy(result, size, _INDENT[: 2 * depth])
     if elements[item["parent"]]["tag"] == _OL:
-        return put(result, put_number(result, size, item["place"]), _DOT)
-    return put(result, size, _BULLET)
+        return copy(result, put_number(result, size, item["place"]), _DOT)
+    return copy(result, size, _BULLET)
 
 
 @kernel
@@ -86,17 +88,17 @@ def _render(
             column = elements[_nearest(elements, block["element"], _TD, _TH)]["place"] if row else 0
             if size > bounds[d] and (not row or row != last_row):
                 same_table = row and last_row and elements[row]["depth"] == elements[last_row]["depth"]
-                size = put(result, size, _BREAKS[: 1 if same_table or (is_item and last_was_item) else 2])
+                size = copy(result, size, _BREAKS[: 1 if same_table or (is_item and last_was_item) else 2])
             for k in range(min(column - (last_column if row == last_row else 1), MOST_EMPTY_CELLS)):
-                size = put(result, size, _BAR[k > 0 or row != last_row :])
+                size = copy(result, size, _BAR[k > 0 or row != last_row :])
             if is_item:
                 size = _put_marker(result, size, elements, item)
             # Preformatted prose, as in mail archives, has neither <code> nor a class.
             fenced = is_code and (block["coded"] > 0 or holder["note"] > 0 or elements[block["opener"]]["note"] > 0)
-            start = size = put(result, size, _FENCE[1:]) if fenced else size
-            size = put(result, size, text[block["start"] : block["end"]])
+            start = size = copy(result, size, _FENCE[1:]) if fenced else size
+            size = copy(result, size, text[block["start"] : block["end"]])
             for i in range(start, size if row else start):
                 result[i] = tags.BLANK if result[i] == _NEWLINE else result[i]
-            size = put(result, size, _FENCE[:-1]) if fenced else size
+            size = copy(result, size, _FENCE[:-1]) if fenced else size
             last_row, last_column, last_was_item = row, column, is_item
         bounds[d + 1] = size

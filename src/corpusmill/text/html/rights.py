@@ -9,16 +9,10 @@ import pyarrow as pa
 from selectolax.lexbor import LexborHTMLParser
 
 from corpusmill.text.buffers import each_bytes, unpack
-from corpusmill.text.html.slim import slim
-from corpusmill.text.html.tags import OPEN, spells, word
-from corpusmill.text.jit import helper, kernel
+from corpusmill.text.html.slim import Slimmed
 
 META_ROBOTS, META_TDM, LICENCE_URLS = "meta_robots", "meta_tdm_reservation", "license_urls"  # keys of the metadata
 
-# Few pages hold any of these, and only those are parsed.
-_NOAI, _NOINDEX, _TDM, _COMMONS = map(word, ("noai", "noindex", "tdm-reservation", "creativecommons.org"))
-_META, _LONGEST_META = word("<meta"), 1024
-_LANE = 64
 _REFUSAL = re.compile(r"(?:^|[\s,;])no(?:ai|index)\s*(?:$|[\s,;])", re.IGNORECASE)
 _DEED = re.compile(
     r"creativecommons\.org/(?:licenses|publicdomain)/[a-z-]+/\d\.\d(?:/(?:[a-z]{2}|igo)(?![\w.]))?", re.I
@@ -36,17 +30,12 @@ _CAPTION = re.compile(r"figure|figcaption|caption|credit|blockquote|comment-(?:b
 _ANCESTORS_READ, _LINKS_READ = 4, 200
 
 
-def rights_of(pages: pa.Array) -> list[dict[str, Any]]:
+def rights_of(pages: pa.Array, slimmed: Slimmed) -> list[dict[str, Any]]:
     """For each page, the fields that its metadata gains."""
-    found: list[dict[str, Any]] = [{} for _ in range(len(pages))]
-    signed = np.zeros(len(pages), bool)
-    _find_signs(*unpack(pages), signed)
-    chosen = pages.filter(signed)
-    if len(chosen):
-        sizes = np.diff(unpack(slim(chosen).pages)[1])
-        for row, page, size in zip(np.flatnonzero(signed), each_bytes(chosen), sizes, strict=True):
-            if size:  # a page past the limits would stall the parser
-                found[row] = _read(LexborHTMLParser(bytes(page)))
+    sizes, found = np.diff(unpack(slimmed.pages)[1]), []
+    for page, size, signs in zip(each_bytes(pages), sizes.tolist(), slimmed.facts["rights_end"].tolist(), strict=True):
+        # What follows a <meta> cannot change it. A page past the limits would stall the parser.
+        found.append(_read(LexborHTMLParser(bytes(page[:signs]))) if size and signs else {})
     return found
 
 
@@ -87,39 +76,3 @@ def _linked_deeds(tree: Any) -> Iterator[str]:
         declared = "license" in (link.attributes.get("rel") or "").lower() or link.css_first("img")
         if declared or of_the_text or _NOTICE.search(" ".join(names)):
             yield deed[0]
-
-
-@helper
-def _is_in_meta(page: np.ndarray, i: int) -> bool:
-    for start in range(i, max(i - _LONGEST_META, -1), -1):
-        if page[start] == OPEN:
-            return spells(page, start, _META)
-    return False
-
-
-@helper
-def _holds(page: np.ndarray, sign: np.ndarray, anywhere: bool) -> bool:
-    """Ignoring case."""
-    last, i = len(sign) - 1, 0
-    while i < len(page):
-        possible = i + _LANE + last > len(page)
-        if not possible:
-            for k in range(_LANE):  # with no early exit, these are vector comparisons
-                possible |= (
-                    (page[np.uint64(i + k)] | np.uint8(0x20) == sign[0])
-                    & (page[np.uint64(i + k + 2)] | np.uint8(0x20) == sign[2])
-                    & (page[np.uint64(i + k + last)] | np.uint8(0x20) == sign[last])
-                )
-        for k in range(_LANE if possible else 0):
-            if spells(page, i + k, sign) and (anywhere or _is_in_meta(page, i + k)):
-                return True
-        i += _LANE
-    return False
-
-
-@kernel
-def _find_signs(data: np.ndarray, offsets: np.ndarray, signed: np.ndarray) -> None:
-    for d in range(len(signed)):
-        page = data[offsets[d] : offsets[d + 1]]
-        refuses = _holds(page, _NOAI, False) or _holds(page, _NOINDEX, False) or _holds(page, _TDM, False)
-        signed[d] = refuses or _holds(page, _COMMONS, True)

@@ -9,16 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import pack, unpack
+from corpusmill.text.buffers import pack, room, unpack
 from corpusmill.text.chars import at, peek
 from corpusmill.text.hashing import EMPTY, extend
 from corpusmill.text.html import tags
 from corpusmill.text.html.attributes import (
     BOLD,
     CODE,
+    COMMONS,
     DESCRIPTION,
     DISPLAYED,
     HIDDEN,
+    LICENCE_LINK,
     LINKED,
     MOST_WORDS,
     NOTE,
@@ -33,18 +35,17 @@ from corpusmill.text.html.tags import (
     KINDS,
     OPEN,
     SLASH,
-    find,
-    find_word,
-    put,
     put_number,
     read_name,
-    word,
 )
 from corpusmill.text.jit import helper, kernel
+from corpusmill.text.lanes import copy, find
+from corpusmill.text.literals import find_word, spells, word
 
 DEEPEST = 1500  # a parser's time grows with the square of the depth
 MOST_TAGS = 500_000
-_FACTS = ("nesting", "tags", "title", "title_end", "description", "description_end", "types")
+BYTES_AT_ONCE = 4 << 20  # of pages; keeps what is made of them in the processor's cache
+_FACTS = ("nesting", "tags", "title", "title_end", "description", "description_end", "types", "rights_end")
 PAGE = np.dtype([(name, "i8") for name in (*_FACTS, "size", "last_tex", "text_since_tex")])
 # A bit of `types` each: what a page says that it is, in Open Graph or JSON-LD.
 PAGE_TYPES = (
@@ -62,15 +63,16 @@ _TYPE_WORDS, _TYPE_ENDS = word("".join(PAGE_TYPES)), np.cumsum([0, *map(len, PAG
 _LINKED_DATA_READ, _LONGEST_TITLE = 4096, 1024  # bytes
 
 _SCRIPT, _TITLE, _MATH, _IMG, _B, _STRONG, _CODE, _META = tags.numbers("script title math img b strong code meta")
+_SVG, _PRE = tags.numbers("svg pre")
 _SPAN, _NOTED, _LESS, _DOLLARS, _END_SPAN = map(word, ("span", " k=", "&lt;", "$$", "</span>"))
 _COMMENT, _END_COMMENT, _END_TAG, _END_MATH = map(word, ("<!--", "-->", "</", "</math"))
+_NOAI, _NOINDEX, _TDM = map(word, ("noai", "noindex", "tdm-reservation"))
 _ANNOTATION = word("/x-tex")
 _TEX_NOTE, _OPEN_TEX = 1, word("<span k=1>")  # note 0 is blank
 _GROWTH = 6  # "<b>" may become "<span k=123456>"
 _LONGEST_FORMULA = 1 << 16  # bytes of MathML
 _FORMULA_COST = 10  # in tags, for the search for its end
-_NAME_SLOTS = 1 << 12
-_SVG_SLOT, _PRE_SLOT = (tags.key(name) % _NAME_SLOTS for name in ("svg", "pre"))
+_OTHER_SLOTS = 1 << 10  # in which the open tags that have no number are counted
 
 
 class Slimmed(NamedTuple):
@@ -85,11 +87,11 @@ class Slimmed(NamedTuple):
 def slim(pages: pa.Array) -> Slimmed:
     data, offsets = unpack(pages)
     facts, bounds = np.zeros(len(pages), PAGE), np.zeros_like(offsets)
-    result = np.empty(_GROWTH * len(data) + 64, np.uint8)  # pages that stay untouched cost nothing
-    notes, words = np.empty(len(data) // 3 + 3, NOTE), np.empty(len(data) // 2 + MOST_WORDS, np.uint16)
+    result = room(_GROWTH * len(data) + 64, np.uint8)  # pages that stay untouched cost nothing
+    notes, words = room(len(data) // 3 + 3, NOTE), room(len(data) // 2 + MOST_WORDS, np.uint16)
     notes[: _TEX_NOTE + 2] = 0
     notes[_TEX_NOTE]["flags"] = TEX
-    stack, open_count = np.empty(DEEPEST + 2, np.int64), np.empty(_NAME_SLOTS, np.int64)
+    stack, open_count = np.empty(DEEPEST + 2, np.int64), np.empty(len(KINDS) + _OTHER_SLOTS, np.int64)
     count = _slim(data, offsets, result, bounds, facts, notes, words, stack, open_count)
 
     def texts(fact: str) -> list[str]:
@@ -110,10 +112,10 @@ def _put_tex(result: np.ndarray, facts: Any, tex: np.ndarray, displayed: bool) -
         state = extend(state, byte) if byte > BLANK else state
     if len(tex) == 0 or (np.int64(state) == facts["last_tex"] and facts["text_since_tex"] == 0):
         return
-    size = put(result, put(result, size, _OPEN_TEX), _DOLLARS[: 1 + displayed])
+    size = copy(result, copy(result, size, _OPEN_TEX), _DOLLARS[: 1 + displayed])
     for k in range(len(tex)):
-        size = put(result, size, _LESS) if tex[k] == OPEN else put(result, size, tex[k : k + 1])
-    facts["size"] = put(result, put(result, size, _DOLLARS[: 1 + displayed]), _END_SPAN)
+        size = copy(result, size, _LESS) if tex[k] == OPEN else copy(result, size, tex[k : k + 1])
+    facts["size"] = copy(result, copy(result, size, _DOLLARS[: 1 + displayed]), _END_SPAN)
     facts["last_tex"], facts["text_since_tex"] = np.int64(state), 0
 
 
@@ -123,6 +125,13 @@ def _note_types(text: np.ndarray, facts: Any, in_json: bool) -> None:
         name = _TYPE_WORDS[_TYPE_ENDS[k] : _TYPE_ENDS[k + 1]]
         if in_json == (name[0] < 97):
             facts["types"] |= (find_word(text, 0, name) < len(text)) << k
+
+
+@helper
+def _may_state_rights(tag: np.ndarray) -> bool:
+    """Few pages do, and only those are parsed for them, up to `rights_end`."""
+    refuses = min(find_word(tag, 0, _NOAI), find_word(tag, 0, _NOINDEX), find_word(tag, 0, _TDM)) < len(tag)
+    return refuses or find_word(tag, 0, COMMONS) < len(tag)
 
 
 @helper
@@ -165,9 +174,9 @@ def _nest(stack: np.ndarray, open_count: np.ndarray, depth: int, slot: int, clos
 
 @helper
 def _put_tag(result: np.ndarray, size: int, name: np.ndarray, closing: bool, note: int, slash: bool) -> int:
-    size = put(result, put(result, size, _END_TAG[: 1 + closing]), name)
+    size = copy(result, copy(result, size, _END_TAG[: 1 + closing]), name)
     if note:
-        size = put_number(result, put(result, size, _NOTED), note)
+        size = put_number(result, copy(result, size, _NOTED), note)
     if slash:
         result[size], result[size + 1], size = BLANK, SLASH, size + 2
     result[size] = CLOSE
@@ -190,39 +199,43 @@ def _slim(
     for d in range(len(all_facts)):
         page, facts, i, depth = data[offsets[d] : offsets[d + 1]], all_facts[d], 0, 0
         facts["size"], block_tag_end = bounds[d], -1
-        for slot in range(_NAME_SLOTS):
+        for slot in range(len(open_count)):
             open_count[slot] = 0
         while i < len(page) and facts["nesting"] <= DEEPEST and facts["tags"] <= MOST_TAGS:
             start = find(page, i, OPEN)
             solid = i
-            while solid < start and at(page, solid) <= BLANK and not open_count[_PRE_SLOT]:
+            while solid < start and at(page, solid) <= BLANK and not open_count[_PRE]:
                 solid += 1
             # Indentation after a block's tag would cost the parser a node each time.
             if solid < start or facts["size"] != block_tag_end:
-                facts["size"] = put(result, facts["size"], page[max(i, solid - 1) : start])
+                facts["size"] = copy(result, facts["size"], page[max(i, solid - 1) : start])
             facts["text_since_tex"] += start - solid
             if start == len(page):
                 break
             closing = peek(page, start + 1, len(page)) == SLASH
             first = peek(page, start + 1 + closing, len(page))
             if not 97 <= first | 0x20 <= 122:
-                if tags.spells(page, start, _COMMENT):
+                if spells(page, start, _COMMENT):
                     i = find_word(page, start + 2, _END_COMMENT) + len(_END_COMMENT)
                 elif closing or first == 33 or first == 63:  # <! and <?
                     i = find(page, start, CLOSE) + 1
                 else:
-                    facts["size"], i = put(result, facts["size"], _LESS), start + 1
+                    facts["size"], i = copy(result, facts["size"], _LESS), start + 1
                 continue
 
             name, name_end = read_name(page, start + 1 + closing, 0)
             tag, note = tags.tag_number(name), notes[count]
             i, slash = read_attributes(page, name_end, note, words)
+            if note["flags"] & LICENCE_LINK:
+                facts["rights_end"] = len(page)
+            elif tag == _META and _may_state_rights(page[name_end:i]):
+                facts["rights_end"] = max(facts["rights_end"], i)
             kind, is_tex = KINDS[tag], note["flags"] & TEX != 0
             if kind & tags.RAW:
                 end = i if closing or slash else _raw_end(page, i, name)  # XHTML closes <script/>
                 if tag == _TITLE and end == len(page):  # never closed; a browser would show nothing
                     end = find(page, i, OPEN)
-                if tag == _TITLE and not facts["title_end"] and not open_count[_SVG_SLOT]:
+                if tag == _TITLE and not facts["title_end"] and not open_count[_SVG]:
                     facts["title"], facts["title_end"] = i, end
                 if tag == _SCRIPT and note["flags"] & TEX_SCRIPT:
                     _put_tex(result, facts, page[i:end], note["flags"] & DISPLAYED != 0)
@@ -258,7 +271,7 @@ def _slim(
                 if not kind & (tags.VOID | tags.SELF_ENDING) and not (
                     slash and not kind & (tags.BLOCK | tags.FORMATTING)
                 ):
-                    depth = _nest(stack, open_count, depth, name % _NAME_SLOTS, closing, tag)
+                    depth = _nest(stack, open_count, depth, tag or len(KINDS) + name % _OTHER_SLOTS, closing, tag)
                     facts["nesting"] = max(facts["nesting"], depth)
         bounds[d + 1] = facts["size"] if facts["nesting"] <= DEEPEST and facts["tags"] <= MOST_TAGS else bounds[d]
     return count

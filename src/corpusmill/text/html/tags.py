@@ -1,14 +1,15 @@
 """What the kernels know about each tag, and how they read its name."""
 
+from typing import Any
+
 import numpy as np
-from numba import types
 
 from corpusmill.text.chars import at
 from corpusmill.text.jit import helper
+from corpusmill.text.lanes import WIDTH, between, eight_bytes, equal, first_bytes, load, lowest_bit
 
 OPEN, CLOSE, SLASH, EQUALS, QUOTE, APOSTROPHE, BLANK = map(ord, "<>/=\"' ")
-# Tags and attributes are short, so a loop of our own spends its time on mispredicted exits.
-_memchr = types.ExternalFunction("memchr", types.intp(types.uintp, types.intc, types.intp))
+_CASE_BITS, _ODD = np.uint64(0x2020202020202020), np.uint64(0x9E3779B97F4A7C15)
 
 BLOCK = 1 << 0
 VOID = 1 << 1
@@ -37,10 +38,9 @@ KINDS = np.array([sum(kind for kind, names in _KINDS.items() if name in names.sp
 
 def key(name: str) -> int:
     """What `read_name` returns for it."""
-    value = 0
-    for byte in name.encode():
-        value = extended.py_func(value, byte)  # type: ignore[attr-defined]
-    return value
+    first, last = (np.uint64(int.from_bytes(part.encode(), "little")) for part in (name[:8], name[-8:]))
+    with np.errstate(over="ignore"):
+        return int(_name_hash.py_func(first, last))  # type: ignore[attr-defined]
 
 
 def numbers(names: str) -> list[int]:
@@ -48,8 +48,9 @@ def numbers(names: str) -> list[int]:
 
 
 @helper
-def extended(value: int, byte: int) -> int:
-    return (value * 131 + (byte | 0x20)) & (1 << 48) - 1
+def _name_hash(first: Any, last: Any) -> int:
+    """Of the first eight bytes and the last."""
+    return np.int64(((first | _CASE_BITS) * _ODD ^ (last | _CASE_BITS) >> np.uint64(3)) * _ODD >> np.uint64(16))  # type: ignore[return-value]
 
 
 _KEYS = np.array([key(name) for name in NAMES])
@@ -61,53 +62,21 @@ _BY_SLOT[_KEYS % _SLOTS] = np.arange(len(NAMES))
 @helper
 def read_name(page: np.ndarray, i: int, also_ending_at: int) -> tuple[int, int]:
     """A hash of the tag or attribute name at i that ignores case, and where the name ends."""
-    value = 0
-    while i < len(page):
-        byte = at(page, i)
-        if byte <= BLANK or byte == CLOSE or byte == SLASH or byte == also_ending_at:
-            break
-        value, i = extended(value, byte), i + 1
-    return value, i
+    end, size = i, WIDTH
+    while size >= WIDTH:
+        lanes = load(page, end)
+        size = lowest_bit(
+            between(lanes, 0, BLANK) | equal(lanes, CLOSE) | equal(lanes, SLASH) | equal(lanes, also_ending_at)
+        )
+        end += min(size, WIDTH)
+    used = first_bytes(end - i)
+    return _name_hash(eight_bytes(page, i) & used, eight_bytes(page, max(i, end - 8)) & used), end
 
 
 @helper
 def tag_number(name: int) -> int:
     number = at(_BY_SLOT, name % _SLOTS)
     return number if _KEYS[number] == name else 0
-
-
-@helper
-def spells(page: np.ndarray, i: int, word: np.ndarray) -> bool:
-    """Ignoring case."""
-    if i + len(word) > len(page):
-        return False
-    for k in range(len(word)):  # noqa: SIM110
-        if at(page, i + k) | 0x20 != at(word, k) | 0x20:
-            return False
-    return True
-
-
-@helper
-def find(page: np.ndarray, i: int, byte: int) -> int:
-    """The next place of a byte, or the page's end."""
-    start = page.ctypes.data  # the page is contiguous
-    found = _memchr(start + np.uintp(i), byte, len(page) - i) if i < len(page) else 0
-    return int(found - np.intp(start)) if found else len(page)
-
-
-@helper
-def find_word(page: np.ndarray, i: int, word: np.ndarray) -> int:
-    i = find(page, i, word[0])
-    while i < len(page) and not spells(page, i, word):
-        i = find(page, i + 1, word[0])
-    return i
-
-
-@helper
-def put(target: np.ndarray, size: int, source: np.ndarray) -> int:
-    for k in range(len(source)):
-        target[np.uint64(size + k)] = source[k]
-    return size + len(source)
 
 
 @helper
@@ -118,7 +87,3 @@ def put_number(target: np.ndarray, size: int, number: int) -> int:
     while power:
         target[size], size, power = 48 + number // power % 10, size + 1, power // 10
     return size
-
-
-def word(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode(), np.uint8)

@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import TEXT, matches, overlay, scatter, unpack
+from corpusmill.text.buffers import TEXT, overlay, scatter, unpack
 from corpusmill.text.masking.numbers import find_numbers, suspect_runs
-from corpusmill.text.masking.patterns import any_sign, find_patterns
+from corpusmill.text.masking.patterns import find_patterns, signed_rows
 from corpusmill.text.masking.spans import COUNTED, KINDS, Kind, Span
 from corpusmill.text.masking.streets import find_addresses, suspect_places
 
@@ -45,7 +45,8 @@ def mask(texts: pa.Array, kinds: Collection[Kind] = KINDS, find_names: FindNames
 def mask_json(objects: pa.Array, kinds: Collection[Kind] = KINDS, find_names: FindNames | None = None) -> Masked:
     """Mask the keys and values of JSON objects, so that they stay JSON. A key is context for its value."""
     data, offsets = unpack(objects)
-    suspect = matches(objects, any_sign()) | bool(find_names)
+    suspect = np.full(len(objects), bool(find_names))
+    suspect[signed_rows(data, offsets)] = True
     suspect[suspect_runs(data, offsets)[:, 0]] = suspect[suspect_places(data, offsets)[:, 0]] = True
     rows = np.flatnonzero(suspect)
     trees = [msgspec.json.decode(text) for text in objects.take(rows).to_pylist()]
@@ -104,7 +105,7 @@ def _find(
         runs[row].append(run)
     for row, place in suspect_places(data, offsets).tolist() if "address" in kinds else ():
         places[row].append(place)
-    signed = set(np.flatnonzero(matches(texts, any_sign())).tolist())
+    signed = set(signed_rows(data, offsets).tolist())
     found, names, asked = {}, find_names(texts) if find_names else {}, {*kinds, "name"}
     for row in signed | runs.keys() | places.keys() | names.keys():
         text = data[offsets[row] : offsets[row + 1]].tobytes()

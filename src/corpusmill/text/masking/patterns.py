@@ -2,13 +2,17 @@
 
 import ipaddress
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
+import numpy as np
 import re2
 
+from corpusmill.text.buffers import unpack
 from corpusmill.text.masking.spans import Span
+from corpusmill.text.odd_places import odd_places
 
 Judge = Callable[[Any], Span | None]  # takes an RE2 match
 
@@ -34,9 +38,15 @@ _PASSPORT = re.compile("여권|passport".encode(), re.IGNORECASE)
 _HANGUL = re.compile(b"[\xea-\xed]")
 
 
-def any_sign() -> str:
-    """One pattern that matches every text in which some rule could."""
-    return "|".join(sign for sign, _, _ in _rules)
+def signed_rows(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Every text in which some rule could match, and few others."""
+    rows, excerpts = odd_places(data, offsets)
+    content, bounds = unpack(excerpts)
+    joined, starts, found, place = content.tobytes(), bounds.tolist(), [], 0
+    while sign := _any_sign().search(joined, place):
+        found.append(bisect(starts, sign.start()) - 1)
+        place = starts[found[-1] + 1]
+    return rows[found]
 
 
 def find_patterns(text: bytes) -> Iterator[Span]:
@@ -49,15 +59,24 @@ def find_patterns(text: bytes) -> Iterator[Span]:
             place = span.end if span else match.end()  # a match may have run on into the next address
 
 
-@cache
-def _compiled() -> tuple[Any, list[Any]]:
+def _options() -> Any:
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1  # bytes, not characters
-    signs = re2.Set.SearchSet(options)
+    return options
+
+
+@cache
+def _any_sign() -> Any:
+    return re2.compile("|".join(sign for sign, _, _ in _rules).encode(), _options())
+
+
+@cache
+def _compiled() -> tuple[Any, list[Any]]:
+    signs = re2.Set.SearchSet(_options())
     for sign, _, _ in _rules:
         signs.Add(sign.encode())
     signs.Compile()
-    return signs, [re2.compile(pattern.encode(), options) for _, pattern, _ in _rules]
+    return signs, [re2.compile(pattern.encode(), _options()) for _, pattern, _ in _rules]
 
 
 @cache
@@ -75,7 +94,7 @@ def _top_level_domains() -> frozenset[str]:
 
 
 def _rule(pattern: str, *, sign: str | None = None) -> Callable[[Judge], Judge]:
-    """`sign` is a short part of every match. It keeps the automaton that reads all text small, and so fast."""
+    """`sign` is a short part of every match, and must lie at what `odd_places` takes as odd."""
 
     def register(judge: Judge) -> Judge:
         _rules.append((sign or pattern, pattern, judge))
@@ -86,7 +105,8 @@ def _rule(pattern: str, *, sign: str | None = None) -> Callable[[Judge], Judge]:
 
 # A key that was cut off has no end line; its base64 goes all the same.
 @_rule(
-    rf"{_KEY_HEADER}(?:(?:[^-]|-[^-])*-----END [A-Z0-9 ]*-----|(?:(?:\s|\\n)*[A-Za-z0-9+/=]{{16,}})+)", sign=_KEY_HEADER
+    rf"{_KEY_HEADER}(?:(?:[^-]|-[^-])*-----END [A-Z0-9 ]*-----|(?:(?:\s|\\n)*[A-Za-z0-9+/=]{{16,}})+)",
+    sign="-----BEGIN ",
 )
 def _private_key(match: Any) -> Span | None:
     # Code that handles keys has both lines too, with code between them.

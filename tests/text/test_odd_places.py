@@ -1,0 +1,39 @@
+import re
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from support import arrow
+
+from corpusmill.text.buffers import each_bytes, unpack
+from corpusmill.text.masking import patterns
+from corpusmill.text.odd_places import REACH, odd_places
+
+ODD = re.compile(rb"(?=[!-~]{20}|[A-Za-z%]\d\d|:.{0,4}:|@|---|t[)\]])", re.DOTALL)
+PIECES = ["plain words " * 7, "한국어 " * 9, "x" * 19, *"@%:-t)]7 \n", "07"]
+prose = st.integers(0, 200).map(lambda size: ("말 and so on " * 20)[:size] + " ")
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=20).map("".join), min_size=1, max_size=3))
+def test_the_text_around_every_odd_place_stays(texts):
+    rows, excerpts = odd_places(*unpack(arrow(texts)))
+    kept = dict(zip(rows.tolist(), map(bytes, each_bytes(excerpts)), strict=True))
+    for row, text in enumerate(text.encode() for text in texts):
+        for place in (match.start() for match in ODD.finditer(text)):
+            assert text[max(place - REACH, 0) : place + REACH] in kept[row]
+
+
+def test_plain_prose_has_none():
+    assert not len(odd_places(*unpack(arrow(["In 2019, it rose 4.5%: “the best” (so far).", "가" * 99])))[0])
+
+
+@given(st.data(), st.sampled_from(patterns._rules), prose, prose)
+def test_no_match_of_a_masking_rule_is_passed_over(data, rule, before, after):
+    match = data.draw(
+        st.from_regex(
+            re.compile(rule[1].replace(r"\b", ""), re.ASCII), fullmatch=True, alphabet=st.characters(codec="ascii")
+        )
+    )
+    text = before + match + " " + after
+    if any(patterns.find_patterns(text.encode())):
+        assert np.array_equal(patterns.signed_rows(*unpack(arrow(["nothing", text]))), [1])
