@@ -1,18 +1,22 @@
 """Wall time and peak memory of the command, by workers and by size, on distinct text drawn from news sentences."""
 
 import argparse
+import compileall
 import random
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 import psutil
 from public_data import texts
+
+import corpusmill
 
 
 class Cost(NamedTuple):
@@ -36,7 +40,14 @@ def write_distinct(path: Path, megabytes: float, *, whole_lines: bool = True) ->
     return path
 
 
+@cache
+def _as_installed() -> None:
+    """An installer compiles the modules, and a checkout may have been kept from that."""
+    compileall.compile_dir(Path(corpusmill.__file__).parent, quiet=1)
+
+
 def command(*arguments: object) -> Cost:
+    _as_installed()
     started, largest, whole = time.monotonic(), 0, 0
     with psutil.Popen([sys.executable, "-m", "corpusmill", *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:

@@ -120,7 +120,7 @@ class Pretender:
 
     def _write_part(self, store: Any, plan: Any, format: str, owner: str, number: int, *_: Any) -> Iterator[Any]:
         written = [
-            parts.Written(name, f"{owner}/{name}.parquet", 1, 1, random.randbytes(32).hex())
+            parts.Written(name, f"{owner}/{name}.parquet", 1, 1, random.randbytes(32).hex(), random.randbytes(16).hex())
             for name in ("train", "removed", "measures")
         ]
         for file in written:

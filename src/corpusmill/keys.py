@@ -27,7 +27,11 @@ _LIBRARIES = {
     "re2": "google-re2",
     "sentence_transformers": "sentence-transformers",
 }
-_STORAGE = ("phases/ingest", "shards/children", "shards/erasing", "shards/shard", "shards/stored", "storage/store")
+_STORAGE = (
+    "phases/ingest",
+    "storage/store",
+    *(f"shards/{name}" for name in ["children", "erasing", "limits", "shard", "stored", "trace"]),
+)
 
 
 @cache

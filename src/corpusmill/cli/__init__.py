@@ -23,6 +23,7 @@ from corpusmill.cli.run import run
 from corpusmill.cli.stages import stages
 from corpusmill.cli.train import train
 from corpusmill.errors import CorpusmillError
+from corpusmill.own_process import collect_rarely
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (run, init, stages, preview, explain, diff, report, review, check, find, ablate):
@@ -46,6 +47,7 @@ def _options(
 
 
 def main() -> None:
+    collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Korean name must not fail on a Western console
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

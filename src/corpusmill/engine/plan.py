@@ -84,11 +84,15 @@ class Chain:
     reference: Path | None = None  # the folder of an earlier corpus, which one step compares with
     erasers: tuple[Erase, ...] = ()  # not steps: they look at all that is about to be stored
 
-    @property
+    @cached_property
     def first_pass(self) -> int:
         """How many steps can run as a shard is read: up to a paid stage, or through a corpus stage's sketches."""
         stops = (k + (not step.stage.is_paid) for k, step in enumerate(self.steps) if step.waits_for_all)
         return next(stops, len(self.steps))
+
+    @cached_property
+    def first_pass_key(self) -> str:
+        return digest("first pass", self.constants, [step.deciding_key for step in self.steps[: self.first_pass]])
 
     @property
     def reading_key(self) -> str:

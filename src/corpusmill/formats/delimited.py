@@ -4,12 +4,13 @@ import csv
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 from corpusmill.formats.chunks import LARGEST_DOCUMENT, LARGEST_RECORD, Chunk, packed, unpacked
 from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
 from corpusmill.formats.files import printable
+from corpusmill.formats.in_bulk import add_records
 from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
 
 DELIMITERS = ",\t;|"
@@ -96,8 +97,9 @@ def _records(stream: Stream, lines: Iterator[tuple[int, str]], options: ReadOpti
 
 
 def parse(chunk: Chunk, documents: Documents) -> None:
-    for place, record in unpacked(chunk):
-        if isinstance(record, dict):
-            documents.add_record(place, record)
-        else:
+    for is_sound, found in groupby(unpacked(chunk), lambda found: isinstance(found[1], dict)):
+        places, records = zip(*found, strict=True)
+        if is_sound:
+            add_records(places, records, documents)
+        for place, record in () if is_sound else zip(places, records, strict=True):
             documents.reject(place, *record)

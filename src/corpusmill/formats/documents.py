@@ -1,18 +1,18 @@
 """Collects records as documents, and as a ledger row each that cannot be one."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from corpusmill.formats.chunks import DEEPEST_RECORD, LARGEST_DOCUMENT
-from corpusmill.text.buffers import TEXT, pack
-from corpusmill.text.json_values import shape
+from corpusmill.formats.fields import ABSENT, paths, take, take_label, to_json
+from corpusmill.text.buffers import TEXT, pack, to_mask, unpack
 
 Format = Literal[
     "warc", "jsonl", "json", "parquet", "csv", "tsv", "html", "text", "epub", "pdf", "mediawiki",
@@ -23,17 +23,6 @@ Format = Literal[
 FAULTS = frozenset({"bad_json", "bad_encoding", "bad_record", "no_text_field", "text_not_a_string"})
 READ_COLUMNS = ("id", "origin", "text", "url", "metadata", "markup", "unread", "detail")
 NOT_UTF8 = "it is not valid in the file's encoding; if the whole file is like this, set encoding"
-
-_to_json = msgspec.json.Encoder(enc_hook=str).encode
-
-
-def _encode(value: Any) -> bytes:
-    """Raises RecursionError at a stated depth. Python's own limit moves with the depth of the call."""
-    encoded = _to_json(value)
-    may_be_deep = len(encoded) > 2 * DEEPEST_RECORD and encoded.count(b"{") + encoded.count(b"[") > DEEPEST_RECORD
-    if may_be_deep and shape(encoded)[0] > DEEPEST_RECORD:
-        raise RecursionError
-    return encoded
 
 
 class ReadOptions(BaseModel):
@@ -55,6 +44,12 @@ class ReadOptions(BaseModel):
     @property
     def text_fields(self) -> tuple[str, ...]:
         return (self.text_field,) if isinstance(self.text_field, str) else self.text_field
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether a record is one document, whose fields stand at its top level."""
+        named = "".join((*self.text_fields, self.id_field, self.url_field))
+        return not (self.whole_records or self.records_field is not None or "." in named or "[" in named)
 
     @field_validator("encoding")
     @classmethod
@@ -78,11 +73,13 @@ class Documents:
         self.fields_seen: dict[str, None] = {}  # in records that lacked the text field
         self.tallies: dict[str, Tally] = {}
         self._prefix, self._tally = "", Tally()
-        self._rows: list[tuple[Any, ...]] = []  # with the end of its text in place of the text
-        self._texts, self.size = pa.BufferOutputStream(), 0  # in bytes
+        self.size = 0  # bytes of text held
+        self._tables: list[pa.Table] = []
+        self._rows: list[tuple[Any, ...]] = []  # that come after those, each with the end of its text for the text
+        self._texts, self._end = pa.BufferOutputStream(), 0
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return sum(map(len, self._tables)) + len(self._rows)
 
     def start_file(self, name: str) -> None:
         self._prefix = f"{self.source}/{name}#" if name else f"{self.source}#"
@@ -102,14 +99,15 @@ class Documents:
             return self.reject(place, "empty", id=id, url=url)
         try:
             encoded = text.encode() if isinstance(text, str) else text
-            rest = _encode(metadata) if metadata else b"{}"
+            rest = to_json(metadata) if metadata else b"{}"
         except UnicodeError:
             return self.reject(place, "bad_encoding", "it holds half of a surrogate pair", id=id, url=url)
         if len(encoded) > LARGEST_DOCUMENT:
             return self.reject_as_too_large(place, id=id, url=url)
         origin = f"{self._prefix}{place}"
-        self.size += self._texts.write(encoded)
-        self._rows.append((id or origin, origin, self.size, url, rest, markup, None, None))
+        self._end += self._texts.write(encoded)
+        self.size += len(encoded)
+        self._rows.append((id or origin, origin, self._end, url, rest, markup, None, None))
         self._tally.records += 1
 
     def reject(
@@ -122,8 +120,8 @@ class Documents:
         url: str | None = None,
         metadata: Any = None,
     ) -> None:
-        origin, rest = f"{self._prefix}{place}", _encode(metadata) if metadata else None
-        self._rows.append((id or origin, origin, self.size, url, rest, False, reason, detail and str(detail)))
+        origin, rest = f"{self._prefix}{place}", to_json(metadata) if metadata else None
+        self._rows.append((id or origin, origin, self._end, url, rest, False, reason, detail and str(detail)))
         self._tally.records += 1
         if reason in FAULTS:
             self._tally.faults += 1
@@ -140,7 +138,7 @@ class Documents:
         field = self.options.records_field
         if field is None or not isinstance(record, dict):
             return self._add_item(place, record)
-        if not isinstance(items := _take(record, field), list):
+        if not isinstance(items := take(record, field), list):
             self.fields_seen.update(dict.fromkeys(record))
             return self.reject(place, "no_text_field", f'it has no list "{field}"')
         for number, item in enumerate(items, 1):
@@ -157,20 +155,20 @@ class Documents:
             return self.reject(place, "bad_record", "it is not an object")
         options = self.options
         if options.whole_records:
-            return self.add(place, _encode(record).decode())
+            return self.add(place, to_json(record).decode())
         for field in self._text_fields:
-            if (text := _take(record, field)) is not _ABSENT:
+            if (text := take(record, field)) is not ABSENT:
                 break
         if options.text_as_json and isinstance(text, list | dict):
-            text = _encode(text).decode()
-        if text is _ABSENT:
-            self.fields_seen.update(dict.fromkeys(_paths(record)))
-        id, url = _take_label(record, options.id_field), _take_label(record, options.url_field)
+            text = to_json(text).decode()
+        if text is ABSENT:
+            self.fields_seen.update(dict.fromkeys(paths(record)))
+        id, url = take_label(record, options.id_field), take_label(record, options.url_field)
         if isinstance(text, str) or text is None:
             self.add(place, text or "", id=id, url=url, metadata=record)
         elif isinstance(text, bytes):
             self.add_bytes(place, text, id=id, url=url, metadata=record)
-        elif text is _ABSENT:
+        elif text is ABSENT:
             self.reject(place, "no_text_field", f'it has no field "{self._text_fields[0]}"', id=id, url=url)
         else:
             cure = f"; to join it, set text_field: {field}[]" if isinstance(text, list) else ""
@@ -185,17 +183,53 @@ class Documents:
             return self.add(place, body, **fields)
         self.add(place, html_to_unicode(content_type, body, url=url)[1], **fields)
 
+    def add_columns(
+        self, places: Sequence[int], texts: pa.Array, ids: pa.Array, urls: pa.Array, metadata: pa.Array
+    ) -> bool:
+        """As `add` for each. False, with nothing added, if one is too large."""
+        sizes = np.diff(unpack(texts)[1])
+        if sizes.max() > LARGEST_DOCUMENT:
+            return False
+        empty, nothing = (
+            (sizes == 0) | to_mask(texts.is_null()) | to_mask(pc.utf8_is_space(texts)),
+            pa.nulls(len(texts), TEXT),
+        )
+        numbers = pa.array(np.fromiter(places, np.int64, len(places))).cast(TEXT)
+        origins = pc.binary_join_element_wise(pa.scalar(self._prefix, TEXT), numbers, pa.scalar("", TEXT))
+        ids, unread = pc.if_else(to_mask(pc.not_equal(ids, "")), ids, origins), nothing
+        if empty.any():
+            filled = pa.array(np.arange(len(texts)), mask=empty)
+            texts, metadata, unread = (
+                texts.take(filled),
+                metadata.take(filled),
+                pc.if_else(empty, pa.scalar("empty", TEXT), nothing),
+            )
+        self._close_rows()
+        self._tables.append(
+            pa.table([ids, origins, texts, urls, metadata, np.zeros(len(texts), bool), unread, nothing], READ_COLUMNS)
+        )
+        self.size += int(sizes[~empty].sum())
+        self._tally.records += len(texts)
+        return True
+
     def table(self) -> pa.Table:
         """Hands the documents over, so that they are not held twice."""
+        self._close_rows(even_none=not self._tables)
+        tables, self._tables, self.size = self._tables, [], 0
+        return pa.concat_tables(tables).combine_chunks()
+
+    def _close_rows(self, even_none: bool = False) -> None:
+        if not (self._rows or even_none):
+            return
         values = zip(*self._rows, strict=True) if self._rows else [()] * len(READ_COLUMNS)
         columns: dict[str, Any] = dict(zip(READ_COLUMNS, values, strict=True))
         texts = np.frombuffer(self._texts.getvalue(), np.uint8)
-        self._texts, self.size, self._rows = pa.BufferOutputStream(), 0, []
+        self._texts, self._end, self._rows = pa.BufferOutputStream(), 0, []
         offsets, markup = np.array((0, *columns.pop("text")), np.int64), pa.array(columns.pop("markup"), pa.bool_())
         # All are valid UTF-8 already; as strings, Arrow would check them again.
         arrays = {name: pa.array(values, pa.large_binary()).view(TEXT) for name, values in columns.items()}
         arrays |= {"text": pack(texts, offsets, np.diff(offsets) > 0), "markup": markup}
-        return pa.table({name: arrays[name] for name in READ_COLUMNS})
+        self._tables.append(pa.table({name: arrays[name] for name in READ_COLUMNS}))
 
 
 def _is_utf8_markup(body: bytes) -> bool:
@@ -207,42 +241,3 @@ def _is_utf8_markup(body: bytes) -> bool:
     except pa.ArrowInvalid:
         return False
     return True
-
-
-_ABSENT = object()
-
-
-def _take(holder: Any, path: str) -> Any:
-    """Remove the value at `path` and return it."""
-    if not isinstance(holder, dict):
-        return _ABSENT
-    if path in holder:
-        return holder.pop(path)
-    step, _, rest = path.partition(".")
-    if not step.endswith("[]"):
-        return _take(holder.get(step), rest) if rest else _ABSENT
-    items = holder.get(step[:-2]) if rest else holder.pop(step[:-2], None)
-    if not isinstance(items, list):
-        return _ABSENT
-    values = [_take(item, rest) for item in items] if rest else items
-    found = [value for value in values if value is not _ABSENT and value is not None]
-    if items and all(value is _ABSENT for value in values):
-        return _ABSENT
-    return "\n".join(found) if all(isinstance(value, str) for value in found) else tuple(found)
-
-
-def _take_label(record: dict[str, Any], path: str) -> str | None:
-    value = record.pop(path, None) if "." not in path or path in record else _take(record, path)
-    if isinstance(value, str) or value is None:
-        return value
-    return None if value is _ABSENT else _encode(value).decode().strip('"')
-
-
-def _paths(value: Any, path: str = "", depth: int = 6) -> Iterator[str]:
-    if isinstance(value, dict) and value and depth:
-        for key, inner in value.items():
-            yield from _paths(inner, f"{path}.{key}" if path else key, depth - 1)
-    elif isinstance(value, list) and value and depth:
-        yield from _paths(value[0], f"{path}[]", depth - 1)
-    else:
-        yield path

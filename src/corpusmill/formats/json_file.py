@@ -47,5 +47,5 @@ def _values(stream: Stream, blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def parse(chunk: Chunk, documents: Documents) -> None:
-    for place, value in unpacked(chunk):
-        jsonl.parse_value(place, value, documents)
+    places, values = zip(*unpacked(chunk), strict=True)
+    jsonl.parse_values(places, values, documents)

@@ -1,17 +1,19 @@
 """JSON Lines. A record's place is its line number."""
 
 import codecs
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import msgspec
 import numpy as np
 
 from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_RECORD, MOST_VALUES, Chunk
 from corpusmill.formats.documents import NOT_UTF8, Documents
+from corpusmill.formats.in_bulk import RECORDS_AT_ONCE, added_in_bulk
 from corpusmill.formats.stream import Stream
 from corpusmill.text.json_values import shape
-from corpusmill.text.lanes import count_of
 
 _decode = msgspec.json.Decoder().decode
 
@@ -19,7 +21,7 @@ _decode = msgspec.json.Decoder().decode
 def split_lines(stream: Stream, blocks: Iterator[bytes]) -> Iterator[Chunk]:
     first = 1
     for payload in _whole_lines(blocks):
-        lines = count_of(np.frombuffer(payload, np.uint8), ord("\n"))
+        lines = int(np.count_nonzero(np.frombuffer(payload, np.uint8) == ord("\n")))  # `count` is five times slower
         if not payload.endswith(b"\n") and _is_cut_short(payload[payload.rfind(b"\n") + 1 :]):
             stream.note_damage(f"it ends in the middle of line {first + lines}")
         fill = max(len(payload) / CHUNK_BYTES, lines / CHUNK_RECORDS)
@@ -33,7 +35,7 @@ def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
     for block in blocks:
         held += block
         while (end := held.find(b"\n", max(searched, CHUNK_BYTES)) + 1) > 0:
-            yield bytes(memoryview(held)[: min(end - 1, CHUNK_BYTES + LARGEST_RECORD + 1)]) + b"\n"
+            yield b"".join([memoryview(held)[: min(end - 1, CHUNK_BYTES + LARGEST_RECORD + 1)], b"\n"])
             del held[:end]
             searched = 0
         del held[CHUNK_BYTES + LARGEST_RECORD + 1 :]
@@ -51,12 +53,25 @@ def _is_cut_short(line: bytes) -> bool:
 
 
 def parse(chunk: Chunk, documents: Documents) -> None:
-    for place, line in enumerate(chunk.payload.split(b"\n"), chunk.first):
-        if line and not line.isspace():
-            parse_value(place, line, documents)
+    lines, first = io.BytesIO(chunk.payload), chunk.first
+    while some := list(islice(lines, RECORDS_AT_ONCE)):
+        parse_values(range(first, first + len(some)), some, documents)
+        first += len(some)
 
 
-def parse_value(place: int, value: bytes, documents: Documents) -> None:
+def parse_values(places: Sequence[int], values: Sequence[bytes], documents: Documents) -> None:
+    try:
+        is_small = documents.options.is_flat and max(map(len, values)) <= MOST_VALUES
+        records = list(map(_decode, values)) if is_small else []
+    except (ValueError, RecursionError):
+        records = []
+    if not added_in_bulk(places, records, documents):
+        for place, value in zip(places, values, strict=True):
+            if not value.isspace():
+                _parse_value(place, value, documents)
+
+
+def _parse_value(place: int, value: bytes, documents: Documents) -> None:
     if len(value) > LARGEST_RECORD:
         return documents.reject_as_too_large(place)
     if len(value) > MOST_VALUES and shape(value)[1] > MOST_VALUES:
@@ -66,7 +81,7 @@ def parse_value(place: int, value: bytes, documents: Documents) -> None:
             record = _decode(value)
         except msgspec.DecodeError:
             # Python writes NaN, `cat` leaves byte order marks inside, and lines cut from an array keep their commas.
-            record = json.loads(value.removeprefix(codecs.BOM_UTF8).rstrip(b", \r").decode())
+            record = json.loads(value.removeprefix(codecs.BOM_UTF8).rstrip(b", \r\n").decode())
             msgspec.json.encode(record)  # fails on half a surrogate pair
         documents.add_record(place, record)
     except UnicodeError:

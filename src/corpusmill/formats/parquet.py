@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, Chunk
-from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
+from corpusmill.formats.documents import Documents, ReadOptions
+from corpusmill.formats.in_bulk import add_table
 from corpusmill.formats.stream import BLOCK, Stream
 
 # Dictionary coding hides how large rows are, so a batch starts small and is sized by the one before.
@@ -71,26 +72,3 @@ def _chunk(name: str, first: int, batches: list[pa.RecordBatch], fill: float) ->
 
 def parse(chunk: Chunk, documents: Documents) -> None:
     add_table(chunk.first, pa.ipc.open_stream(chunk.payload).read_all(), documents)
-
-
-def add_table(first: int, table: pa.Table, documents: Documents) -> None:
-    for index, field in enumerate(table.schema):
-        if pa.types.is_timestamp(field.type):  # Python has no nanoseconds
-            table = table.set_column(index, field.name, table[index].cast(pa.string()))
-    _add_rows(first, table, documents)
-
-
-def _add_rows(first: int, table: pa.Table, documents: Documents) -> None:
-    try:
-        records = table.to_pylist()
-    except (ValueError, OverflowError) as error:
-        if (half := len(table) // 2) > 0:
-            _add_rows(first, table[:half], documents)
-            _add_rows(first + half, table[half:], documents)
-        elif isinstance(error, UnicodeError):
-            documents.reject(first, "bad_encoding", NOT_UTF8)
-        else:
-            documents.reject(first, "bad_record", error)
-        return
-    for place, record in enumerate(records, first):
-        documents.add_record(place, record)

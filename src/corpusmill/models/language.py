@@ -13,7 +13,7 @@ from corpusmill.keys import file_sha256
 from corpusmill.text.buffers import edit_rows, overlay, unpack
 from corpusmill.text.composing import composed
 from corpusmill.text.jit import stored_table
-from corpusmill.text.naive_bayes import WEIGHT_SCALE, ByteModel, class_scores
+from corpusmill.text.naive_bayes import ByteModel, as_weights, class_scores
 
 UNKNOWN = "und"
 GLANCE, FULL_LOOK = 512, 8192  # bytes read of each text, and of one that the glance left in doubt
@@ -91,7 +91,7 @@ def _model() -> tuple[ByteModel, np.ndarray]:
     release = version("py3langid")
     model = ByteModel(
         moves=table("moves", _moves),
-        weights=table("weights", lambda weights, *_: (weights * np.float16(WEIGHT_SCALE)).astype(np.int16)),  # exact
+        weights=table("weights", lambda weights, *_: as_weights(weights)),
         priors=table("priors", lambda _, priors, *__: priors),
         first_row=int(table("first-row", lambda *parts: np.array(parts[4][:1], np.int64))[0]) * 256,
     )

@@ -23,6 +23,7 @@ CONTROL = 1 << 12  # invisible and meaningless in text
 CLOSER = 1 << 13  # a closing quote or bracket
 BULLET = 1 << 14
 WORD = LETTER | DIGIT | MARK
+ASCII_CODE_SIGNS = "{}=\\_^`"
 
 _CODE_POINTS = 0x110000
 _ASSIGNED = 0x32400  # above this lie only tags, variation selectors and private use
@@ -34,7 +35,7 @@ _SCRIPTS = {
 }  # fmt: skip
 _LISTED = {
     END_MARK: "။។៕།",
-    CODE_SIGN: "{}=\\_^`" + "".join(map(chr, range(0x2200, 0x22C5))),
+    CODE_SIGN: ASCII_CODE_SIGNS + "".join(map(chr, range(0x2200, 0x22C5))),
     CONTROL: "\u00ad\u200b\ufeff",
     CLOSER: "\"'",
     BULLET: "•-",

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import pack, unpack
+from corpusmill.text.buffers import pack, room, unpack
 from corpusmill.text.chars import CONTROL, DIGIT, HANGUL, IDEOGRAPH, MARK, UNSPACED, WORD, at, class_table, decode
 from corpusmill.text.composing import composed
 from corpusmill.text.jit import kernel, stored_table
@@ -21,7 +21,7 @@ _SIZE_SHIFT, _SORT_SHIFT = 32, 40  # a table entry has a character's bytes, then
 def folded(texts: pa.Array) -> pa.Array:
     """Each word in lower case and plain letters, with a blank of its own on either side. A line feed ends a text."""
     data, offsets = unpack(composed(texts))
-    result, bounds = np.empty(_GROWTH * (len(data) + len(offsets)) + 8, np.uint8), np.zeros_like(offsets)
+    result, bounds = room(_GROWTH * (len(data) + len(offsets)) + 8, np.uint8), np.zeros_like(offsets)
     _fold(data, offsets, _table(), result, bounds)
     return pack(result[: bounds[-1]], bounds)
 

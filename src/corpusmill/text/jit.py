@@ -21,7 +21,7 @@ log = logging.getLogger("corpusmill")
 
 
 @cache
-def _cache_root() -> Path:
+def cache_root() -> Path:
     folder = Path(os.environ.get("CORPUSMILL_CACHE") or platformdirs.user_cache_dir("corpusmill"))
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -34,7 +34,7 @@ def _cache_root() -> Path:
 
 def _cache_folder(function: Callable[..., Any]) -> Path:
     """Named after all the code that it reaches, since Numba does not notice a change in a helper from another file."""
-    return _cache_root() / code_key(function.__module__)
+    return cache_root() / code_key(function.__module__)
 
 
 def kernel(function: Function) -> Function:

@@ -4,23 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corpusmill.text.chars import at
+from corpusmill.text.chars import at, peek
 from corpusmill.text.jit import kernel
 from corpusmill.text.prefetch import prefetch
 
 WINDOWS = 8
-_LANES = 16  # windows that are walked side by side, so that their cache misses overlap
+_LANES = 64  # windows that are walked side by side, so that their cache misses overlap
 _AHEAD, _CACHE_LINE = 12, 64  # rows of weights on their way from memory; bytes
 
 
 class ByteModel(NamedTuple):
     moves: np.ndarray  # [row + byte] gives the next row in the high half, and its feature + 1 in the low half
-    weights: np.ndarray  # [feature, class], in units of 1 / WEIGHT_SCALE
+    weights: np.ndarray  # [feature, class], from `as_weights`
     priors: np.ndarray
     first_row: int
 
 
-WEIGHT_SCALE = 512
+_WEIGHT_SCALE = 512
+
+
+def as_weights(log_likelihoods: np.ndarray) -> np.ndarray:
+    """Exact for 16-bit floats. Rows are padded to whole cache lines, which also spares the loop a scalar tail."""
+    weights = (log_likelihoods * np.float16(_WEIGHT_SCALE)).astype(np.int16)
+    return np.pad(weights, ((0, 0), (0, -weights.shape[1] % (_CACHE_LINE // weights.itemsize))))
 
 
 def class_scores(
@@ -35,11 +41,11 @@ def class_scores(
     features = np.empty(bounds[-1], np.uint32)
     _find_features(data, windows, bounds, model.moves, model.first_row, np.empty((2, _LANES), np.int64), features)
 
-    scores, found = np.zeros((len(starts), len(model.priors)), np.float32), np.zeros(len(starts), np.int64)
+    scores, found = np.zeros((len(starts), model.weights.shape[1]), np.float32), np.zeros(len(starts), np.int64)
     occurrences = np.zeros(len(model.weights) + 1, np.uint16)
-    damped = (np.log1p(np.arange(budget + 1)) / WEIGHT_SCALE).astype(np.float32)
+    damped = (np.log1p(np.arange(budget + 1)) / _WEIGHT_SCALE).astype(np.float32)
     _add_weights(features, bounds[np.append(firsts, len(owners))], model.weights, damped, occurrences, scores, found)
-    return scores + model.priors, found
+    return scores[:, : len(model.priors)] + model.priors, found
 
 
 @kernel
@@ -63,6 +69,7 @@ def _find_features(
                 if i < lanes[1, lane]:
                     move = at(moves, lanes[0, lane] + at(data, starts[first + lane] + i))
                     lanes[0, lane], features[np.uint64(bounds[first + lane] + i)] = move >> 32, move & 0xFFFFFFFF
+                    prefetch(moves, 8 * ((move >> 32) + peek(data, starts[first + lane] + i + 1, len(data))))
 
 
 @kernel
@@ -84,7 +91,7 @@ def _add_weights(
             distinct += (occurrences[feature] == 0) & (feature != 0)
             occurrences[feature] += 1
         for k in range(-_AHEAD, distinct):
-            for byte in range(0, row_bytes + _CACHE_LINE - 1 if k + _AHEAD < distinct else 0, _CACHE_LINE):
+            for byte in range(0, row_bytes if k + _AHEAD < distinct else 0, _CACHE_LINE):
                 prefetch(weights, (at(own, k + _AHEAD) - 1) * row_bytes + byte)
             if k >= 0:
                 weight, row = damped[occurrences[own[k]]], weights[own[k] - 1]

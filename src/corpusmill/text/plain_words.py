@@ -3,6 +3,8 @@
 Where one ends is what a processor cannot predict. So a first pass marks their bytes, and kernels read the marks.
 """
 
+from typing import Any
+
 import numpy as np
 
 from corpusmill.text.chars import DIGIT, HANGUL, LETTER, UPPER, at
@@ -19,16 +21,22 @@ def plain_marks(data: np.ndarray, *, hangul: bool) -> np.ndarray:
     return marks.view(np.uint8)
 
 
+@helper
+def syllable_leads(lanes: Any, following: Any) -> int:
+    """The first bytes of all but the last few Hangul syllables. `following` is loaded one byte later."""
+    return (
+        between(lanes, 0xEB, 0xEC)
+        | equal(lanes, 0xEA) & between(following, 0xB0, 0xBF)
+        | equal(lanes, 0xED) & between(following, 0x80, 0x9D)
+    )
+
+
 @kernel
 def _mark(data: np.ndarray, hangul: bool, marks: np.ndarray) -> None:
     carried = 0
     for k in range(len(marks) - 2):
-        lanes, following = load(data, k * WIDTH), load(data, k * WIDTH + 1)
-        leads = -hangul & (
-            between(lanes, 0xEB, 0xEC)
-            | equal(lanes, 0xEA) & between(following, 0xB0, 0xBF)
-            | equal(lanes, 0xED) & between(following, 0x80, 0x9D)
-        )
+        lanes = load(data, k * WIDTH)
+        leads = -hangul & syllable_leads(lanes, load(data, k * WIDTH + 1))
         carried = leads | leads << 1 | leads << 2 | carried >> WIDTH
         marks[k] = ~(carried | between(folded(lanes), 0x61, 0x7A) | between(lanes, 0x30, 0x39))
 

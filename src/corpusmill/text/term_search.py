@@ -14,9 +14,10 @@ from corpusmill.text.buffers import TEXT, unpack
 from corpusmill.text.chars import at, peek
 from corpusmill.text.hashing import EMPTY, extend
 from corpusmill.text.jit import helper, kernel
+from corpusmill.text.lanes import eight_bytes, first_bytes
 
 SHORTEST = 3  # bytes of a pattern
-_OPENING = 6  # bytes; patterns that are shorter open with their first SHORTEST
+_SHORT, _LONG = 4, 7  # bytes of the two kinds of opening
 _GATE_BITS = 18
 _PREFIX = np.dtype([("hash", "u8"), ("number", "i8")])  # 1 + the pattern that ends there; a hash of 0 is a free slot
 
@@ -35,21 +36,13 @@ class Patterns:
 
 
 @helper
-def _window(data: np.ndarray, i: int, end: int) -> int:
-    window = 0
-    for k in range(_OPENING):
-        window |= peek(data, i + k, end) << 8 * k
-    return window
-
-
-@helper
 def _ends_character(data: np.ndarray, i: int, end: int) -> bool:
     return peek(data, i + 1, end) & 0xC0 != 0x80
 
 
 @helper
-def _gate(window: int, size: int) -> Any:
-    return extend(EMPTY, window & (1 << 8 * size) - 1) >> np.uint64(64 - _GATE_BITS)
+def _gate(window: Any, size: int) -> Any:
+    return extend(EMPTY, window & first_bytes(size)) >> np.uint64(64 - _GATE_BITS)
 
 
 @helper
@@ -64,8 +57,9 @@ def _slot(prefixes: np.ndarray, state: Any) -> Any:
 def _index(data: np.ndarray, offsets: np.ndarray, gates: np.ndarray, prefixes: np.ndarray) -> None:
     for pattern in range(len(offsets) - 1):
         start, end, state = offsets[pattern], offsets[pattern + 1], EMPTY
-        is_long = end - start >= _OPENING
-        gates[_gate(_window(data, start, end), _OPENING if is_long else SHORTEST)] |= 1 + is_long
+        window, is_long = eight_bytes(data[:end], start), end - start >= _LONG
+        for following in range(256 if end - start < _SHORT else 1):
+            gates[_gate(window | np.uint64(following << 8 * SHORTEST), _LONG if is_long else _SHORT)] |= 1 + is_long
         for i in range(start, end):
             state = extend(state, at(data, i))
             if _ends_character(data, i, end):
@@ -76,14 +70,14 @@ def _index(data: np.ndarray, offsets: np.ndarray, gates: np.ndarray, prefixes: n
 @kernel
 def _find(data: np.ndarray, gates: np.ndarray, prefixes: np.ndarray, found: np.ndarray) -> int:
     count = taken_to = 0
-    window = _window(data, 0, len(data))
     for i in range(len(data)):
-        opens = gates[_gate(window, SHORTEST)] & 1 | gates[_gate(window, _OPENING)] & 2
+        window = eight_bytes(data, i)
+        opens = gates[_gate(window, _SHORT)] & 1 | gates[_gate(window, _LONG)] & 2
         if opens and i >= taken_to:
             state = EMPTY
             for j in range(i, len(data)):
                 state = extend(state, at(data, j))
-                if j + 1 - i < (SHORTEST if opens & 1 else _OPENING) or not _ends_character(data, j, len(data)):
+                if j + 1 - i < (SHORTEST if opens & 1 else _LONG) or not _ends_character(data, j, len(data)):
                     continue  # a look at the table is likely to miss the processor's cache
                 prefix = prefixes[_slot(prefixes, state)]
                 if prefix["hash"] == 0:
@@ -91,5 +85,4 @@ def _find(data: np.ndarray, gates: np.ndarray, prefixes: np.ndarray, found: np.n
                 if prefix["number"]:
                     found[count, 0], found[count, 1], taken_to = prefix["number"] - 1, i, j + 1
             count += taken_to > i
-        window = window >> 8 | peek(data, i + _OPENING, len(data)) << 8 * (_OPENING - 1)
     return count

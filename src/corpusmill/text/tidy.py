@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import pack, unpack
-from corpusmill.text.chars import CODE_SIGN, CONTROL, SPACE, UNSTABLE, at, class_table, decode, peek
+from corpusmill.text.buffers import pack, room, unpack
+from corpusmill.text.chars import ASCII_CODE_SIGNS, CODE_SIGN, CONTROL, SPACE, UNSTABLE, at, class_table, decode, peek
 from corpusmill.text.jit import helper, kernel
+from corpusmill.text.lanes import WIDTH, below, between, bit_count, equal, load, lowest_bit, store
+from corpusmill.text.plain_words import syllable_leads
 
 MAY_NOT_BE_NFC, MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY = 1, 2, 4
-LINE_FEED, RETURN, TAB, BLANK, AMPERSAND, SEMICOLON, OPEN_PAREN = map(ord, "\n\r\t &;(")
+LINE_FEED, RETURN, TAB, BLANK, AMPERSAND, SEMICOLON = map(ord, "\n\r\t &;")
+_SIGNS = tuple(map(ord, ASCII_CODE_SIGNS + "("))
 LONGEST_INDENT = 256
 _LONGEST_ENTITY = 10
 CP1252_EXTRAS = bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
@@ -29,7 +32,7 @@ def tidy(texts: pa.Array) -> Tidied:
     A run of blanks inside a line becomes one. Tabs stay, and so do indents after the first line.
     """
     data, offsets = unpack(texts)
-    result, bounds = np.empty(len(data), np.uint8), np.zeros_like(offsets)
+    result, bounds = room(len(data) + WIDTH, np.uint8), np.zeros_like(offsets)
     (suspicions, signs), changed = np.zeros((2, len(texts)), np.int64), np.zeros(len(texts), bool)
     _tidy(data, offsets, class_table(), result, bounds, suspicions, changed, signs)
     return Tidied(pack(result[: bounds[-1]], bounds, changed), suspicions, signs)
@@ -57,12 +60,30 @@ def _suspicion(text: np.ndarray, point: int, i: int) -> int:
 
 
 @helper
+def _copy_plain(text: np.ndarray, i: int, result: np.ndarray, size: int) -> tuple[int, int]:
+    """Copies what comes next of Hangul, Han and ASCII but &, with single blanks. Returns its bytes and its signs."""
+    lanes = load(text, i)
+    leads = (syllable_leads(lanes, load(text, i + 1)) | between(lanes, 0xE4, 0xE9)) & below(WIDTH - 2)
+    blanks = equal(lanes, BLANK)
+    plain = between(lanes, BLANK, 0x7E) & ~equal(lanes, AMPERSAND) & ~(blanks & (blanks << 1 | 1))
+    taken, signs = lowest_bit(~(plain | leads | leads << 1 | leads << 2)), 0
+    for sign in _SIGNS:
+        signs |= equal(lanes, sign)
+    store(result, size, lanes)
+    return taken, bit_count(signs & below(taken))
+
+
+@helper
 def _tidy_one(text: np.ndarray, classes: np.ndarray, result: np.ndarray) -> tuple[int, int, int]:
     i = size = suspicions = signs = 0
     solid = 0  # the size up to the last visible character
     line_start = line_ends = 0
     while i < len(text):
-        start = i
+        start, (taken, own_signs) = i, _copy_plain(text, i, result, size)
+        if taken:
+            i, size, line_ends, signs = i + taken, size + taken, 0, signs + own_signs
+            solid = size - (at(text, i - 1) == BLANK)
+            continue
         point, i = decode(text, i)
         flags = at(classes, point)
         if flags & (SPACE | CONTROL) == 0:
@@ -71,13 +92,18 @@ def _tidy_one(text: np.ndarray, classes: np.ndarray, result: np.ndarray) -> tupl
             for k in range(start, i):
                 result[np.uint64(size + k - start)] = at(text, k)
             solid = size = size + i - start
-            line_ends, signs = 0, signs + (flags & CODE_SIGN != 0) + (point == OPEN_PAREN)
+            line_ends, signs = 0, signs + (flags & CODE_SIGN != 0)
         elif _is_line_end(point):
             if point != RETURN or peek(text, i, len(text)) != LINE_FEED:
                 line_ends = min(line_ends + 1, 2) if solid else 0
                 for k in range(line_ends):
                     result[solid + k] = LINE_FEED
                 line_start = size = solid + line_ends
+        elif point == BLANK and 0 < size == line_start and solid:  # an indent, in one step
+            lanes = load(text, start)
+            store(result, size, lanes)
+            i = start + lowest_bit(~equal(lanes, BLANK))
+            size += i - start
         elif flags & SPACE:
             in_indent = solid <= line_start
             doubled = not in_indent and point != TAB and result[np.uint64(size - 1)] == BLANK

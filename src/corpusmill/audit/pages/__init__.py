@@ -12,7 +12,8 @@ from markupsafe import Markup
 
 from corpusmill.audit import wording
 from corpusmill.errors import RecipeError
-from corpusmill.keys import digest
+from corpusmill.keys import code_key, digest
+from corpusmill.text.jit import cache_root
 
 LANGUAGES = ("en", "ko")
 _FOLDER = Path(__file__).parent
@@ -38,6 +39,7 @@ def check_language(language: str | None) -> None:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_root()), f"{code_key(__name__)}-%s.page"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -23,7 +23,7 @@ FOLDERS = {
 }
 SMALLEST_PART, LARGEST_PART, FEWEST_PARTS = 16 << 20, 512 << 20, 16  # bytes of text; parts of a large corpus
 _BYTES_PER_RECORD = 200  # what a record weighs besides its text
-_CHECKED_IN_DRIVER = 1 << 30  # bytes
+_CHECKED_IN_DRIVER = 8 << 30  # bytes
 
 Members = list[tuple[ShardRef, str | None]]  # each with the key of its twins' names
 
@@ -35,6 +35,11 @@ class Written:
     rows: int
     size: int
     sha256: str
+    checksum: str  # the store's own
+
+    @classmethod
+    def stored(cls, store: DiskStore, table: str, key: str, rows: int) -> "Written":
+        return cls(table, key, rows, *store.describe(key), store.checksum(key) or "")
 
 
 def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Census, format: str) -> dict[str, Written]:
@@ -69,7 +74,7 @@ def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Cens
 
 
 def are_intact(store: DiskStore, files: list[Written] | None) -> bool:
-    return files is not None and all(store.describe(file.key) == (file.size, file.sha256) for file in files)
+    return files is not None and all(store.checksum(file.key) == file.checksum for file in files)
 
 
 def _groups(shards: list[ShardRef], census: Census) -> Iterator[list[ShardRef]]:
@@ -104,6 +109,6 @@ def _write_part(
                 if len(table):
                     writers[name].write(table)
                     rows[name] += len(table)
-    written = [Written(name, key, rows[name], *store.describe(key) or (0, "")) for name, key in keys.items()]
+    written = [Written.stored(store, name, key, rows[name]) for name, key in keys.items()]
     write_value(store, f"{owner}/value", written)
     yield number, written

@@ -21,7 +21,8 @@ from corpusmill.engine.shards.erasing import ERASED, erased_outputs, erased_reco
 from corpusmill.engine.shards.layers import Layer, repeat, values_at
 from corpusmill.engine.shards.limits import Breach
 from corpusmill.engine.shards.refs import Decisions, ShardRef
-from corpusmill.engine.shards.stored import TEXT_BYTES, Stored, as_entry, one_array
+from corpusmill.engine.shards.stored import TEXT_BYTES, Promised, Stored, as_entry, one_array
+from corpusmill.engine.shards.trace import Trace, read_trace, write_trace
 from corpusmill.engine.storage.store import CacheDamaged, Entry, Store, require
 from corpusmill.engine.workers import gpus
 from corpusmill.formats.documents import READ_COLUMNS
@@ -66,6 +67,9 @@ class ShardState:
         self.removals: list[Removal] = []
         self.decided: dict[str, Stored] = {}  # the edits of each verdict
         self.text_edits: list[TextEdit] = []
+        self._trace_key = f"{ref.key}/{chain.first_pass_key}"
+        self._known = read_trace(store, self._trace_key) if documents is None and chain.steps else []
+        self._found: Trace = []
         self._scanned: tuple[str, np.ndarray, Scan] | None = None
 
         key = f"{ref.key}/{'read' if chain.stores_raw_text else 'read-but-text'}"
@@ -135,18 +139,31 @@ class ShardState:
         for step in self.chain.steps[len(self.passages) : length]:
             versions = [self._versions.get(name) for name in step.columns.reads]
             key = f"{self.ref.key}/{digest(step.measuring_key, versions)}"
-            compute = pay if step.stage.is_paid else gpus.placed(step.stage)
-            outputs = self._outputs(step, key, compute) if len(self.rows) else None
-            if outputs:
-                self._remove_erased(outputs)
+            rows, number = self.rows, len(self.passages)
+            if number < len(self._known):
+                outputs, found = Stored(Promised(self.store, key, rows)) if len(rows) else None, self._known[number]
+            else:
+                compute = pay if step.stage.is_paid else gpus.placed(step.stage)
+                outputs = self._outputs(step, key, compute) if len(rows) else None
+                if outputs:
+                    self._remove_erased(outputs)
+                found = self._breaches(step, outputs) if outputs else []
+                self._trace(found, len(self.rows) == len(rows))
             self.passages.append(Passage(step, self.rows, outputs, key))
             if outputs:
-                self._apply(step, key, outputs)
+                self._apply(step, key, outputs, found)
                 if step.columns.creates:
                     self._create(step, key, outputs)
             if step.label in self.ref.decisions:
                 self._apply_decisions(step, self.ref.decisions[step.label])
         return self
+
+    def _trace(self, found: list[Breach], is_all: bool) -> None:
+        """A shard that lost documents in any other way, to a crash or a request, gets no trace."""
+        if is_all and len(self._found) == len(self.passages):
+            self._found.append(found)
+            if len(self._found) == self.chain.first_pass:
+                write_trace(self.store, self._trace_key, self._found)
 
     def _outputs(self, step: Step, key: str, compute: Compute | None) -> Stored | None:
         entry = self.store.open(key)
@@ -181,8 +198,16 @@ class ShardState:
         self.seconds[step.label] += time.process_time() - started  # type: ignore[assignment]
         return outputs
 
-    def _apply(self, step: Step, key: str, outputs: Stored) -> None:
-        columns, rows, before = step.columns, self.rows, dict(self.layers)
+    def _breaches(self, step: Step, outputs: Stored) -> list[Breach]:
+        """Of the step's limits, and last the texts that it emptied, whether there are any or not."""
+        rows = self.rows
+        found = step.judge.breaches(lambda name: outputs.at(name, rows), len(rows))
+        found = [breach._replace(places=rows[breach.places]) for breach in found]
+        emptied = rows[to_mask(outputs.at(_EMPTIED, rows))] if "text" in step.columns.edits else rows[:0]
+        return [*found, Breach(emptied, "empty")]
+
+    def _apply(self, step: Step, key: str, outputs: Stored, found: list[Breach]) -> None:
+        columns, before = step.columns, dict(self.layers)
         for name in columns.edits:
             if name == "text" and step.stage.replaces_text:
                 self.layers[name] = before[name] = ()
@@ -199,14 +224,13 @@ class ShardState:
             if name not in self.layers:
                 self._lay(name, partial(repeat, pa.scalar(start, pa.int64())), "")
         before["language"] = self.layers["language"]
-        found = step.judge.breaches(lambda name: outputs.at(name, rows), len(rows))
-        found = [breach._replace(places=rows[breach.places]) for breach in found]
+        *found, emptied = found
         if step.tag:
             self._tag(step, key, found)
         for breach in () if step.tag else found:
             self._remove(Removal(step.label, breach, before))
-        if "text" in columns.edits and (emptied := outputs.at(_EMPTIED, self.rows)).true_count:
-            self._remove(Removal(step.label, Breach(self.rows[to_mask(emptied)], "empty"), before))
+        if len(emptied.places) and len(rows := np.intersect1d(emptied.places, self.rows)):
+            self._remove(Removal(step.label, emptied._replace(places=rows), before))
 
     def _note_text_edit(self, label: str, key: str, entry: Stored) -> None:
         self.text_edits.append(TextEdit(label, key, entry, self.rows))

@@ -1,12 +1,13 @@
 """Columns for some of a shard's rows, as one entry of the cache."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.engine.storage.store import Entry
+from corpusmill.engine.storage.store import CacheDamaged, Entry, Store, require
 from corpusmill.text.buffers import TEXT, numbers
 
 TEXT_BYTES = "text.bytes"  # an entry with texts also has their sizes, which most readers want alone
@@ -28,19 +29,46 @@ def one_array(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def places_among(ordered: np.ndarray, rows: np.ndarray) -> pa.Array:
+def _places_among(ordered: np.ndarray, rows: np.ndarray) -> pa.Array:
     """Null for a row that is not among them."""
     places = np.searchsorted(ordered, rows)
     return numbers(places, np.append(ordered, -1)[places] == rows)
+
+
+class Promised:
+    """An entry that should have these rows. It is opened on first use."""
+
+    def __init__(self, store: Store, key: str, rows: np.ndarray) -> None:
+        self._store, self._key, self._rows = store, key, rows
+
+    @cached_property
+    def _entry(self) -> Entry:
+        return require(self._store, self._key)
+
+    def __getitem__(self, part: str) -> pa.Table:
+        table = self._entry[part]
+        if part == _NARROW:  # one that was lost may have been made again for fewer rows
+            has = one_array(table["row"]).to_numpy()
+            if not (np.array_equal(has, self._rows) or np.isin(self._rows, has, kind="table").all()):
+                raise CacheDamaged(self._key)
+        return table
 
 
 class Stored:
     """The entry's column "row" is sorted, and says which rows it has."""
 
     def __init__(self, entry: Entry) -> None:
-        self._entry, self._narrow, self._columns = entry, entry[_NARROW], dict[str, pa.Array]()
-        self.rows = self.column("row").to_numpy()
-        self._asked, self._places = self.rows, None
+        self._entry, self._columns = entry, dict[str, pa.Array]()
+        self._asked: np.ndarray | None = None
+        self._places: pa.Array | None = None
+
+    @cached_property
+    def _narrow(self) -> pa.Table:
+        return self._entry[_NARROW]
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return self.column("row").to_numpy()
 
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:
@@ -51,9 +79,8 @@ class Stored:
     def at(self, name: str, rows: np.ndarray) -> pa.Array:
         """Null for a row that it does not have."""
         if rows is not self._asked:
-            self._asked, self._places = rows, None
-            if not np.array_equal(rows, self.rows):
-                self._places = places_among(self.rows, rows)
+            self._places = None if np.array_equal(rows, self.rows) else _places_among(self.rows, rows)
+            self._asked = rows
         return self.column(name) if self._places is None else self.column(name).take(self._places)
 
     def spread(self, names: Sequence[str], known: np.ndarray, rows: np.ndarray) -> list[pa.Array]:
@@ -61,7 +88,7 @@ class Stored:
         columns = list(map(self.column, names))
         if np.array_equal(rows, known) and np.array_equal(rows, self.rows):
             return columns
-        places = places_among(self.rows, np.where(np.isin(rows, known, kind="table"), rows, -2))
+        places = _places_among(self.rows, np.where(np.isin(rows, known, kind="table"), rows, -2))
         return pa.record_batch(columns, list(names)).take(places).columns
 
     def merged(self, more: Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Array]:

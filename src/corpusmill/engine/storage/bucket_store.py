@@ -84,19 +84,25 @@ class BucketStore(DiskStore):
     @contextmanager
     def reading(self, key: str) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="corpusmill-") as folder:
-            file, described = Path(folder, "file"), self.describe(key)
-            if described:
-                self._objects.ask("get_file", self.path(key), str(file), max_concurrency=1)
-            if not described or described[1] != file_sha256(file):
+            file, sha256 = Path(folder, "file"), self.describe(key)[1]
+            self._objects.ask("get_file", self.path(key), str(file), max_concurrency=1)
+            if sha256 != file_sha256(file):
                 raise CacheDamaged(key)
             yield file
 
-    def describe(self, key: str) -> tuple[int, str] | None:
+    def describe(self, key: str) -> tuple[int, str]:
+        if "sha256" not in (noted := self._noted(key)):
+            raise CacheDamaged(key)
+        return int(noted["size"]), noted["sha256"]
+
+    def checksum(self, key: str) -> str | None:
+        return self._noted(key).get("sha256")
+
+    def _noted(self, key: str) -> dict[str, str]:
         try:
-            noted = self._objects.ask("metadata", self.path(key), refresh=True)
+            return self._objects.ask("metadata", self.path(key), refresh=True)
         except FileNotFoundError:
-            return None
-        return (int(noted["size"]), noted["sha256"]) if "sha256" in noted else None
+            return {}
 
     def _entry(self, key: str) -> FileEntry:
         return FileEntry(f"{self._objects.url}/{self.path(key)}", partial(self._objects.slice, self.path(key)), _WINDOW)

@@ -1,5 +1,6 @@
 """The cache. An entry is one file of named Arrow tables, each with a checksum, written whole or not at all."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -73,7 +74,7 @@ class MemoryStore:
 
 
 class DiskStore:
-    """Finished files, whose keys have an extension, are kept beside the entries, and checked by their SHA-256."""
+    """Finished files, whose keys have an extension, are kept beside the entries."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -99,10 +100,17 @@ class DiskStore:
             raise CacheDamaged(key)
         yield path
 
-    def describe(self, key: str) -> tuple[int, str] | None:
-        """The size and SHA-256 of a file that `writing` made. None if it is gone."""
-        path = self.folder / key
-        return (path.stat().st_size, file_sha256(path)) if path.is_file() else None
+    def describe(self, key: str) -> tuple[int, str]:
+        """The size and SHA-256 of a file that `writing` made."""
+        with self.reading(key) as path:
+            return path.stat().st_size, file_sha256(path)
+
+    def checksum(self, key: str) -> str | None:
+        """Tells that such a file has changed, ten times as fast as its SHA-256. None if it is gone."""
+        if not (path := self.folder / key).is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
     def write(self, key: str, parts: Mapping[str, pa.Table]) -> None:
         index = {}

@@ -18,7 +18,14 @@ from corpusmill.engine.workers.scheduler import TRIES, Attempt, Scheduler, Worke
 from corpusmill.errors import CorpusmillError
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-_START = "import sys; sys.path[:] = sys.argv[1:]; from corpusmill.engine.workers.worker import serve; serve()"
+_START = """
+import sys
+sys.path[:] = sys.argv[1:]
+from corpusmill.own_process import collect_rarely
+collect_rarely()
+from corpusmill.engine.workers.worker import serve
+serve()
+"""
 
 
 class Pool(Scheduler):

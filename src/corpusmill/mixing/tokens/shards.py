@@ -121,7 +121,7 @@ def _write(
     keys = [f"{prefix}-{number}{suffix}" for suffix in FORMATS[layout.format].suffixes]
     with ExitStack() as stack:
         FORMATS[layout.format].write([stack.enter_context(store.writing(key)) for key in keys], batches(), layout)
-    yield number, [Written("tokens", key, count * (key == keys[0]), *store.describe(key) or (0, "")) for key in keys]
+    yield number, [Written.stored(store, "tokens", key, count * (key == keys[0])) for key in keys]
 
 
 def _in_order(copies: pa.Table, start: int, stop: int, dtype: np.dtype) -> Iterator[Batch]:

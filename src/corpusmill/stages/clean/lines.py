@@ -8,9 +8,10 @@ from pydantic import Field
 
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import edit_rows, matches, overlay
+from corpusmill.text.buffers import edit_rows, matches, overlay, to_mask
 from corpusmill.text.chars import DIGIT, LETTER, UNSPACED
 from corpusmill.text.edit_lines import keep_lines
+from corpusmill.text.literals import holding_any
 from corpusmill.text.prose import line_shapes
 from corpusmill.text.scan import Scan
 
@@ -40,6 +41,9 @@ _DATELINE = (
 )
 _READ_MORE = r"(?i: read more ?(?:\.\.\.|…))$"
 _SIGN_OF_A_CUT = r"(?:기자|특파원|통신원)(?: ?=|\])|(?i:read more ?[.…])"
+# Each match of these patterns holds one of the marks, or is a whole line of a few words.
+_MARKS = ("cookies", "쿠키", "무단", "©", "ⓒ", "(c)", "rights reserved", "기자", "특파원", "통신원", "read more")
+_LONGEST_PROMPT = 10  # words
 LONGEST_NOTICE = 400  # characters; a longer line only mentions cookies or copyright
 HEADED_PROSE = 60  # bytes in the line after a short one that make the short one a heading
 
@@ -66,6 +70,8 @@ class CleanLines(Filter):
         chosen |= {_BYLINE: self.bylines, _COPYRIGHT: self.copyright}
         patterns = "|".join(pattern for pattern, wanted in chosen.items() if wanted)
         notice = (lines["tokens"] > 0) & (lines["chars"] <= LONGEST_NOTICE) & bool(patterns)
+        has_mark = holding_any(scan.data, lines["begin"], _MARKS)
+        notice &= has_mark | (lines["words"] <= _LONGEST_PROMPT)
         notice[notice] = matches(scan.line_texts(notice), patterns)
         gone = notice | (_stray_shapes(scan) & self.shapes)
 
@@ -73,7 +79,8 @@ class CleanLines(Filter):
         words, lost = scan.sum_lines(lines["tokens"]), scan.sum_lines(lines["tokens"] * gone) * is_prose
         edits = keep_lines(scan, ~gone, (lost > 0) & (lost < words), keep_layout=True)
         if cuts := "|".join([_DATELINE] * self.bylines + [_READ_MORE] * self.prompts):
-            marked = is_prose & matches(batch["text"], _SIGN_OF_A_CUT)
+            marked = is_prose & ((scan.sum_lines(has_mark) > 0) | to_mask(scan.tails.is_valid()))
+            marked[marked] = matches(batch["text"].filter(marked), _SIGN_OF_A_CUT)
             if marked.any():
                 cut = partial(re.compile(cuts, re.MULTILINE).sub, "")
                 edits = overlay(edit_rows(overlay(edits, batch["text"]), marked, cut), edits)

@@ -26,7 +26,7 @@ from corpusmill.stages.values import Values, as_date, as_either, as_number, colu
 from corpusmill.text.amounts import Amount
 from corpusmill.text.buffers import TEXT, matches
 
-_STATES = pa.array(["read", "absent", "unreadable"], TEXT)
+_STATES = ("read", "absent", "unreadable")
 
 
 class Select(Filter):
@@ -146,7 +146,7 @@ class Select(Filter):
         missing = np.isnan(list(outputs.values())).any(axis=0)
         return {name: pa.array(measure, mask=np.isnan(measure)) for name, measure in outputs.items()} | {
             "missing": missing,
-            "state": _STATES.take(np.where(field.absent, 1, 2 * missing)),
+            "state": pa.array(_STATES, TEXT).take(np.where(field.absent, 1, 2 * missing)),
         }
 
     def limits(self) -> list[Limit]:
@@ -196,7 +196,7 @@ class Select(Filter):
                 kind = "date, year first," if self._reader is as_date else "number"
                 fault = f"a {kind} in {self.by}. Bounds on dates are written as in 2020-01-31"
             raise RecipeError(f"{self.label}: no document has {fault}. To let all through, set missing: keep.")
-        return {state: findings[state] for state in _STATES.to_pylist()}
+        return {state: findings[state] for state in _STATES}
 
     def notes(self, report: dict[str, Any]) -> list[str]:
         count = report["absent"] + report["unreadable"]

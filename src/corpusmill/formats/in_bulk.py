@@ -1,0 +1,110 @@
+"""Adds many records a column at a time, which for short texts is three times as fast as one by one.
+
+If any of them is out of the ordinary, they all go one by one, so that each fault has its own reason.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+from corpusmill.formats.documents import NOT_UTF8, Documents
+from corpusmill.formats.fields import each_as_json
+from corpusmill.text.buffers import TEXT
+
+RECORDS_AT_ONCE = 4096
+_FEWEST = 32  # records that are worth the fixed cost
+_OUT_OF_THE_ORDINARY = (KeyError, TypeError, ValueError, OverflowError, RecursionError, pa.ArrowException)
+
+
+def added_in_bulk(places: Sequence[int], records: Sequence[Any], documents: Documents) -> bool:
+    """Leaves the records as they are."""
+    options = documents.options
+    if len(records) < _FEWEST or not options.is_flat:
+        return False
+    try:
+        rests = list(map(dict.copy, records))
+        texts = _strings([rest.pop(options.text_fields[0]) for rest in rests])
+        ids, urls = (
+            _labels([rest.pop(field, None) for rest in rests]) for field in (options.id_field, options.url_field)
+        )
+        return documents.add_columns(places, texts, ids, urls, each_as_json(rests))
+    except _OUT_OF_THE_ORDINARY:
+        return False
+
+
+def add_records(places: Sequence[int], records: Sequence[Any], documents: Documents) -> None:
+    """May take fields out of the records."""
+    if not added_in_bulk(places, records, documents):
+        for place, record in zip(places, records, strict=True):
+            documents.add_record(place, record)
+
+
+def add_strings(places: Sequence[int], texts: Sequence[str], documents: Documents) -> None:
+    with suppress(*_OUT_OF_THE_ORDINARY):
+        none = pa.nulls(len(texts), TEXT)
+        if len(texts) >= _FEWEST and documents.add_columns(
+            places, _strings(texts), none, none, _no_metadata(len(texts))
+        ):
+            return
+    for place, text in zip(places, texts, strict=True):
+        documents.add(place, text)
+
+
+def add_table(first: int, table: pa.Table, documents: Documents) -> None:
+    for index, field in enumerate(table.schema):
+        if pa.types.is_timestamp(field.type):  # Python has no nanoseconds
+            table = table.set_column(index, field.name, table[index].cast(pa.string()))
+    with suppress(*_OUT_OF_THE_ORDINARY):
+        if len(table) >= _FEWEST and documents.options.is_flat and _added_columns(first, table, documents):
+            return
+    _add_rows(first, table, documents)
+
+
+def _added_columns(first: int, table: pa.Table, documents: Documents) -> bool:
+    options, none = documents.options, pa.nulls(len(table), TEXT)
+    names = (options.text_fields[0], options.id_field, options.url_field)
+    if len(set(names)) < len(names) or pa.types.is_integer(table[names[0]].type):
+        return False
+    texts, ids, urls = (_column(table[name]) if name in table.column_names else none for name in names)
+    rest = table.drop_columns([name for name in names if name in table.column_names])
+    metadata = each_as_json(rest.to_pylist()) if rest.num_columns else _no_metadata(len(table))
+    return documents.add_columns(range(first, first + len(table)), texts, ids, urls, metadata)
+
+
+def _add_rows(first: int, table: pa.Table, documents: Documents) -> None:
+    try:
+        records = table.to_pylist()
+    except (ValueError, OverflowError) as error:
+        if (half := len(table) // 2) > 0:
+            _add_rows(first, table[:half], documents)
+            _add_rows(first + half, table[half:], documents)
+        elif isinstance(error, UnicodeError):
+            documents.reject(first, "bad_encoding", NOT_UTF8)
+        else:
+            documents.reject(first, "bad_record", error)
+        return
+    add_records(range(first, first + len(records)), records, documents)
+
+
+def _strings(values: Sequence[Any]) -> pa.Array:
+    if not set(map(type, values)) <= {str, type(None)}:  # Arrow would take bytes too
+        raise TypeError
+    return pa.array(values, TEXT)
+
+
+def _labels(values: Sequence[Any]) -> pa.Array:
+    return _strings(list(map(str, values)) if set(map(type, values)) == {int} else values)
+
+
+def _column(column: pa.ChunkedArray) -> pa.Array:
+    if not (column.type in (TEXT, pa.string(), pa.string_view()) or pa.types.is_integer(column.type)):
+        raise TypeError
+    strings = column.cast(TEXT).combine_chunks()
+    strings.validate(full=True)
+    return strings
+
+
+def _no_metadata(length: int) -> pa.Array:
+    return pa.repeat(pa.scalar("{}", TEXT), length)
