@@ -1,10 +1,11 @@
-"""Every stage without a neural model, on many kinds of text: processor time through `curate`, less its floor."""
+"""Every stage without a neural model, on many kinds of text, from Python and from the command line."""
 
 import argparse
-import math
+import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,12 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 from public_data import DATA, python_sources, texts
+from scaling import command
 
 import corpusmill as cm
 from corpusmill.stages import BUILT_IN
+
+Timer = Callable[[list[Any]], dict[str, float]]  # from stages to the seconds on each input
 
 MEGABYTES = 4
 FEWEST_SHARE, FEWEST_DOCUMENTS, SHORT = 1 / 3, 200_000, 200  # the targets; the second is for texts under SHORT bytes
@@ -66,37 +70,57 @@ def needed_options(folder: Path) -> dict[str, dict[str, Any]]:
     }
 
 
-def table(titles: list[str]) -> None:
-    inputs = {}
-    for name, read in INPUTS.items():
-        chosen = first_megabytes(read())
-        urls = [f"https://site{k % 997}.example.org/{k}.py" for k in range(len(chosen))]
-        inputs[name] = pa.table({"text": chosen, "url": urls, "stars": [k % 89 for k in range(len(chosen))]})
-    sizes = {name: documents["text"].nbytes / 1e6 for name, documents in inputs.items()}
+def documents_of(chosen: list[str]) -> pa.Table:
+    urls = [f"https://site{k % 997}.example.org/{k}.py" for k in range(len(chosen))]
+    return pa.table({"text": chosen, "url": urls, "stars": [k % 89 for k in range(len(chosen))]})
 
-    def seconds(name: str, *stages: Any) -> float:
-        """Quick calls are repeated more, since the floor's noise is large beside them."""
-        work = partial(cm.curate, inputs[name], stages)
-        first = least_seconds(work, 2)
-        return min(first, least_seconds(work, math.ceil(0.2 / first)))
 
-    floors = {name: seconds(name) for name in inputs}
-    print(f"{'MB/s':18}", *(f"{name:>8}" for name in inputs))
-    print(f"{'floor, no stage':18}", *(f"{sizes[name] / floors[name]:7.0f} " for name in inputs))
+@contextmanager
+def in_memory(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
+    """Processor time of the whole call of `curate`."""
+    yield lambda stages: {name: least_seconds(partial(cm.curate, own, stages), 4) for name, own in inputs.items()}
+
+
+@contextmanager
+def by_command(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
+    """Wall time of `corpusmill run` on JSONL with one worker, as it reports it, so less Python's start-up.
+
+    That includes loading the stage's kernels and models, and writing the cache, the corpus and the report.
+    """
     with tempfile.TemporaryDirectory() as folder:
+        for name, documents in inputs.items():
+            Path(folder, f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(documents.to_pylist()))
+
+        def seconds(name: str, stages: list[Any]) -> float:
+            recipe = {"sources": {"all": f"{name}.jsonl"}, "stages": stages, "output": "out"}
+            (path := Path(folder, "recipe.yaml")).write_bytes(msgspec.json.encode(recipe, enc_hook=str))
+            shutil.rmtree(Path(folder, "out"), ignore_errors=True)
+            return command("run", path, "--workers", 1).seconds
+
+        yield lambda stages: {name: seconds(name, stages) for name in inputs}
+
+
+def table(titles: list[str], interface: Callable[[dict[str, pa.Table]], Any], inputs: dict[str, pa.Table]) -> None:
+    sizes = {name: documents["text"].nbytes / 1e6 for name, documents in inputs.items()}
+    print(f"{'MB/s':18}", *(f"{name:>8}" for name in inputs))
+    print(f"{'MB':18}", *(f"{size:7.1f} " for size in sizes.values()))
+    with tempfile.TemporaryDirectory() as folder, interface(inputs) as timed:
         options = needed_options(Path(folder))
-        for title in titles:
-            stage = BUILT_IN[title](**options.get(title, {}))
-            costs = {name: max(seconds(name, stage) - floors[name], 1e-4) for name in inputs}
-            rates, cells = {name: sizes[name] / costs[name] for name in inputs}, []
+        for title in (None, *titles):
+            seconds, cells = timed([{title: options.get(title, {})}] if title else []), []
+            rates = {name: sizes[name] / seconds[name] for name in inputs}
             for name, documents in inputs.items():
                 is_short = sizes[name] * 1e6 < SHORT * len(documents)
                 holds = rates[name] >= FEWEST_SHARE * rates["news"] or (
-                    is_short and len(documents) / costs[name] >= FEWEST_DOCUMENTS
+                    is_short and len(documents) / seconds[name] >= FEWEST_DOCUMENTS
                 )
                 cells.append(f"{rates[name]:7.0f}{' ' if holds else '*'}")
-            print(f"{title:18}", *cells, flush=True)
+            print(f"{title or 'floor, no stage':18}", *cells, flush=True)
     print("* is under a third of the rate on news, and for short texts also under 200,000 documents a second.")
+
+
+def from_python(titles: list[str]) -> None:
+    table(titles, in_memory, {name: documents_of(first_megabytes(read())) for name, read in INPUTS.items()})
 
 
 ALL = [title for title in BUILT_IN if title not in NEURAL]
@@ -104,4 +128,4 @@ ALL = [title for title in BUILT_IN if title not in NEURAL]
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", default=ALL)
-    table(parser.parse_args().stages)
+    from_python(parser.parse_args().stages)

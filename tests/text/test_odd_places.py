@@ -1,11 +1,12 @@
 import re
 
-import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import arrow
 
 from corpusmill.text.buffers import each_bytes, unpack
+from corpusmill.text.digit_runs import digit_runs
+from corpusmill.text.masking import numbers as number_rules
 from corpusmill.text.masking import patterns
 from corpusmill.text.odd_places import REACH, odd_places
 
@@ -35,5 +36,53 @@ def test_no_match_of_a_masking_rule_is_passed_over(data, rule, before, after):
         )
     )
     text = before + match + " " + after
-    if any(patterns.find_patterns(text.encode())):
-        assert np.array_equal(patterns.signed_rows(*unpack(arrow(["nothing", text]))), [1])
+    found = list(patterns.find_patterns(text.encode(), range(len(patterns._rules))))
+    signed = patterns.signed_rows(*unpack(arrow(["nothing", text])))
+    assert list(patterns.find_patterns(text.encode(), signed.get(1, ()))) == found
+
+
+NEAR = [
+    "",
+    "",
+    "x",
+    "/",
+    "tel ",
+    "TEL",
+    "call",
+    "acct",
+    "cc",
+    "account no",
+    "ip ",
+    "Card no. ",
+    "국민은행 ",
+    "입금: ",
+    "서울 ",
+    "여권 ",
+    "+",
+    "(",
+    " 예금주",
+    " 신한은행",
+    " (fax)",
+    "******",
+]
+numbers = st.lists(
+    st.tuples(st.text("0123456789", min_size=1, max_size=8), st.sampled_from([*"--. ", ") ", "–"])),
+    min_size=2,
+    max_size=5,
+)
+
+
+@settings(max_examples=500)
+@given(st.data(), numbers, st.sampled_from(NEAR), st.sampled_from(NEAR), prose)
+def test_no_grouped_number_that_a_rule_takes_is_passed_over(data, groups, before, after, words):
+    formed = st.sampled_from(number_rules._rules).flatmap(
+        lambda rule: st.from_regex(re.compile(rule[2].pattern.decode(), re.ASCII), fullmatch=True)
+    )
+    number = data.draw(formed | st.just("".join(map("".join, groups))[:-1]))
+    text = f"{words}{before}{number}{after}"
+    buffers = unpack(arrow([text]))
+    suspects = number_rules.suspect_runs(*buffers).tolist()
+    for run in digit_runs(*buffers).tolist():
+        _, start, end, digits = run
+        if digits >= 9 and end - start > digits and any(number_rules.find_numbers(text.encode(), *run[1:])):
+            assert run in suspects

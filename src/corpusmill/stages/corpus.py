@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.stages.base import Stage
+from corpusmill.text.grouping import first_places
 
 ROW_BITS = 32  # a document's number is its shard's, followed by its row in so many bits
 
@@ -146,16 +147,12 @@ def run_firsts(starts: np.ndarray) -> np.ndarray:
 
 def sharing_a_key(keys: np.ndarray) -> np.ndarray:
     """The places whose key occurs more than once. They are usually few, so slower sorts come after this."""
-    order = np.argsort(keys)
-    repeat = ~run_starts(keys[order])
-    return order[repeat | np.roll(repeat, -1)]
+    firsts = first_places(keys.astype(np.uint64))
+    return np.flatnonzero(np.bincount(firsts)[firsts] > 1)
 
 
 def look_up(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which of `wanted` are among `keys`, and for those, where."""
-    order, asked = np.argsort(keys), np.argsort(wanted)  # searching in order stays in the processor's cache
-    ordered, places = keys[order], np.empty(len(wanted), np.int64)
-    places[asked] = np.searchsorted(ordered, wanted[asked])
+    places = first_places(np.concatenate([keys, wanted], dtype=np.uint64, casting="unsafe"))[len(keys) :]
     found = places < len(keys)
-    found[found] = ordered[places[found]] == wanted[found]
-    return found, order[places[found]]
+    return found, places[found]

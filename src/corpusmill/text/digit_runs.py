@@ -1,10 +1,12 @@
 """Finds the few places where a text may hold a long number, so that slower rules need look only there."""
 
 import numpy as np
+import pyarrow as pa
 
+from corpusmill.text.buffers import pack, room
 from corpusmill.text.chars import at, decode, peek
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.lanes import WIDTH, between, load, lowest_bit
+from corpusmill.text.lanes import WIDTH, between, copy, load, lowest_bit
 
 FEWEST_DIGITS = 7
 LONGEST_GAP = 3  # as in "010 - 1234" and "(02) 123"
@@ -14,8 +16,24 @@ _YEARS, _DATE = 0x44, 0x422  # group lengths, a hex digit each
 
 def digit_runs(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Rows of (text, start, end, digits) for groups of digits joined by separators. Places count within the text."""
-    runs = np.empty((len(data) // FEWEST_DIGITS + 1, 4), np.int32)
+    runs = room((len(data) // FEWEST_DIGITS + 1, 4), np.int32)
     return runs[: _digit_runs(data, offsets, runs)]
+
+
+def around(data: np.ndarray, offsets: np.ndarray, runs: np.ndarray, before: int, after: int) -> pa.Array:
+    """Each run with so many bytes of its text on either side. It may start or end in the middle of a character."""
+    firsts, ends = offsets[runs[:, 0]], offsets[runs[:, 0] + 1]
+    starts, stops = firsts + np.maximum(runs[:, 1] - before, 0), np.minimum(firsts + runs[:, 2] + after, ends)
+    bounds = np.append(0, np.cumsum(stops - starts))
+    _gather(data, starts, stops, joined := room(bounds[-1], np.uint8))
+    return pack(joined, bounds)
+
+
+@kernel
+def _gather(data: np.ndarray, starts: np.ndarray, stops: np.ndarray, joined: np.ndarray) -> None:
+    size = 0
+    for k in range(len(starts)):
+        size = copy(joined, size, data[starts[k] : stops[k]])
 
 
 @helper

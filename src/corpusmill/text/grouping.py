@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from corpusmill.text.buffers import room
 from corpusmill.text.hashing import EMPTY, finish
 from corpusmill.text.jit import helper, kernel
 
@@ -12,7 +13,9 @@ _HALF = np.uint64(32)
 def first_places(keys: np.ndarray) -> np.ndarray:
     """For each 64-bit key, where it first occurs."""
     waiting, names = np.empty((2, len(keys)), np.uint32)
-    _first_places(keys, np.empty(SLOTS_PER_KEY * len(keys), np.uint32), waiting, names)
+    _first_places(
+        np.require(keys, requirements="CW").view(np.uint64), room(SLOTS_PER_KEY * len(keys), np.uint32), waiting, names
+    )
     return names.astype(np.intp)
 
 

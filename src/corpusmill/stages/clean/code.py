@@ -73,7 +73,10 @@ def language_of(fields: dict[str, Any], head: str) -> str | None:
 
 
 def _first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
-    return next((fields[name] for name in names if isinstance(fields.get(name), str | list) and fields[name]), None)
+    for name in names:
+        if (value := fields.get(name)) and isinstance(value, str | list):
+            return value
+    return None
 
 
 @cache

@@ -22,7 +22,7 @@ _PRESENTS = (
 # After a word of agreement; or, without one, on a line of its own that names the work.
 _PREAMBLE = re.compile(
     rf"(?:{_AGREES} ?(?:{_PRESENTS}|(?=\n))"
-    rf"|(?=[^\n]{{0,120}}(?:{_WORK}|이야기|동화|글|요청))(?:{_PRESENTS})(?=[ \t]*\n))\s*(?:-{{3,}}\s*)?"
+    rf"|(?=[^\n]*+\n)(?=[^\n]{{0,120}}(?:{_WORK}|이야기|동화|글|요청))(?:{_PRESENTS})(?=[ \t]*\n))\s*(?:-{{3,}}\s*)?"
 )
 _OFFER = re.compile(
     r"I hope (?:you (?:enjoy|like|found)|this (?:helps|story|was))|Let me know if|Would you like (?:me to|another)"

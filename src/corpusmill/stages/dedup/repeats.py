@@ -24,6 +24,7 @@ from corpusmill.stages.corpus import (
     to_documents,
 )
 from corpusmill.text.buffers import TEXT, each_bytes
+from corpusmill.text.grouping import first_places
 
 Cut = Callable[[bytes, list[list[int]]], bytes]
 _LISTS = ("keys", "starts", "ends")
@@ -48,7 +49,8 @@ class Passages(NamedTuple):
 
 
 def count_mail(shard: Shard, passages: Passages) -> Mail:
-    keys, counts = np.unique(passages.keys, return_counts=True)
+    counts = np.bincount(first_places(passages.keys))
+    keys, counts = passages.keys[np.flatnonzero(counts)], counts[counts > 0]
     number = np.full(len(keys), shard.numbers[0] >> ROW_BITS, np.int32)
     return by_hash(keys, count=counts.astype(np.int32), shard=number)
 
@@ -59,12 +61,10 @@ def frequent(corpus: Corpus, counts: Shuffle, at_least: int) -> Shuffle:
 
 
 def _frequent(at_least: int, counts: Records) -> dict[str, Mail]:
-    order = np.argsort(counts["key"])
-    key, shard = counts["key"][order], counts["shard"][order]
-    starts = run_starts(key)
-    firsts, group = np.flatnonzero(starts), np.cumsum(starts) - 1
-    often = (np.add.reduceat(counts["count"][order].astype(np.int64), firsts) >= at_least)[group]
-    first = shard == np.minimum.reduceat(shard, firsts)[group]
+    key, shard = counts["key"], counts["shard"]
+    group, earliest = first_places(key), shard.copy()
+    np.minimum.at(earliest, group, shard)
+    often, first = (np.bincount(group, counts["count"]) >= at_least)[group], shard == earliest[group]
     return {"frequent": to_documents(shard[often].astype(np.int64) << ROW_BITS, passage=key[often], first=first[often])}
 
 

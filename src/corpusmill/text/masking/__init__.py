@@ -46,7 +46,7 @@ def mask_json(objects: pa.Array, kinds: Collection[Kind] = KINDS, find_names: Fi
     """Mask the keys and values of JSON objects, so that they stay JSON. A key is context for its value."""
     data, offsets = unpack(objects)
     suspect = np.full(len(objects), bool(find_names))
-    suspect[signed_rows(data, offsets)] = True
+    suspect[list(signed_rows(data, offsets))] = True
     suspect[suspect_runs(data, offsets)[:, 0]] = suspect[suspect_places(data, offsets)[:, 0]] = True
     rows = np.flatnonzero(suspect)
     trees = [msgspec.json.decode(text) for text in objects.take(rows).to_pylist()]
@@ -105,11 +105,11 @@ def _find(
         runs[row].append(run)
     for row, place in suspect_places(data, offsets).tolist() if "address" in kinds else ():
         places[row].append(place)
-    signed = set(signed_rows(data, offsets).tolist())
+    signed = signed_rows(data, offsets)
     found, names, asked = {}, find_names(texts) if find_names else {}, {*kinds, "name"}
-    for row in signed | runs.keys() | places.keys() | names.keys():
+    for row in signed.keys() | runs.keys() | places.keys() | names.keys():
         text = data[offsets[row] : offsets[row + 1]].tobytes()
-        spans = list(find_patterns(text)) if row in signed else []
+        spans = list(find_patterns(text, signed.get(row, ())))
         for run in runs.get(row, ()):
             spans += find_numbers(text, *run)
         spans += (*find_addresses(text, places.get(row, [])), *names.get(row, ()))

@@ -3,12 +3,13 @@
 import ipaddress
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import cycle
 
 import numpy as np
 
-from corpusmill.text.buffers import matches, pack
-from corpusmill.text.digit_runs import digit_runs
+from corpusmill.text.buffers import matches
+from corpusmill.text.digit_runs import around, digit_runs
 from corpusmill.text.masking.spans import Kind, PrecededBy, Span
 
 Match = re.Match[bytes]
@@ -22,9 +23,10 @@ BIRTH_DATE = r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 KOREAN_AREA = r"(?:1[016-9]|2|3[1-3]|4[1-4]|5[1-5]|6[1-4]|70|50\d?)"
 BANK = "(?:은행|뱅크|농협|신협|수협|우체국|금고|증권|신한|국민|하나|우리|기업)"
 REGION = "(?:서울|부산|경기|경기남부|경기북부|강원|충북|충남|전북|전남|경북|경남|제주|대구|인천|광주|대전|울산)"
-_REACH_ON = 24  # bytes after a run that a rule may take in or look at
+_REACH_BACK, _REACH_ON = 16, 24  # bytes around a run that a rule may take in or look at
 
 _rules: list[tuple[int, int, re.Pattern[bytes], Judge]] = []
+_telling_forms: list[str] = []
 
 says_resident = PrecededBy("주민|외국인|등록번호|\\brrn|resident")
 says_business = PrecededBy("사업자")
@@ -54,12 +56,17 @@ says_other = PrecededBy(r"isbn|issn|\bdoi\b|\$|£|€|₩", within=4)
 _LABELS_BEFORE = (
     says_resident, says_business, says_card, says_ssn, says_driver, says_passport, says_phone, says_account,
 )  # fmt: skip
-_ACCOUNT_LABEL_AFTER = re.compile(
-    r"[ ()]{0,2}(?:(?:으?로 )?(?:계좌|입금|송금)|예금주|[^\s\d]{3,15}(?:은행|뱅크))".encode()
-)
+_LABEL_REACH = max(label.reach for label in _LABELS_BEFORE)
+_ACCOUNT_AFTER = r"[ ()]{0,2}(?:(?:으?로 )?(?:계좌|입금|송금)|예금주|[^\s\d]{1,15}(?:은행|뱅크))"
+_ACCOUNT_LABEL_AFTER = re.compile(_ACCOUNT_AFTER.encode())
+_LABEL_AFTER = re.compile(r"[ ()]{0,2}(?:(?:으?로 )?(?:계좌|입금|송금)|예금주|[^\s\d]{3,15}(?:은행|뱅크))".encode())
 _LABEL_AFTER = r"[ -]\(?(?:office|fax|mobile|cell)"
 _PHONE_LABEL_AFTER = re.compile(f"{_LABEL_AFTER}(?![ a-z])".encode(), re.IGNORECASE)
-_NEEDS_NO_LABEL = r"\+\d{10}|\d\.\d+\.\d+\.\d|\d[*xX]{6}|(?:^|[^\w/#])(?:010\d{8}|\d{13,16})(?:\W|$)"
+_OCTET, _LARGE = r"\d{1,3}", r"(?:3[2-9]|[4-9]\d|\d{3})"
+_NEEDS_NO_LABEL = (
+    r"\+\d{10}|\d[*xX]{6}|(?:^|[^\w/#])(?:010\d{8}|\d{13,16})(?:\W|$)"
+    rf"|(?:^|\D)(?:{_LARGE}\.{_OCTET}\.{_OCTET}|{_OCTET}\.{_LARGE}\.{_OCTET}|{_OCTET}\.{_OCTET}\.{_LARGE})\.{_OCTET}(?:\D|$)"
+)
 _FIGURE = re.compile(rb"\d+\.\d+|.*\d\.\d+ .*|.* \d+\.\d.*|(?:\d\d?[-./] ?){2}\d{4}|(?:19|20)\d\d(?:[-./] ?\d\d?){2}.*")
 _HOTLINE = re.compile(rb"1[568]\d\d[- .]?\d{4}")  # Korean company lines, which belong to nobody
 _NO_ACCOUNT = re.compile(  # a phone number, a hotline, a date or a run of years
@@ -71,21 +78,28 @@ _BRAND = re.compile(rb"4\d{15}|(?:5[1-5]|2[2-7]|35|6[025]|94)\d{14}|3[47]\d{13}|
 
 
 def suspect_runs(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """`digit_runs`, less the many short or bare ones (ids, sums, years) that have no label near them."""
+    """`digit_runs`, less the many (ids, sums, dates, versions) that have no label near them and no telling form."""
     runs = digit_runs(data, offsets)
-    texts, starts, ends, digits = runs.T
-    suspect = (digits >= 9) & (ends - starts > digits)
-    before, after = max(label.reach for label in _LABELS_BEFORE), 40
-    hints = "|".join([*(label.words for label in _LABELS_BEFORE), rf"\d{_LABEL_AFTER}", rf"{BANK}[ :)]*\d"])
-    pattern = f"(?i:{hints})|{_NEEDS_NO_LABEL}"
-    doubtful = np.flatnonzero(~suspect)
-    for rows in np.array_split(doubtful, len(doubtful) // 4096 + 1) if len(doubtful) else ():
-        first, end = offsets[texts[rows], None], offsets[texts[rows] + 1, None]
-        places = first + starts[rows, None] + np.arange(-before, after)
-        windows = np.where((places >= first) & (places < end), data.take(places, mode="clip"), np.uint8(10))
-        bounds = np.arange(len(rows) + 1) * (before + after)
-        suspect[rows] = matches(pack(windows, bounds), pattern)
+    _, starts, ends, digits = runs.T
+    labels, forms = _signs()
+    suspect = matches(around(data, offsets, runs, _REACH_BACK, _REACH_ON), _NEEDS_NO_LABEL)
+    grouped = ~suspect & (digits >= 9) & (ends - starts > digits)
+    suspect[grouped] = matches(around(data, offsets, runs[grouped], _REACH_BACK, _REACH_ON), forms)
+    suspect[~suspect] = matches(around(data, offsets, runs[~suspect], _LABEL_REACH, _LABEL_REACH), labels)
     return runs[suspect]
+
+
+@cache
+def _signs() -> tuple[str, str]:
+    """RE2 patterns for any label, and for any grouped number that a rule may take with none."""
+    labels = [label.words for label in _LABELS_BEFORE] + [rf"\d{_LABEL_AFTER}", rf"\d{_ACCOUNT_AFTER}"]
+    labels += [rf"(?:{says_bank.words})\D{{0,5}}\d", rf"(?:{says_ip.words})\D{{0,24}}\d+\.\d+\.\d+\.\d"]
+    # A label may touch its number, as in TEL0120, where the end of a word is none to RE2.
+    any_label = re.sub(r"\\b(?=[|)]|$)", lambda _: r"(?:\b|\d)", "|".join(labels))
+    written = f"(?i:{any_label})", rf"\+\d|(?:^|\D)(?:{'|'.join(_telling_forms)})(?:\D|$)"
+    # RE2 can neither look around nor refer back. Doing without lets more through, and never less.
+    first, second = (re.sub(r"\(\?<?![^)]*\)", "", re.sub(r"\\\d", f"{GAP}?", each)) for each in written)
+    return first, second
 
 
 def find_numbers(text: bytes, start: int, end: int, digits: int) -> Iterator[Span]:
@@ -97,8 +111,12 @@ def find_numbers(text: bytes, start: int, end: int, digits: int) -> Iterator[Spa
                     yield Span(*match.span(), kind)
 
 
-def _rule(pattern: str, *, digits: int, back: int = 3) -> Callable[[Judge], Judge]:
-    """A match has at least `digits`, and starts at most `back` bytes before the first."""
+def _rule(pattern: str, *, digits: int, back: int = 3, telling: bool = True) -> Callable[[Judge], Judge]:
+    """A match has at least `digits`, and starts at most `back` bytes before the first.
+
+    Unless its form is `telling`, it needs a label, a plus sign, or a match of _NEEDS_NO_LABEL.
+    """
+    _telling_forms.extend([pattern] * telling)
 
     def register(judge: Judge) -> Judge:
         _rules.append((digits, back, re.compile(BEFORE.encode() + f"(?:{pattern}){AFTER}".encode()), judge))
@@ -145,7 +163,7 @@ def _resident(match: Match) -> Kind | None:
     return None if _in_identifier(match) or (doubtful and not checked) or (timestamp and digits[6] < 3) else kind
 
 
-@_rule(rf"(?:{REGION} ?-?|(?:1[1-9]|2[0-68]){GAP})\d\d{GAP}\d{{6}}{GAP}\d\d", digits=10, back=16)
+@_rule(rf"(?:{REGION} ?-?|(?:1[1-9]|2[0-68]){GAP})\d\d{GAP}\d{{6}}{GAP}\d\d", digits=10, back=_REACH_BACK)
 def _korean_driver(match: Match) -> Kind | None:
     return "driver_license"
 
@@ -161,7 +179,7 @@ def _card(match: Match) -> Kind | None:
     return "card" if branded and (valid or hyphenated) and not _in_identifier(match) else None
 
 
-@_rule(rf"\d{{2,7}}(?:{DASH}\d{{1,8}}){{1,4}}|\d{{2,6}}(?: \d{{2,7}}){{1,4}}|\d{{7,17}}", digits=7)
+@_rule(rf"\d{{2,7}}(?:{DASH}\d{{1,8}}){{1,4}}|\d{{2,6}}(?: \d{{2,7}}){{1,4}}|\d{{7,17}}", digits=7, telling=False)
 def _bank_account(match: Match) -> Kind | None:
     if _NO_ACCOUNT.fullmatch(match[0]) or not 7 <= (digits := len(_digits(match))) <= 17:
         return None
@@ -198,7 +216,7 @@ def _north_american_phone(match: Match) -> Kind | None:
     return None if _says(says_other, match) else "phone"
 
 
-@_rule(r"(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)", digits=4)
+@_rule(r"(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)", digits=4, telling=False)
 def _ip(match: Match) -> Kind | None:
     address = ipaddress.IPv4Address(match[0].decode())
     octets = address.packed
@@ -209,14 +227,18 @@ def _ip(match: Match) -> Kind | None:
     return "ip" if not small or _says(says_ip, match) else None
 
 
-@_rule(r"(?<![A-Za-z])[A-Z]{0,2}\d[\d-]{5,16}\d", digits=7)
+@_rule(r"(?<![A-Za-z])[A-Z]{0,2}\d[\d-]{5,16}\d", digits=7, telling=False)
 def _labelled_document(match: Match) -> Kind | None:
     if _FIGURE.fullmatch(match[0]):
         return None
     return "passport" if _says(says_passport, match) else "driver_license" if _says(says_driver, match) else None
 
 
-@_rule(rf"(?:\+\d{{1,3}}{GAP}?)?(?:\(\+?\d{{1,4}}\){GAP}?)?\d{{1,15}}(?:{GAP}\d{{2,8}}){{0,5}}(?:x\d+)?", digits=7)
+@_rule(
+    rf"(?:\+\d{{1,3}}{GAP}?)?(?:\(\+?\d{{1,4}}\){GAP}?)?\d{{1,15}}(?:{GAP}\d{{2,8}}){{0,5}}(?:x\d+)?",
+    digits=7,
+    telling=False,
+)
 def _other_phone(match: Match) -> Kind | None:
     number = match[0].partition(b"x")[0]
     digits = len(_digits(match)) - len(match[0].partition(b"x")[2])

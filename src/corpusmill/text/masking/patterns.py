@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from bisect import bisect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -38,20 +38,21 @@ _PASSPORT = re.compile("여권|passport".encode(), re.IGNORECASE)
 _HANGUL = re.compile(b"[\xea-\xed]")
 
 
-def signed_rows(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Every text in which some rule could match, and few others."""
+def signed_rows(data: np.ndarray, offsets: np.ndarray) -> dict[int, list[int]]:
+    """Every text in which some rule could match, and few others; each with those rules."""
     rows, excerpts = odd_places(data, offsets)
     content, bounds = unpack(excerpts)
-    joined, starts, found, place = content.tobytes(), bounds.tolist(), [], 0
+    joined, starts, found, place = content.tobytes(), bounds.tolist(), {}, 0
     while sign := _any_sign().search(joined, place):
-        found.append(bisect(starts, sign.start()) - 1)
-        place = starts[found[-1] + 1]
-    return rows[found]
+        k = bisect(starts, sign.start()) - 1
+        place = starts[k + 1]
+        found[int(rows[k])] = sorted(_compiled()[0].Match(joined[max(sign.start() - 1, 0) : place]) or ())
+    return found
 
 
-def find_patterns(text: bytes) -> Iterator[Span]:
-    signs, patterns = _compiled()
-    for index in sorted(signs.Match(text) or ()):
+def find_patterns(text: bytes, rules: Iterable[int]) -> Iterator[Span]:
+    patterns = _compiled()[1]
+    for index in rules:
         place = 0
         while match := patterns[index].search(text, place):
             if span := _rules[index][2](match):
