@@ -58,9 +58,10 @@ def small_jobs(work: Path) -> None:
 
 
 PARTS = {
-    "datatrove": lambda work: speed.beside_datatrove(work, 15),
+    "datatrove": speed.beside_datatrove,
     "dolma": dolma,
-    "stages": lambda _: stage_rates.table(stage_rates.ALL),
+    "stages": lambda _: stage_rates.from_python(stage_rates.ALL),
+    "commands": lambda _: stage_rates.from_the_command_line(stage_rates.ALL),
     "readers": lambda _: readers.table(),
     "reruns": reruns,
     "small": small_jobs,

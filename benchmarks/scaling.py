@@ -2,7 +2,9 @@
 
 import argparse
 import compileall
+import os
 import random
+import select
 import subprocess
 import sys
 import tempfile
@@ -50,11 +52,12 @@ def command(*arguments: object) -> Cost:
     _as_installed()
     started, largest, whole = time.monotonic(), 0, 0
     with psutil.Popen([sys.executable, "-m", "corpusmill", *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
+        ended = os.pidfd_open(process.pid)
+        while not select.select([ended], [], [], 0.05)[0]:
             with suppress(psutil.Error):
                 sizes = [each.memory_info().rss for each in (process, *process.children())]
                 largest, whole = max(largest, *sizes), max(whole, sum(sizes))
-            time.sleep(0.05)
+        os.close(ended)
     if process.returncode:
         raise SystemExit(f"corpusmill exited with {process.returncode}")
     return Cost(time.monotonic() - started, largest, whole)

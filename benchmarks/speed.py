@@ -44,14 +44,16 @@ def crawl_folder(folder: Path, pattern: str) -> Path:
     return folder
 
 
-def beside_datatrove(work: Path, megabytes: float) -> None:
-    news, size = text_folder(work / "news", ["en_news"], megabytes)
+def beside_datatrove(work: Path) -> None:
+    news, size = text_folder(work / "news", ["en_news"])
     few = text_folder(work / "few", ["en_web"], 0.1)[0]
-    theirs, own = size / sum(peer.ask("datatrove_fineweb.py", "time", few, news).values()), size / ours("fineweb", news)
+    before = ours("fineweb", news)  # and after, since the machine's speed drifts over the peer's minutes
+    theirs = size / sum(peer.ask("datatrove_fineweb.py", "time", few, news).values())
+    own = size / statistics.mean([before, ours("fineweb", news)])
     print(f"fineweb on {size:.0f} MB of news: {own:.1f} MB/s, datatrove {theirs:.3f} MB/s, {own / theirs:.0f}x")
-    news, size = text_folder(work / "all-news", ["en_news"])
+    news, size = text_folder(work / "some-news", ["en_news"], 15)
     own = size / ours("fineweb", news)
-    print(f"  ours on all {size:.0f} MB: {own:.1f} MB/s, {own / theirs:.0f}x that rate")
+    print(f"  ours on its first {size:.0f} MB: {own:.1f} MB/s, {own / theirs:.0f}x that rate")
 
     crawl, few = crawl_folder(work / "crawl", "*.warc.gz"), crawl_folder(work / "pages", "genuine/wget*")
     theirs, own = sum(peer.ask("datatrove_fineweb.py", "time", few, crawl).values()), ours("fineweb", crawl)

@@ -1,12 +1,14 @@
 """Every stage without a neural model, on many kinds of text, from Python and from the command line."""
 
 import argparse
+import random
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ from corpusmill.stages import BUILT_IN
 
 Timer = Callable[[list[Any]], dict[str, float]]  # from stages to the seconds on each input
 
-MEGABYTES = 4
+MEGABYTES, LARGE_MEGABYTES = 4, 48
 FEWEST_SHARE, FEWEST_DOCUMENTS, SHORT = 1 / 3, 200_000, 200  # the targets; the second is for texts under SHORT bytes
 NEURAL = ("judge", "rewrite", "semantic_dedup")
 INPUTS: dict[str, Callable[[], list[str]]] = {
@@ -43,13 +45,27 @@ def least_seconds(work: Callable[[], object], times: int = 3) -> float:
     return min(seconds)
 
 
-def first_megabytes(every: list[str], megabytes: float = MEGABYTES) -> list[str]:
+def first_megabytes(every: Iterable[str], megabytes: float = MEGABYTES) -> list[str]:
     size, chosen = 0, []
     for text in every:
         if (size := size + len(text.encode())) > megabytes * 1e6:
             break
         chosen.append(text)
     return chosen
+
+
+def enlarged(every: list[str]) -> list[str]:
+    """LARGE_MEGABYTES, from rounds of a set. Each round has other letters swapped, so that it repeats nothing."""
+    rounds = (text.translate(_swapping(k)) if k else text for k in count() for text in every)
+    return first_megabytes(rounds, LARGE_MEGABYTES)
+
+
+@cache
+def _swapping(seed: int) -> dict[int, str]:
+    rng, table = random.Random(seed), {}
+    for letters in ("bcfgjkpquvwxyz", "이다는에을의가고하지기도", "的一是在不了有和人中大为"):
+        table |= dict(zip(map(ord, letters), rng.sample(letters, len(letters)), strict=True))
+    return table
 
 
 def needed_options(folder: Path) -> dict[str, dict[str, Any]]:
@@ -83,21 +99,23 @@ def in_memory(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
 
 @contextmanager
 def by_command(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
-    """Wall time of `corpusmill run` on JSONL with one worker, as it reports it, so less Python's start-up.
-
-    That includes loading the stage's kernels and models, and writing the cache, the corpus and the report.
-    """
+    """Wall time of `corpusmill run` on JSONL with one worker, less that of the same recipe on 100 of its documents."""
     with tempfile.TemporaryDirectory() as folder:
         for name, documents in inputs.items():
-            Path(folder, f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(documents.to_pylist()))
+            for file, some in ((name, documents), (f"few-{name}", documents[: min(100, len(documents) // 50)])):
+                Path(folder, f"{file}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(some.to_pylist()))
 
-        def seconds(name: str, stages: list[Any]) -> float:
-            recipe = {"sources": {"all": f"{name}.jsonl"}, "stages": stages, "output": "out"}
+        def seconds(file: str, stages: list[Any]) -> float:
+            recipe = {"sources": {"all": f"{file}.jsonl"}, "stages": stages, "output": "out"}
             (path := Path(folder, "recipe.yaml")).write_bytes(msgspec.json.encode(recipe, enc_hook=str))
             shutil.rmtree(Path(folder, "out"), ignore_errors=True)
-            return command("run", path, "--workers", 1).seconds
+            return command("run", path, "--memory", "800MiB").seconds  # too little for a second process
 
-        yield lambda stages: {name: seconds(name, stages) for name in inputs}
+        def timed(stages: list[Any]) -> dict[str, float]:
+            start_up = min(seconds(f"few-{name}", stages) for name in list(inputs)[:2])
+            return {name: seconds(name, stages) - start_up for name in inputs}
+
+        yield timed
 
 
 def table(titles: list[str], interface: Callable[[dict[str, pa.Table]], Any], inputs: dict[str, pa.Table]) -> None:
@@ -123,9 +141,15 @@ def from_python(titles: list[str]) -> None:
     table(titles, in_memory, {name: documents_of(first_megabytes(read())) for name, read in INPUTS.items()})
 
 
+def from_the_command_line(titles: list[str]) -> None:
+    table(titles, by_command, {name: documents_of(enlarged(read())) for name, read in INPUTS.items()})
+
+
 ALL = [title for title in BUILT_IN if title not in NEURAL]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stages", nargs="*", default=ALL)
-    from_python(parser.parse_args().stages)
+    parser.add_argument("--command", action="store_true", help="time the command on large files, not `curate`")
+    arguments = parser.parse_args()
+    (from_the_command_line if arguments.command else from_python)(arguments.stages)

@@ -1,3 +1,5 @@
+import gc
+
 import datasets
 import pandas as pd
 import polars as pl
@@ -31,6 +33,14 @@ def test_every_kind_of_table(kind):
     ]
     assert result.removed.select(["id", "duplicate_of"]).to_pydict() == {"id": ["b", "c"], "duplicate_of": [None, "a"]}
     assert RECORDS[0] == {"id": "a", "text": "one  two", "n": 1}
+
+
+def test_the_callers_garbage_collection_is_left_as_it_was():
+    before = gc.get_threshold()
+    cm.curate(["one"])
+    with pytest.raises(cm.RecipeError):
+        cm.curate(["one"], ["no_such_stage"])
+    assert gc.get_threshold() == before
 
 
 def test_no_documents_and_odd_ones():

@@ -25,13 +25,15 @@ from corpusmill.errors import RecipeError, suggest
 from corpusmill.formats import in_memory
 from corpusmill.formats.files import refuse_changed
 from corpusmill.formats.paths import OneOrMorePaths, PathLike
+from corpusmill.garbage import collected_rarely
 from corpusmill.mixing.tokens.job import check_tokens, with_tokens
-from corpusmill.recipe.arguments import recipe_from
 from corpusmill.recipe.load import check
 from corpusmill.recipe.model import Recipe
+from corpusmill.recipe.settings import recipe_from
 from corpusmill.recipe.yaml_file import Places, preset_names, read_preset
 
 
+@collected_rarely()
 def run(
     recipe: PathLike | Recipe,
     inputs: OneOrMorePaths = (),
@@ -92,6 +94,7 @@ class Curated:
         return curated_html(self.summary, self.kept, self.removed)
 
 
+@collected_rarely()
 def curate(docs: Any, stages: str | Sequence[Any] = (), *, seed: int = 0, **source_options: Any) -> Curated:
     """Run stages, or a preset by name, on documents in memory, in this process.
 

@@ -126,6 +126,15 @@ def test_a_damaged_cache_is_rebuilt(harm, seed, small_shards):
     assert run(minhash__threshold=0.7) == fresh(minhash__threshold=0.7)
 
 
+def test_measures_that_were_lost_and_made_again_for_fewer_documents_are_not_taken_for_all():
+    run()
+    for path in Path("out/work/cache").glob("*/*"):
+        if b"prose_score" in path.read_bytes() and "." not in path.name:
+            path.unlink()
+    assert run(gopher_quality__min_words=120) == fresh(gopher_quality__min_words=120)
+    assert run(minhash__threshold=0.7) == fresh(minhash__threshold=0.7)
+
+
 def test_a_tampered_corpus_and_a_deleted_cache_are_restored():
     before = run()
     Path("out/corpus/data/train/part-00000.parquet").write_bytes(b"overwritten")

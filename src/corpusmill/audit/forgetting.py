@@ -14,10 +14,9 @@ from corpusmill.engine.shards.refs import ShardRef
 from corpusmill.engine.shards.shard import ShardState
 from corpusmill.engine.shards.stored import one_array
 from corpusmill.models.llm.replies import forget_replies
+from corpusmill.stages.base import descent
 from corpusmill.stages.safety.erase import Erase
 from corpusmill.text.buffers import TEXT, to_mask
-
-_CHILD_SUFFIX = r"(?:/\w+-\d+)+$"
 
 
 def forget_erased(run: Run, shards: list[ShardRef]) -> None:
@@ -42,6 +41,6 @@ def _erased_origins(state: ShardState) -> dict[str, list[str]]:
 def _is_erased(erasers: list[Erase], origins: pa.Array, stored: pa.Table) -> np.ndarray:
     """A reply may retell its document in other words, so it goes with that, or with its first ancestor."""
     columns = {name: one_array(stored[name]) for name in stored.column_names}
-    ancestors = pc.replace_substring_regex(columns["origin"], _CHILD_SUFFIX, "")
+    ancestors = pc.replace_substring_regex(columns["origin"], descent(), "")
     by_origin = pc.or_(pc.is_in(columns["origin"], origins), pc.is_in(ancestors, origins))
     return to_mask(by_origin) | to_mask(matched(erasers, columns).is_valid())

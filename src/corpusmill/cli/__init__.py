@@ -1,5 +1,7 @@
 """The `corpusmill` command. Commands import the library inside their bodies, to keep `--help` quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -23,7 +25,7 @@ from corpusmill.cli.run import run
 from corpusmill.cli.stages import stages
 from corpusmill.cli.train import train
 from corpusmill.errors import CorpusmillError
-from corpusmill.own_process import collect_rarely
+from corpusmill.garbage import collected_rarely
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (run, init, stages, preview, explain, diff, report, review, check, find, ablate):
@@ -46,8 +48,9 @@ def _options(
     """Turn raw crawls into clean, deduplicated, masked pretraining data."""
 
 
+@collected_rarely()
 def main() -> None:
-    collect_rarely()
+    atexit.register(gc.freeze)  # spares the last collection
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Korean name must not fail on a Western console
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

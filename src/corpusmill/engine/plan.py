@@ -15,7 +15,7 @@ from corpusmill.formats.documents import ReadOptions
 from corpusmill.keys import code_key, digest, storage_key
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.yaml_file import Place
-from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Stage
+from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Stage, descent
 from corpusmill.stages.safety.erase import Erase
 from corpusmill.text.buffers import TEXT
 
@@ -167,7 +167,7 @@ def _erasers(steps: list[Step]) -> tuple[Erase, ...]:
     erasers = [step.stage for step in steps if isinstance(step.stage, Erase)]
     if not creators:
         return tuple(erasers)
-    ancestor = partial(re.compile(rf"(?:/(?:{creators})-\d+)+$").sub, "")
+    ancestor = partial(re.compile(descent(creators)).sub, "")
     return tuple(each.with_options(ids=[*map(ancestor, each.requests["id"])]) for each in erasers)
 
 
@@ -194,9 +194,8 @@ def _check_order(recipe: Recipe, place: Place, steps: list[Step], made: set[str]
         for column in (*step.columns.reads, *step.columns.consults):
             if column not in available:
                 maker = next((later.label for later in steps[index + 1 :] if column in later.scores()), None)
-                cure = f"Move it after {maker}." if maker else suggest(column, available - set(WORKING_COLUMNS))
-                if not maker and step.stage.recipe_name == "select":
-                    cure += f" For a field of the record, write metadata.{column}."
+                known = suggest(column, available - set(WORKING_COLUMNS)) + step.stage.other_cure(column)
+                cure = f"Move it after {maker}." if maker else known
                 raise recipe.error(
                     (*place, index), f'{step.label} reads "{column}", which no earlier stage makes. {cure}'
                 )

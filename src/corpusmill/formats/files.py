@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import fsspec
+import msgspec
 import xxhash
 
 from corpusmill.errors import CorpusmillError, RecipeError
@@ -127,7 +128,7 @@ def _stamp(info: Info) -> str | None:
     marks = marks or [each.timestamp() if isinstance(each, datetime) else each for each in times]
     changed = info.get("mtime")
     fresh = isinstance(changed, float) and changed % 1 == 0 and abs(time.time() - changed) < _COARSEST_CLOCK
-    return repr((info["size"], marks)) if marks and not fresh else None
+    return msgspec.json.encode((info["size"], marks), enc_hook=repr).decode() if marks and not fresh else None
 
 
 def refuse_changed(files: Sequence[InputFile]) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
 
+from corpusmill.recipe.budget_defaults import MAX_EPOCHS, RULE_OF_THUMB
 from corpusmill.recipe.entries import Mistake, Section
-from corpusmill.text.amounts import MAX_EPOCHS, RULE_OF_THUMB, Amount, parse_share, short
+from corpusmill.text.amounts import Amount, parse_share, short
 
 TokenFormat = Literal["megatron", "nanotron", "llmc", "nanogpt", "parquet"]
 BY_LENGTH = ("short_to_long", "long_to_short")

@@ -54,6 +54,16 @@ class Limit:
     value: str | None = None  # with `one_of`: the measure that the ledger shows
 
 
+def child_suffix(label: str, number: object) -> str:
+    """What a created document's id and origin add to its parent's. Children count from 1."""
+    return f"/{label}-{number}"
+
+
+def descent(labels: str = r"\w+") -> str:
+    """A pattern for all that sets a created document's name apart from its first ancestor's."""
+    return "(?:" + child_suffix(f"(?:{labels})", r"\d+") + ")+$"
+
+
 def limit(default: Any, description: str, **checks: Any) -> Any:
     """An option that only decides. Changing it reuses the stored measures."""
     return Field(default, description=description, json_schema_extra={"limit": True}, **checks)
@@ -83,6 +93,7 @@ class Stage(BaseModel):
     uses: ClassVar[Columns] = Columns()
     replaces_text: ClassVar[bool] = False  # it returns every text, so the cache need not hold the raw ones
     cuts_text: ClassVar[bool] = False  # its verdict edits texts
+    removes_copies: ClassVar[bool] = False  # each of its removals names a twin
     is_paid: ClassVar[bool] = False  # the driver runs it, after an estimate of the whole cost
 
     name: str | None = limit(None, "Names the stage in the ledger, and prefixes its columns.", pattern=r"^\w+$")
@@ -133,6 +144,10 @@ class Stage(BaseModel):
     def published(self, findings: Counter[str]) -> dict[str, str]:
         """Text files that go out with the corpus, by name."""
         return {}
+
+    def other_cure(self, column: str) -> str:
+        """To add to the error that a column which it reads does not exist."""
+        return ""
 
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:

@@ -7,9 +7,6 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-MAX_EPOCHS = 4  # up to here, repeated tokens are worth nearly as much as fresh ones
-RULE_OF_THUMB = 20.0  # tokens a parameter
-
 _POWERS = {"": 0, "K": 3, "M": 6, "B": 9, "G": 9, "T": 12}
 _AMOUNT = re.compile(r"((?:\d{1,3}(?:[,_]\d{3})+|\d+)(?:\.\d+)?(?:e\+?\d\d?)?) ?([KMBGT]?)", re.IGNORECASE | re.ASCII)
 _LARGEST = 10**18

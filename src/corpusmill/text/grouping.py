@@ -14,7 +14,10 @@ def first_places(keys: np.ndarray) -> np.ndarray:
     """For each 64-bit key, where it first occurs."""
     waiting, names = np.empty((2, len(keys)), np.uint32)
     _first_places(
-        np.require(keys, requirements="CW").view(np.uint64), room(SLOTS_PER_KEY * len(keys), np.uint32), waiting, names
+        np.require(keys, requirements=["C", "W"]).view(np.uint64),
+        room(SLOTS_PER_KEY * len(keys), np.uint32),
+        waiting,
+        names,
     )
     return names.astype(np.intp)
 

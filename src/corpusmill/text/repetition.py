@@ -46,7 +46,8 @@ def repeated_ngrams(scan: Scan) -> np.ndarray:
     most = int((documents["end_token"] - documents["first_token"]).max(initial=0))
     result = np.zeros((len(documents), _LONGEST + 1), np.int64)
     table, tallies = np.empty(SLOTS_PER_KEY * most, np.uint32), np.empty(2 * _SLOTS_PER_PAIR * most + 2, np.uint8)
-    work = _Work(*np.empty((4, most), np.uint32), np.empty(most, np.uint64), table, tallies)
+    places, names, counts, waiting = np.empty((4, most), np.uint32)
+    work = _Work(places, names, counts, waiting, np.empty(most, np.uint64), table, tallies)
     _repeated_ngrams(documents, scan.tokens, work, result)
     return result
 

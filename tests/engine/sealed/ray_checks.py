@@ -22,8 +22,9 @@ from corpusmill.stages.base import Columns, Filter
 
 @cm.filter
 def waits(text):
-    while os.path.exists("hold"):
-        open("waiting-" + ray.get_runtime_context().get_node_id(), "w").close()
+    node = lambda: ray.get_runtime_context().get_node_id()
+    while os.path.exists("hold") or (ray.is_initialized() and os.path.exists("doomed-" + node())):
+        open("waiting-" + node(), "w").close()
         time.sleep(0.05)
     return True
 
@@ -70,6 +71,7 @@ def test_a_cluster_started_here_asks_no_metadata_address_and_ends_with_the_comma
     write("r.yaml", f"sources: {{s: {write('a.jsonl', ['one', 'two', 'one'])}}}\nstages: ['nodes:waits', exact_dedup]")
     monkeypatch.setenv("PYTHONPATH", str(Path("site").absolute()), prepend=os.pathsep)
     hold = write("hold", "")
+    write(f"doomed-{doomed.node_id}", "")  # a worker outlives its node for a moment, and must not finish meanwhile
     with subprocess.Popen([*COMMAND, "run", "r.yaml", "-o", "out", "--engine", "ray", "--workers", "1"]) as driver:
         try:
             eventually(
@@ -132,6 +134,7 @@ def test_a_node_lost_in_mid_pass(cluster, nodes, caplog):
     recipe, (doomed,) = cm.Recipe(sources=sources, stages=[nodes.waits, "exact_dedup"]), cluster.worker_nodes
     cm.run(recipe, output="local", workers=1)
     hold = write("hold", "")
+    write(f"doomed-{doomed.node_id}", "")  # a worker outlives its node for a moment, and must not finish meanwhile
 
     def lose_it():
         try:

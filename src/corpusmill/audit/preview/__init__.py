@@ -22,8 +22,8 @@ from corpusmill.errors import RecipeError
 from corpusmill.formats.files import InputFile
 from corpusmill.formats.paths import OneOrMorePaths, PathLike
 from corpusmill.mixing.tokens.job import check_tokens
-from corpusmill.recipe.arguments import recipe_from
 from corpusmill.recipe.model import Recipe
+from corpusmill.recipe.settings import recipe_from
 from corpusmill.stages.learned.select import Select
 
 SAMPLE = "24MB"

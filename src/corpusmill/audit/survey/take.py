@@ -64,11 +64,7 @@ def _shown_counts(plan: Plan, summary: Summary) -> tuple[Counter[str], Counter[R
     """Records by source, less those taken down, and removals by the rules that get examples."""
     erasing = {eraser.label for chain in plan.chains.values() for eraser in chain.erasers}
     # Unreadable records have no text, and copies are shown in their clusters.
-    passed_over = {READ, *erasing} | {
-        step.label
-        for step in plan.steps
-        if step.stage.recipe_name == "holdout" or "cluster_size" in step.columns.counters
-    }
+    passed_over = {READ, *erasing} | {step.label for step in plan.steps if step.stage.removes_copies}
     records, removed = Counter[str](), Counter[Rule]()
     for source, stages in summary.funnel.items():
         records[source] = stages[0].entered + sum(s.created - s.removed * (s.stage in erasing) for s in stages)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from corpusmill.engine.plan import Step
 from corpusmill.engine.shards.layers import Layer, repeat, values_at
 from corpusmill.engine.shards.stored import TEXT_BYTES, Stored, as_entry
-from corpusmill.stages.base import DOCUMENT_COLUMNS
+from corpusmill.stages.base import DOCUMENT_COLUMNS, child_suffix
 from corpusmill.text.buffers import TEXT, overlay, scatter, to_mask
 
 
@@ -30,8 +30,8 @@ def child_layers(step: Step, outputs: Stored, layers: Mapping[str, tuple[Layer, 
         return values_at(layers.get(name, ()), parents)
 
     def numbered(name: str, parents: np.ndarray, k: int) -> pa.Array:
-        suffix = pa.scalar(f"{step.label}-{k + 1}", TEXT)
-        return pc.binary_join_element_wise(inherited(name, parents, k), suffix, pa.scalar("/", TEXT))
+        suffix = pa.scalar(child_suffix(step.label, k + 1), TEXT)
+        return pc.binary_join_element_wise(inherited(name, parents, k), suffix, pa.scalar("", TEXT))
 
     def written(name: str, parents: np.ndarray, k: int) -> pa.Array:
         return outputs.at(f"{name}_{k}", parents).cast(TEXT)

@@ -23,7 +23,7 @@ from corpusmill.engine.shards.limits import Breach
 from corpusmill.engine.shards.refs import Decisions, ShardRef
 from corpusmill.engine.shards.stored import TEXT_BYTES, Promised, Stored, as_entry, one_array
 from corpusmill.engine.shards.trace import Trace, read_trace, write_trace
-from corpusmill.engine.storage.store import CacheDamaged, Entry, Store, require
+from corpusmill.engine.storage.store import SHORTCUT, CacheDamaged, Entry, Store, require
 from corpusmill.engine.workers import gpus
 from corpusmill.formats.documents import READ_COLUMNS
 from corpusmill.keys import digest
@@ -67,7 +67,7 @@ class ShardState:
         self.removals: list[Removal] = []
         self.decided: dict[str, Stored] = {}  # the edits of each verdict
         self.text_edits: list[TextEdit] = []
-        self._trace_key = f"{ref.key}/{chain.first_pass_key}"
+        self._trace_key = f"{ref.key}/{chain.first_pass_key}{SHORTCUT}"
         self._known = read_trace(store, self._trace_key) if documents is None and chain.steps else []
         self._found: Trace = []
         self._scanned: tuple[str, np.ndarray, Scan] | None = None

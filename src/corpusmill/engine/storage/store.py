@@ -18,6 +18,7 @@ from corpusmill.engine.workers.tasks import Engine, in_runs
 from corpusmill.keys import file_sha256
 
 _NUMBER, _WINDOW, _LARGEST_INDEX = 8, 1 << 16, 1 << 26  # bytes
+SHORTCUT = "-shortcut"  # ends the key of an entry that vouches for others, and so goes whenever any is damaged
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
@@ -110,7 +111,7 @@ class DiskStore:
         if not (path := self.folder / key).is_file():
             return None
         with path.open("rb") as file:
-            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
     def write(self, key: str, parts: Mapping[str, pa.Table]) -> None:
         index = {}
@@ -159,7 +160,11 @@ class DiskStore:
     def _check(self, owners: list[str]) -> list[None]:
         for key in (f"{owner}/{name}" for owner in owners for name in self._names(owner) if "." not in name):
             with suppress(CacheDamaged):
-                if (entry := self.open(key)) and all(entry[part] is not None for part in entry.index):
+                if (
+                    not key.endswith(SHORTCUT)
+                    and (entry := self.open(key))
+                    and all(entry[part] is not None for part in entry.index)
+                ):
                     continue
             self.remove(key)
         return []

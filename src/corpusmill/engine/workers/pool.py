@@ -21,10 +21,10 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _START = """
 import sys
 sys.path[:] = sys.argv[1:]
-from corpusmill.own_process import collect_rarely
-collect_rarely()
-from corpusmill.engine.workers.worker import serve
-serve()
+from corpusmill.garbage import collected_rarely
+with collected_rarely():
+    from corpusmill.engine.workers.worker import serve
+    serve()
 """
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from corpusmill.mixing.budgets.budget import BYTES_PER_TOKEN
-from corpusmill.text.amounts import RULE_OF_THUMB, short
+from corpusmill.recipe.budget_defaults import RULE_OF_THUMB
+from corpusmill.text.amounts import short
 
 Table = list[list[str]]
 _LAW_NAMES = {

@@ -5,7 +5,8 @@ from typing import Any
 
 from corpusmill.errors import RecipeError
 from corpusmill.mixing.budgets.budget import Demand, Step, budget
-from corpusmill.text.amounts import MAX_EPOCHS, RULE_OF_THUMB, parse_amount, parse_share
+from corpusmill.recipe.budget_defaults import MAX_EPOCHS, RULE_OF_THUMB
+from corpusmill.text.amounts import parse_amount, parse_share
 
 
 def from_run(record: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, Any]:

@@ -68,6 +68,8 @@ class Scoped(CorpusStage):
 class Deduplicator(Scoped):
     """Removes whole documents."""
 
+    removes_copies = True
+
     keep: str = limit("first", "Which copy stays: first, longest, or the one with the most of the score named.")
 
     @property

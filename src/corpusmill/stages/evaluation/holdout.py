@@ -20,6 +20,7 @@ class Holdout(NearPairs):
     """
 
     title = "holdout"
+    removes_copies = True
     uses = Columns(edits=("validation",))
 
     share: float = Field(0.01, gt=0, lt=1, description="Of the documents, on average.")

@@ -130,6 +130,9 @@ class Select(Filter):
     def identity(self) -> Any:
         return super().identity(), self._reader and self._reader.__name__
 
+    def other_cure(self, column: str) -> str:
+        return f" For a field of the record, write metadata.{column}."
+
     def compute(self, batch: Batch) -> Outputs:
         field, outputs = Values(batch[column_of(self.by)], self.by), dict[str, Any]()
         if self.one_of:

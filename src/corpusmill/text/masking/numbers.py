@@ -59,7 +59,6 @@ _LABELS_BEFORE = (
 _LABEL_REACH = max(label.reach for label in _LABELS_BEFORE)
 _ACCOUNT_AFTER = r"[ ()]{0,2}(?:(?:으?로 )?(?:계좌|입금|송금)|예금주|[^\s\d]{1,15}(?:은행|뱅크))"
 _ACCOUNT_LABEL_AFTER = re.compile(_ACCOUNT_AFTER.encode())
-_LABEL_AFTER = re.compile(r"[ ()]{0,2}(?:(?:으?로 )?(?:계좌|입금|송금)|예금주|[^\s\d]{3,15}(?:은행|뱅크))".encode())
 _LABEL_AFTER = r"[ -]\(?(?:office|fax|mobile|cell)"
 _PHONE_LABEL_AFTER = re.compile(f"{_LABEL_AFTER}(?![ a-z])".encode(), re.IGNORECASE)
 _OCTET, _LARGE = r"\d{1,3}", r"(?:3[2-9]|[4-9]\d|\d{3})"

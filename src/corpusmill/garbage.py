@@ -1,0 +1,20 @@
+"""Our libraries make a million lasting objects. Going over them took a fifth of a short run, and half of reading CSV."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+@contextmanager
+def collected_rarely() -> Iterator[None]:
+    """Puts the caller's setting back afterwards."""
+    before = gc.get_threshold()
+    if raised := 0 < before[0] < _OBJECTS_BETWEEN_COLLECTIONS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        if raised:
+            gc.set_threshold(*before)
