@@ -1,6 +1,7 @@
 """Prints the whole table of speeds: beside the peers, every stage and reader, reruns, and the first run."""
 
 import argparse
+import json
 import os
 import tempfile
 import time
@@ -33,10 +34,18 @@ def reruns(work: Path) -> None:
     command("run", "web", write_distinct(work / "some.jsonl", 10), "-o", work / "warm-up")
     first, again = command(*run).seconds, command(*run).seconds
     print(f"web on 400 MB: {first:.1f} s; unchanged {again:.2f} s")
-    for setting in ("toxicity.threshold=1.5", "minhash.threshold=0.82"):
+    out = work / "large"
+    kept = json.loads((out / "corpus/manifest.json").read_bytes())["counts"]["kept"]
+    for setting in (
+        "clean_lines.max_removed_word_share=0.05",
+        "toxicity.threshold=1.5",
+        "gopher_quality.min_words=300",
+    ):
         changed = command(*run, "--set", setting).seconds
-        print(f"  with {setting}: {changed:.1f} s, {changed / first:.0%}")
-    out, origin = work / "large", "web/large.jsonl#100"
+        moved = json.loads((out / "corpus/manifest.json").read_bytes())["counts"]["kept"] - kept
+        print(f"  with {setting}, which keeps {moved:+,} of {kept:,}: {changed:.1f} s, {changed / first:.0%}")
+        command(*run)
+    origin = "web/large.jsonl#100"
     for arguments in (("explain", out, origin), ("report", out), ("find", out, "the"), ("diff", out, work / "warm-up")):
         print(f"  {arguments[0]}: {command(*arguments).seconds:.1f} s")
 

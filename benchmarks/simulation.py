@@ -118,10 +118,14 @@ class Pretender:
     def _post_again(self, store: Any, input: int, piece: Any, level: Level) -> Iterator[Any]:
         yield input, level, self._post(self._read(piece), level)
 
-    def _write_part(self, store: Any, plan: Any, format: str, owner: str, number: int, *_: Any) -> Iterator[Any]:
+    def _write_part(self, store: Any, plan: Any, format: str, pairs: Any, number: int, *_: Any) -> Iterator[Any]:
         written = [
-            parts.Written(name, f"{owner}/{name}.parquet", 1, 1, random.randbytes(32).hex(), random.randbytes(16).hex())
-            for name in ("train", "removed", "measures")
+            parts.Written(
+                name, f"{pair.owner}/{name}.parquet", 1, 1, random.randbytes(32).hex(), random.randbytes(16).hex()
+            )
+            for pair in pairs
+            for name in pair.tables
+            if name != "validation"
         ]
         for file in written:
             with store.writing(file.key) as path:

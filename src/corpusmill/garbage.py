@@ -1,4 +1,4 @@
-"""Our libraries make a million lasting objects. Going over them took a fifth of a short run, and half of reading CSV."""
+"""Going over the lasting objects of our libraries took a fifth of a short run, and half of reading CSV."""
 
 import gc
 from collections.abc import Iterator

@@ -101,6 +101,18 @@ def test_only_what_changed_is_redone():
     assert computed() == {"minhash"}
 
 
+def test_a_limit_that_moves_no_document_leaves_the_corpus_files_in_place():
+    def written():
+        return {path.name: path.stat().st_mtime_ns for path in Path("out/corpus/data/train").iterdir()}
+
+    run()
+    before = written()
+    assert run(gopher_quality__max_words=90_000) == fresh(gopher_quality__max_words=90_000)
+    assert written() == before
+    run(gopher_quality__min_words=120)
+    assert written() != before
+
+
 def test_the_bytes_do_not_depend_on_workers_or_on_how_the_shuffle_is_cut(monkeypatch):
     rng = random.Random(0)
     write("in/large.jsonl", [article(rng.randrange(6000), paragraphs=10) for _ in range(7000)])

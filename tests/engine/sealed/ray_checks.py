@@ -71,7 +71,6 @@ def test_a_cluster_started_here_asks_no_metadata_address_and_ends_with_the_comma
     write("r.yaml", f"sources: {{s: {write('a.jsonl', ['one', 'two', 'one'])}}}\nstages: ['nodes:waits', exact_dedup]")
     monkeypatch.setenv("PYTHONPATH", str(Path("site").absolute()), prepend=os.pathsep)
     hold = write("hold", "")
-    write(f"doomed-{doomed.node_id}", "")  # a worker outlives its node for a moment, and must not finish meanwhile
     with subprocess.Popen([*COMMAND, "run", "r.yaml", "-o", "out", "--engine", "ray", "--workers", "1"]) as driver:
         try:
             eventually(

@@ -43,6 +43,7 @@ class Census:
     counts: list[tuple[Kind, str, str, str, int]]  # with the source, the stage if any, and a name
     records: list[int]  # by shard
     text_bytes: list[int]  # by shard, of what stays
+    contents: list[int]  # by shard, a hash of what stays
     findings: dict[str, dict[str, int]]  # by stage
     errors: dict[str, str]  # the first of each stage
     twin_names: dict[int, str] = field(default_factory=dict)  # by shard: a hash of the names in `twins_key`
@@ -89,9 +90,9 @@ def take_census(run: Run, shards: list[ShardRef]) -> Census:
 
 def _added_up(owner: str, counted: Results, shards: int) -> Census:
     counts: list[Any] = sorted((*key, count) for key, count in counted.totals["counts"].items())
-    census = Census(owner, counts, [0] * shards, [0] * shards, {}, {})
-    for number, records, text_bytes in counted.small.pop("sizes", []):
-        census.records[number], census.text_bytes[number] = records, text_bytes
+    census = Census(owner, counts, [0] * shards, [0] * shards, [0] * shards, {}, {})
+    for number, records, text_bytes, content in counted.small.pop("sizes", []):
+        census.records[number], census.text_bytes[number], census.contents[number] = records, text_bytes, content
     for (stage, line), count in sorted(counted.totals["findings"].items()):
         census.findings.setdefault(stage, {})[line] = count
     for _, errors in sorted(counted.small["errors"], key=lambda found: found[0]):
@@ -114,7 +115,7 @@ def _count(state: ShardState) -> dict[str, Any]:
     return {
         "counts": counts,
         "findings": findings,
-        "sizes": (state.ref.number, len(state.read.rows), text_bytes),
+        "sizes": (state.ref.number, len(state.read.rows), text_bytes, state.content_key()),
         "questions": to_documents(twins, asker=copies),
         "ids": _own_ids(state),
     } | ({"errors": (state.ref.number, errors)} if errors else {})

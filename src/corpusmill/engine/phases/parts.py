@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from corpusmill.engine.phases.census import Census
 from corpusmill.engine.plan import Plan
@@ -42,22 +43,28 @@ class Written:
         return cls(table, key, rows, *store.describe(key), store.checksum(key) or "")
 
 
+class _Pair(NamedTuple):
+    """Two files of a part that are made together."""
+
+    tables: tuple[str, ...]
+    owner: str
+    earlier: list[Written] | None
+
+
 def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Census, format: str) -> dict[str, Written]:
     """The files by their path in the output folder."""
-    plan, parts, owners = run.plan, dict[int, list[Written]](), []
-    groups = list(_groups([ref for ref in shards if not plan.chains[ref.source].reference], census))
-    for number, refs in enumerate(groups):
-        names = [census.twin_names.get(ref.number) for ref in refs]
-        states = [ref.state_key(plan.chains[ref.source], len(plan.chains[ref.source].steps)) for ref in refs]
-        owners.append(digest(code_key(__name__), format, plan.scores, plan.measures, states, names))
-        parts[number] = run.recall(owners[-1], list[Written])
+    groups = list(_groups([ref for ref in shards if not run.plan.chains[ref.source].reference], census))
+    pairs = [_pairs(run, refs, census, format) for refs in groups]
+    parts = {number: [file for pair in own for file in pair.earlier or ()] for number, own in enumerate(pairs)}
     # Checking a file on disk means reading it. For a little data, that is quicker here than starting workers.
-    is_little = sum(file.size for written in parts.values() for file in written or ()) < _CHECKED_IN_DRIVER
-    unsure = [number for number, written in parts.items() if not (is_little and are_intact(store, written))]
+    is_little = sum(file.size for written in parts.values() for file in written) < _CHECKED_IN_DRIVER
+    unsure = [
+        k for k, own in enumerate(pairs) if not (is_little and all(are_intact(store, pair.earlier) for pair in own))
+    ]
 
     def task(number: int) -> Task:
         members = [(ref, census.twins_key(ref.number)) for ref in groups[number]]
-        return partial(_write_part, store, plan, format, owners[number], number, members, parts[number])
+        return partial(_write_part, store, run.plan, format, pairs[number], number, members)
 
     if unsure:
         run.progress.start("Writing", len(unsure))
@@ -71,6 +78,19 @@ def write_parts(run: Run, store: DiskStore, shards: list[ShardRef], census: Cens
         filled = [file for file in every if file.rows] or (every[:1] if table != "validation" else [])
         files |= {f"{folder}/part-{k:05}.{file.key.partition('.')[2]}": file for k, file in enumerate(filled)}
     return files
+
+
+def _pairs(run: Run, refs: list[ShardRef], census: Census, format: str) -> list[_Pair]:
+    """The ledger states every limit. The documents are keyed by what they are, so most limits leave most alone."""
+    plan, code = run.plan, code_key(__name__)
+    states = [ref.state_key(plan.chains[ref.source], len(plan.chains[ref.source].steps)) for ref in refs]
+    owners = {
+        tables.CORPUS: digest(
+            code, format, plan.scores, plan.document_columns, [census.contents[ref.number] for ref in refs]
+        ),
+        tables.AUDIT: digest(code, plan.measures, states, [census.twin_names.get(ref.number) for ref in refs]),
+    }
+    return [_Pair(names, owner, run.recall(owner, list[Written])) for names, owner in owners.items()]
 
 
 def are_intact(store: DiskStore, files: list[Written] | None) -> bool:
@@ -91,24 +111,27 @@ def _groups(shards: list[ShardRef], census: Census) -> Iterator[list[ShardRef]]:
 
 
 def _write_part(
-    store: DiskStore, plan: Plan, format: str, owner: str, number: int, members: Members, earlier: list[Written] | None
+    store: DiskStore, plan: Plan, format: str, pairs: list[_Pair], number: int, members: Members
 ) -> Iterator[tuple[int, list[Written]]]:
-    if earlier and are_intact(store, earlier):
-        yield number, earlier
-        return
-    schemas = tables.schemas(plan)
-    keys = {name: f"{owner}/{name}.{format if name in ('train', 'validation') else 'parquet'}" for name in schemas}
-    rows = dict.fromkeys(schemas, 0)
+    stale, schemas = [pair for pair in pairs if not are_intact(store, pair.earlier)], tables.schemas(plan)
+    keys = {
+        name: f"{pair.owner}/{name}.{format if name in tables.CORPUS else 'parquet'}"
+        for pair in stale
+        for name in pair.tables
+    }
+    rows = dict.fromkeys(keys, 0)
     with ExitStack() as stack:
         writers = {}
-        for name, schema in schemas.items():
-            path = stack.enter_context(store.writing(keys[name]))
-            writers[name] = stack.enter_context(closing(TableWriter(path, keys[name].partition(".")[2], schema)))
-        for ref, twin_names in members:
-            for name, table in tables.finished(store, plan, ref, twin_names).items():
+        for name, key in keys.items():
+            path = stack.enter_context(store.writing(key))
+            writers[name] = stack.enter_context(closing(TableWriter(path, key.partition(".")[2], schemas[name])))
+        for ref, twin_names in members if keys else ():
+            for name, table in tables.finished(store, plan, ref, twin_names, keys).items():
                 if len(table):
                     writers[name].write(table)
                     rows[name] += len(table)
-    written = [Written.stored(store, name, key, rows[name]) for name, key in keys.items()]
-    write_value(store, f"{owner}/value", written)
+    written = [file for pair in pairs if pair not in stale for file in pair.earlier or ()]
+    for pair in stale:
+        written += (own := [Written.stored(store, name, keys[name], rows[name]) for name in pair.tables])
+        write_value(store, f"{pair.owner}/value", own)
     yield number, written

@@ -114,6 +114,12 @@ class ShardState:
     def is_reference(self) -> bool:
         return self.chain.reference is not None
 
+    def content_key(self) -> int:
+        """A hash of the documents that stay and all their columns. A changed limit that moves none leaves it alone."""
+        decisive = [self.rows, *(passage.rows for passage in self.passages if self.created)]  # families share a split
+        steps = [passage.step.measuring_key for passage in self.passages]
+        return int(digest(self.ref.key, self._versions, steps, [rows.tobytes() for rows in decisive])[:15], 16)
+
     def column(self, name: str, numbers: np.ndarray | None = None) -> pa.Array:
         return values_at(self.layers.get(name, ()), self.rows if numbers is None else rows_of(numbers))
 

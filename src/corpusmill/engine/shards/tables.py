@@ -1,5 +1,6 @@
 """A finished shard as users get it: its documents, its ledger rows and its measures."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ LEDGER = pa.schema(
     + [("value", pa.float64()), ("limit", pa.float64())]
     + [(name, pa.string()) for name in ("duplicate_of", "duplicate_of_origin", "detail")]
 )
+CORPUS, AUDIT = ("train", "validation"), ("removed", "measures")  # each pair is made together
 SAMPLES_PER_REASON = 2  # in each shard
 SAMPLE_CHARS = 1000
 
@@ -36,16 +38,20 @@ def schemas(plan: Plan) -> dict[str, pa.Schema]:
     }
 
 
-def finished(store: Store, plan: Plan, ref: ShardRef, twin_names: str | None) -> dict[str, pa.Table]:
-    chain, schema = plan.chains[ref.source], schemas(plan)
+def finished(
+    store: Store, plan: Plan, ref: ShardRef, twin_names: str | None, wanted: Collection[str] = (*CORPUS, *AUDIT)
+) -> dict[str, pa.Table]:
+    chain, schema, found = plan.chains[ref.source], schemas(plan), {}
     state = ShardState(store, chain, ref).advance(len(chain.steps))
-    documents, held_out = _documents(state, schema["train"]), state.in_validation()
-    return {
-        "train": documents.filter(~held_out) if held_out.any() else documents,
-        "validation": documents.filter(held_out),
-        "removed": _ledger(state, twin_names),
-        "measures": _measures(state, schema["measures"]),
-    }
+    if "train" in wanted:
+        documents, held_out = _documents(state, schema["train"]), state.in_validation()
+        found = {
+            "train": documents.filter(~held_out) if held_out.any() else documents,
+            "validation": documents.filter(held_out),
+        }
+    if "removed" in wanted:
+        found |= {"removed": _ledger(state, twin_names), "measures": _measures(state, schema["measures"])}
+    return found
 
 
 def _documents(state: ShardState, schema: pa.Schema) -> pa.Table:
