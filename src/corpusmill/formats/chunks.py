@@ -20,23 +20,26 @@ class Chunk(NamedTuple):
     file: str
     format: str
     first: Any  # the place of its first record
-    payload: bytes
+    payload: bytes  # or a view of them
     fill: float  # the share of a shard that it takes up
 
 
 def packed(file: str, format: str, records: Iterable[tuple[Any, Any]], limit: int = CHUNK_BYTES) -> Iterator[Chunk]:
     """Chunks of records that a reader has already told apart. Each comes with its place."""
     waiting = iter(records)
-    for record in waiting:
-        sink, count = pa.BufferOutputStream(), 0  # Arrow reuses its memory
-        size = sink.write(bytes(_LIST_HEADER))
-        for each in chain([record], waiting):
-            size, count = size + sink.write(_encode(each)), count + 1
-            if size >= limit or count >= CHUNK_RECORDS:
-                break
-        payload: Any = memoryview(sink.getvalue()).cast("B")
-        payload[:_LIST_HEADER] = b"\xdd" + count.to_bytes(4)
-        yield Chunk(file, format, record[0], payload, min(max(size / limit, count / CHUNK_RECORDS), 1))
+    return (_chunk(file, format, record[0], chain([record], waiting), limit) for record in waiting)
+
+
+def _chunk(file: str, format: str, first: Any, records: Iterator[tuple[Any, Any]], limit: int) -> Chunk:
+    sink, count = pa.BufferOutputStream(), 0  # Arrow reuses its memory
+    size = sink.write(bytes(_LIST_HEADER))
+    for record in records:
+        size, count = size + sink.write(_encode(record)), count + 1
+        if size >= limit or count >= CHUNK_RECORDS:
+            break
+    payload: Any = memoryview(sink.getvalue()).cast("B")
+    payload[:_LIST_HEADER] = b"\xdd" + count.to_bytes(4)
+    return Chunk(file, format, first, payload, min(max(size / limit, count / CHUNK_RECORDS), 1))
 
 
 class Unread(Exception):

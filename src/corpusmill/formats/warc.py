@@ -23,7 +23,8 @@ _RECORD_END = re.compile(rb"[\r\n]{1,16}(?:WARC/|W?A?R?C?\Z)|\Z")
 _LONGEST_HEADER = 1 << 16
 _MARKUP_TYPES = re.compile(r"html|/xml|\+xml")
 _KEPT_HEADERS = ("WARC-Date", "WARC-Truncated", "WARC-Refers-To", "WARC-Identified-Content-Language")
-_PAGE_BYTES_PER_TEXT_BYTE = 4  # chunks of pages are larger, as little of them is text
+# Chunks of pages are larger, as little of them is text; but just under a power of two, since buffers double.
+_PAGE_BYTES_PER_TEXT_BYTE = 3.75
 
 ROBOTS_HEADER, TDM_HEADER = "X-Robots-Tag", "TDM-Reservation"  # the HTTP headers that the metadata keeps
 ROBOTS, TDMREP = "/robots.txt", "/.well-known/tdmrep.json"
@@ -44,7 +45,7 @@ class SiteFile(msgspec.Struct):
 
 def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
     records = ((place, record) for place, record in enumerate(_records(stream), 1) if record is not None)
-    return packed(stream.file.name, "warc", records, CHUNK_BYTES * _PAGE_BYTES_PER_TEXT_BYTE)
+    return packed(stream.file.name, "warc", records, int(CHUNK_BYTES * _PAGE_BYTES_PER_TEXT_BYTE))
 
 
 def _records(stream: Stream) -> Iterator[bytes | tuple[str, str] | None]:

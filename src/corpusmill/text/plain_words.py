@@ -9,16 +9,15 @@ import numpy as np
 
 from corpusmill.text.chars import DIGIT, HANGUL, LETTER, UPPER, at
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.lanes import WIDTH, below, between, bit_count, eight_bytes, equal, folded, load, lowest_bit
+from corpusmill.text.lanes import ALL, WIDTH, below, between, bit_count, eight_bytes, equal, folded, load, lowest_bit
 
 LONGEST = 30  # bytes; a longer run is left to the code that reads a character at a time
 
 
-def plain_marks(data: np.ndarray, *, hangul: bool) -> np.ndarray:
-    """A bit for each byte, which is set outside the runs."""
+def plain_marks(data: np.ndarray) -> tuple[np.ndarray, int]:
+    """A bit for each byte, which is set outside the runs; and the number of runs and of other characters but blanks."""
     marks = np.full(len(data) // WIDTH + 3, -1, np.int32)
-    _mark(data, hangul, marks)
-    return marks.view(np.uint8)
+    return marks.view(np.uint8), _mark(data, marks)
 
 
 @helper
@@ -32,13 +31,16 @@ def syllable_leads(lanes: Any, following: Any) -> int:
 
 
 @kernel
-def _mark(data: np.ndarray, hangul: bool, marks: np.ndarray) -> None:
-    carried = 0
+def _mark(data: np.ndarray, marks: np.ndarray) -> int:
+    syllables = plain = count = 0
     for k in range(len(marks) - 2):
         lanes = load(data, k * WIDTH)
-        leads = -hangul & syllable_leads(lanes, load(data, k * WIDTH + 1))
-        carried = leads | leads << 1 | leads << 2 | carried >> WIDTH
-        marks[k] = ~(carried | between(folded(lanes), 0x61, 0x7A) | between(lanes, 0x30, 0x39))
+        leads, before = syllable_leads(lanes, load(data, k * WIDTH + 1)), plain >> WIDTH - 1
+        syllables = leads | leads << 1 | leads << 2 | syllables >> WIDTH
+        plain = syllables & ALL | between(folded(lanes), 0x61, 0x7A) | between(lanes, 0x30, 0x39)
+        marks[k] = ~plain
+        count += bit_count(ALL & ~(plain & (plain << 1 | before) | equal(lanes, 0x20) | between(lanes, 0x80, 0xBF)))
+    return count
 
 
 @helper

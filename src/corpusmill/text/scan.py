@@ -115,12 +115,13 @@ def scan(texts: pa.Array, earlier: Scan | None = None) -> Scan:
     data, offsets = unpack(texts)
     documents = np.zeros(len(texts), DOCUMENT)
     lines = np.zeros(count_of(data, NEWLINE) + len(texts), LINE)
-    tokens = Tokens(*(room(len(data), kind) for kind in ("u4", "u4", "u2", "u2")))  # untouched pages cost nothing
+    marks, pieces = plain_marks(data)  # a token starts at one of those, or at the start of a text
+    tokens = Tokens(*(room(pieces + len(texts), kind) for kind in ("u4", "u4", "u2", "u2")))
     old = earlier or Scan(data, documents.copy(), lines, tokens, tails)
     count = _scan(
         data,
         offsets,
-        plain_marks(data, hangul=True),
+        marks,
         class_table(),
         documents,
         lines,

@@ -39,7 +39,7 @@ from corpusmill.text.html.tags import (
     read_name,
 )
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.lanes import copy, find
+from corpusmill.text.lanes import copy, count_of, find
 from corpusmill.text.literals import find_word, spells, word
 
 DEEPEST = 1500  # a parser's time grows with the square of the depth
@@ -69,7 +69,7 @@ _COMMENT, _END_COMMENT, _END_TAG, _END_MATH = map(word, ("<!--", "-->", "</", "<
 _NOAI, _NOINDEX, _TDM = map(word, ("noai", "noindex", "tdm-reservation"))
 _ANNOTATION = word("/x-tex")
 _TEX_NOTE, _OPEN_TEX = 1, word("<span k=1>")  # note 0 is blank
-_GROWTH = 6  # "<b>" may become "<span k=123456>"
+_GROWTH = 24  # bytes for each <, as when "<b>" becomes "<span k=123456>", or a formula gains its wrapping
 _LONGEST_FORMULA = 1 << 16  # bytes of MathML
 _FORMULA_COST = 10  # in tags, for the search for its end
 _OTHER_SLOTS = 1 << 10  # in which the open tags that have no number are counted
@@ -87,8 +87,9 @@ class Slimmed(NamedTuple):
 def slim(pages: pa.Array) -> Slimmed:
     data, offsets = unpack(pages)
     facts, bounds = np.zeros(len(pages), PAGE), np.zeros_like(offsets)
-    result = room(_GROWTH * len(data) + 64, np.uint8)  # pages that stay untouched cost nothing
-    notes, words = room(len(data) // 3 + 3, NOTE), room(len(data) // 2 + MOST_WORDS, np.uint16)
+    most_tags = count_of(data, OPEN)
+    result = room(len(data) + _GROWTH * most_tags, np.uint8)
+    notes, words = room(most_tags + 3, NOTE), room(len(data) // 2 + MOST_WORDS, np.uint16)
     notes[: _TEX_NOTE + 2] = 0
     notes[_TEX_NOTE]["flags"] = TEX
     stack, open_count = np.empty(DEEPEST + 2, np.int64), np.empty(len(KINDS) + _OTHER_SLOTS, np.int64)
