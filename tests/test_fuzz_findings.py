@@ -1,9 +1,20 @@
 """The fuzzer's targets, on their seeds and on each input that once broke one."""
 
+import io
+import zipfile
+
 import pytest
 from targets import TARGETS, seeds
 
+
+def zip_with_no_name():
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("a", "text")
+    return content.getvalue().replace(b"aPK\x05\x06", b"\0PK\x05\x06")  # a name ends at a zero byte
+
+
 FINDINGS = {
+    "an entry of a ZIP file with no name": ("reader", b"\x06" + zip_with_no_name()),
     "a CSV heading that is not UTF-8": ("reader", b"\x02text,a\xff\n" + "가나다라마바사,1\n".encode()),
 }
 

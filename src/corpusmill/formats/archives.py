@@ -72,7 +72,8 @@ def zip_members(raw: IO[bytes], allowed: int, wanted: Callable[[str], bool]) -> 
     with zipfile.ZipFile(raw) as archive:
         for entry in archive.infolist():
             is_file = not stat.S_ISLNK(entry.external_attr >> 16)
-            if entry.is_dir() or not (member := _member(entry.filename, is_file, entry.file_size, wanted)):
+            is_folder = entry.filename.endswith("/")  # `is_dir` fails on an empty name
+            if is_folder or not (member := _member(entry.filename, is_file, entry.file_size, wanted)):
                 continue
             if (allowed := allowed - _ENTRY_COST - (0 if member.reason else entry.file_size)) < 0:
                 raise Bomb
