@@ -17,8 +17,8 @@ from scaling import command, write_distinct
 from speed import ours, text_folder
 
 import corpusmill as cm
-from corpusmill.text.shingles import shingles
-from corpusmill.text.sketches import band_keys
+from corpusmill.text.copies.shingles import shingles
+from corpusmill.text.copies.sketches import band_keys
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -20,7 +20,7 @@ from corpusmill.models import hub
 from corpusmill.models.classifiers import open_classifier
 from corpusmill.models.linear.training import auc
 from corpusmill.models.ngram.model import open_ngram
-from corpusmill.text.pieces import spelt_pieces
+from corpusmill.text.scoring.pieces import spelt_pieces
 
 Examples = list[tuple[str, bool]]
 LABELLED: dict[str, Callable[[dict[str, Any]], Any]] = {

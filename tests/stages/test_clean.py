@@ -8,7 +8,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from support import cases, reasons_after, texts_after
 
 import corpusmill as cm
-from corpusmill.text.scan import LONGEST_SCAN
+from corpusmill.text.scanning.scan import LONGEST_SCAN
 
 CHINESE = "村里的图书馆去年春天在旧仓库里开馆了。起初来的人很少，后来居民们陆续把家里的书搬了过来。"
 

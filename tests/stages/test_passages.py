@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from pydivsufsort import divsufsort, kasai
 from support import Finished, arrow, reasons_after, texts_after, write
 
-from corpusmill.text.cutting import shrunk, without
-from corpusmill.text.fingerprints import fingerprints
-from corpusmill.text.shingles import shingles
-from corpusmill.text.windows import anchors
+from corpusmill.text.copies.cutting import shrunk, without
+from corpusmill.text.copies.fingerprints import fingerprints
+from corpusmill.text.copies.shingles import shingles
+from corpusmill.text.copies.windows import anchors
 
 FOOTER = "Subscribe to our letter for more stories like this one."
 

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 from support import arrow
 
 from corpusmill.models.extractor.model import SHIPPED, Extractor
-from corpusmill.text.html.blocks import cut_into_blocks
+from corpusmill.text.html.cut import cut_into_blocks
 from corpusmill.text.html.render import render, table_rows
 from corpusmill.text.html.skeleton import skeletons
 from corpusmill.text.html.slim import slim
@@ -112,7 +112,7 @@ def markup(draw, depth=4):
 def test_sparing_the_parser_changes_no_block(htmls):
     slimmed = slim(arrow(htmls))
     spared = cut_into_blocks(slimmed)
-    with patch("corpusmill.text.html.blocks.skeletons", lambda pages: pages):
+    with patch("corpusmill.text.html.cut.skeletons", lambda pages: pages):
         parsed = cut_into_blocks(slimmed)
     assert spared.texts() == parsed.texts()
     assert (spared.blocks.tolist(), spared.elements.tolist()) == (parsed.blocks.tolist(), parsed.elements.tolist())

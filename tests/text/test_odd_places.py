@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from support import arrow
 
 from corpusmill.text.buffers import each_bytes, unpack
-from corpusmill.text.digit_runs import digit_runs
 from corpusmill.text.masking import numbers as number_rules
 from corpusmill.text.masking import patterns
-from corpusmill.text.odd_places import REACH, odd_places
+from corpusmill.text.masking.digit_runs import digit_runs
+from corpusmill.text.masking.odd_places import REACH, odd_places
 
 ODD = re.compile(rb"(?=[!-~]{20}|[A-Za-z%]\d\d|:.{0,4}:|@|---|t[)\]])", re.DOTALL)
 PIECES = ["plain words " * 7, "한국어 " * 9, "x" * 19, *"@%:-t)]7 \n", "07"]

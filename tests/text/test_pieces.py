@@ -7,8 +7,8 @@ from support import arrow, some_texts
 
 from corpusmill.text import chars
 from corpusmill.text.composing import composed
-from corpusmill.text.features import features
-from corpusmill.text.pieces import pieces, spelt_pieces, words
+from corpusmill.text.scoring.features import features
+from corpusmill.text.scoring.pieces import pieces, spelt_pieces, words
 
 
 def plain_pieces(text):

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support import arrow, some_texts
 
 from corpusmill.text.chars import class_table
-from corpusmill.text.edit_lines import keep_lines
-from corpusmill.text.prose import count_sentences, count_stop_words, count_words
-from corpusmill.text.repetition import repeated_lines, repeated_ngrams
-from corpusmill.text.scan import scan
+from corpusmill.text.scanning.edit_lines import keep_lines
+from corpusmill.text.scanning.prose import count_sentences, count_stop_words, count_words
+from corpusmill.text.scanning.repetition import repeated_lines, repeated_ngrams
+from corpusmill.text.scanning.scan import scan
 
 words = st.lists(st.sampled_from(["a", "bb", "ccc", "한국"]), max_size=60)
 

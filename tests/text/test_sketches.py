@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import arrow
 
-from corpusmill.text.settling import GOES, STAYS, UNDECIDED, settle
-from corpusmill.text.shingles import shingles
-from corpusmill.text.sketches import band_keys, similarities, smallest
+from corpusmill.text.copies.settling import GOES, STAYS, UNDECIDED, settle
+from corpusmill.text.copies.shingles import shingles
+from corpusmill.text.copies.sketches import band_keys, similarities, smallest
 
 texts = st.text(st.sampled_from("abA1 .\n한국漢é"), max_size=40)
 UNITS = {"auto": r"[한국漢]|[abé1]+", "word": r"\w+", "char": r"\w"}

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from support import arrow, some_texts
 
 from corpusmill.text.buffers import matches, overlay, unpack
-from corpusmill.text.digit_runs import digit_runs
 from corpusmill.text.json_values import ValueEnds
 from corpusmill.text.line_lengths import line_lengths
 from corpusmill.text.literals import holding_any
+from corpusmill.text.masking.digit_runs import digit_runs
+from corpusmill.text.scoring.trees import Forest
 from corpusmill.text.tidy import MAY_NOT_BE_NFC, tidy
-from corpusmill.text.trees import Forest
 
 values = st.recursive(
     st.one_of(st.integers(), st.text('a"\\,[]{}한')),

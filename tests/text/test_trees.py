@@ -3,7 +3,7 @@ from itertools import pairwise
 import numpy as np
 
 from corpusmill.text.grouping import first_places
-from corpusmill.text.trees import Forest, distances, span_sums
+from corpusmill.text.scoring.trees import Forest, distances, span_sums
 
 
 def test_a_value_equal_to_a_threshold_goes_left_however_many_rows_there_are():

@@ -12,7 +12,7 @@ import pyarrow as pa
 from corpusmill.formats import archives
 from corpusmill.formats.chunks import LARGEST_RECORD, Unread
 from corpusmill.text.buffers import TEXT, slices
-from corpusmill.text.html.blocks import cut_into_blocks
+from corpusmill.text.html.cut import cut_into_blocks
 from corpusmill.text.html.render import render, table_rows
 from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, slim
 

@@ -13,7 +13,7 @@ from corpusmill.keys import file_sha256
 from corpusmill.text.buffers import edit_rows, overlay, unpack
 from corpusmill.text.composing import composed
 from corpusmill.text.jit import stored_table
-from corpusmill.text.naive_bayes import ByteModel, as_weights, class_scores
+from corpusmill.text.scoring.naive_bayes import ByteModel, as_weights, class_scores
 
 UNKNOWN = "und"
 GLANCE, FULL_LOOK = 512, 8192  # bytes read of each text, and of one that the glance left in doubt

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.text.buffers import to_mask
-from corpusmill.text.scan import Scan, scan
+from corpusmill.text.scanning.scan import Scan, scan
 
 
 class Batch:

@@ -15,7 +15,7 @@ from corpusmill.stages.base import Columns, Limit, Outputs, Share, Transform
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.metadata import with_fields
 from corpusmill.text.buffers import TEXT, matches, overlay, scatter, slices, to_mask
-from corpusmill.text.html.blocks import cut_into_blocks
+from corpusmill.text.html.cut import cut_into_blocks
 from corpusmill.text.html.rights import rights_of
 from corpusmill.text.html.slim import BYTES_AT_ONCE, DEEPEST, MOST_TAGS, Slimmed, slim
 

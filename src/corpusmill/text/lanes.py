@@ -124,7 +124,7 @@ def bit_count(_: Any, mask: Any) -> Any:
 def copy(_: Any, target: Any, place: Any, source: Any) -> Any:
     """copy(target, place, source), of contiguous arrays of one type. Returns the place after it.
 
-    A source that does not fit is left out.
+    The caller makes room for it. Were it not to fit, it would be left out, and other memory left alone.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -9,7 +9,7 @@ from corpusmill.text.buffers import pack, room, unpack
 from corpusmill.text.chars import ASCII_CODE_SIGNS, CODE_SIGN, CONTROL, SPACE, UNSTABLE, at, class_table, decode, peek
 from corpusmill.text.jit import helper, kernel
 from corpusmill.text.lanes import WIDTH, below, between, bit_count, equal, load, lowest_bit, store
-from corpusmill.text.plain_words import syllable_leads
+from corpusmill.text.scanning.plain_words import syllable_leads
 
 MAY_NOT_BE_NFC, MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY = 1, 2, 4
 LINE_FEED, RETURN, TAB, BLANK, AMPERSAND, SEMICOLON = map(ord, "\n\r\t &;")

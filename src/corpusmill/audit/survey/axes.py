@@ -8,7 +8,7 @@ from corpusmill.audit.survey.model import Axis
 from corpusmill.engine.plan import Plan
 from corpusmill.formats.stream import zstd
 from corpusmill.text.buffers import TEXT, to_mask
-from corpusmill.text.shingles import shingles
+from corpusmill.text.copies.shingles import shingles
 
 _PHRASE, _PASSAGE = 3, 13  # words, or characters in scripts such as Korean
 

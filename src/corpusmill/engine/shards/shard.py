@@ -31,7 +31,7 @@ from corpusmill.stages.base import Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import ROW_BITS
 from corpusmill.text.buffers import TEXT, matches, to_mask
-from corpusmill.text.scan import Scan
+from corpusmill.text.scanning.scan import Scan
 
 Compute = Callable[[Batch], Outputs]
 _EMPTIED = "emptied"  # a stored column: the edit left nothing but blanks

@@ -12,7 +12,7 @@ from corpusmill.text.html.attributes import HIDDEN
 from corpusmill.text.html.blocks import CONTEXTS, FIRST_CONTEXT, Blocks
 from corpusmill.text.html.names import NAME_WEIGHTS, name_sums
 from corpusmill.text.html.slim import PAGE_TYPES
-from corpusmill.text.trees import along_paths, distances, nearest_larger, span_sums
+from corpusmill.text.scoring.trees import along_paths, distances, nearest_larger, span_sums
 
 ANCESTORS = 5
 PROSE_WIDTH = 160  # half letters outside links

@@ -10,7 +10,7 @@ import pyarrow as pa
 from corpusmill.models.extractor.features import Layout
 from corpusmill.text.html.blocks import Blocks
 from corpusmill.text.html.render import render, table_rows
-from corpusmill.text.trees import Forest
+from corpusmill.text.scoring.trees import Forest
 
 SHIPPED = Path(__file__).with_name("extractor.npz")
 FORMAT_VERSION = 1  # covers the features, the tag numbers and the word hashes too

@@ -12,10 +12,10 @@ from corpusmill.models.extractor.features import Layout
 from corpusmill.models.extractor.model import Extractor, chance, main_text
 from corpusmill.models.extractor.scoring import gold_shares, word_f1
 from corpusmill.text.buffers import TEXT
-from corpusmill.text.html.blocks import cut_into_blocks
+from corpusmill.text.html.cut import cut_into_blocks
 from corpusmill.text.html.names import NAME_WEIGHTS, name_rows
 from corpusmill.text.html.slim import slim
-from corpusmill.text.trees import Forest
+from corpusmill.text.scoring.trees import Forest
 
 FOLDS = 4
 DEPTH, FIRST_TREES, SECOND_TREES = 6, 80, 200

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from corpusmill.errors import RecipeError
 from corpusmill.models.model_files import replacing
-from corpusmill.text.features import margins, sliced_features
+from corpusmill.text.scoring.features import margins, sliced_features
 
 BUCKETS = 1 << 20
 FORMAT = "corpusmill classifier 1"  # the number changes with the pieces, the hashes or the file's layout

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from corpusmill.models.linear.model import BUCKETS, LinearModel, logistic
 from corpusmill.models.statistics import pearson, ranks
-from corpusmill.text.features import MASS, WEIGHT, Features, descend, features, margins
 from corpusmill.text.hashing import content_hashes
+from corpusmill.text.scoring.features import MASS, WEIGHT, Features, descend, features, margins
 
 FOLDS = 5
 _EPOCHS, _NEWTON_STEPS = 10, 30

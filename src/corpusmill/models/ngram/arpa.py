@@ -17,10 +17,10 @@ from corpusmill.formats.files import find_files
 from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
 from corpusmill.models.model_files import replacing
 from corpusmill.models.ngram.kneser_ney import CLOSING, OPENING, UNKNOWN, Grams
-from corpusmill.text.backoff import ENTRY, holds, insert, keys_of
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.jit import stored_table
-from corpusmill.text.pieces import hash_of, words
+from corpusmill.text.scoring.backoff import ENTRY, holds, insert, keys_of
+from corpusmill.text.scoring.pieces import hash_of, words
 
 FORMAT_VERSION = 1  # changes with the definition of a piece
 _COMMENT = re.compile(r"^# corpusmill ngram (\d+) languages:(.*)", re.MULTILINE)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from corpusmill.errors import RecipeError
 from corpusmill.text.buffers import TEXT
-from corpusmill.text.pieces import spelt_pieces
+from corpusmill.text.scoring.pieces import spelt_pieces
 
 UNKNOWN, OPENING, CLOSING = MARKS = ("<unk>", "<s>", "</s>")
 _OPENING, _CLOSING = MARKS.index(OPENING), MARKS.index(CLOSING)

@@ -9,9 +9,9 @@ import pyarrow as pa
 from corpusmill.models.model_files import Model, files_hash
 from corpusmill.models.ngram.arpa import read_header, stored_grams
 from corpusmill.models.ngram.kneser_ney import CLOSING, OPENING, UNKNOWN
-from corpusmill.text.backoff import log_probabilities
 from corpusmill.text.buffers import slices
-from corpusmill.text.pieces import IN_CACHE, hash_of, pieces, words
+from corpusmill.text.scoring.backoff import log_probabilities
+from corpusmill.text.scoring.pieces import IN_CACHE, hash_of, pieces, words
 
 _LARGEST_POWER = 30  # of ten
 

@@ -10,10 +10,10 @@ from corpusmill.stages.base import Columns, Filter, Limit, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.text.buffers import edit_rows, matches, overlay, to_mask
 from corpusmill.text.chars import DIGIT, LETTER, UNSPACED
-from corpusmill.text.edit_lines import keep_lines
 from corpusmill.text.literals import holding_any
-from corpusmill.text.prose import line_shapes
-from corpusmill.text.scan import Scan
+from corpusmill.text.scanning.edit_lines import keep_lines
+from corpusmill.text.scanning.prose import line_shapes
+from corpusmill.text.scanning.scan import Scan
 
 _BULLET = r"^\s*(?:[•·*-] )?"
 _COUNTED = "likes?|shares?|comments?|views?|replies|retweets?|followers?|votes?"

@@ -13,7 +13,7 @@ from pydantic import Field
 from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
 from corpusmill.text.buffers import edit_rows, overlay, scatter, unpack
-from corpusmill.text.scan import scan
+from corpusmill.text.scanning.scan import scan
 from corpusmill.text.tidy import CP1252_EXTRAS, MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY, MAY_NOT_BE_NFC, tidy
 
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,8};)")

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from corpusmill.text.sketches import SAMPLE_SIZE
+from corpusmill.text.copies.sketches import SAMPLE_SIZE
 
 MARGIN, RECALL = 0.05, 0.99  # a pair this far above the threshold becomes a candidate with this chance
 DEFAULT_THRESHOLD = 0.8

@@ -19,7 +19,7 @@ from corpusmill.stages.dedup.repeats import (
 )
 from corpusmill.stages.dedup.scopes import Scoped
 from corpusmill.text.chars import LETTER
-from corpusmill.text.cutting import without
+from corpusmill.text.copies.cutting import without
 from corpusmill.text.hashing import mixed
 
 _COUNTER = "repeated_line_bytes"

@@ -26,8 +26,8 @@ from corpusmill.stages.corpus import (
 )
 from corpusmill.stages.dedup.bands import DEFAULT_THRESHOLD, shape_for
 from corpusmill.stages.dedup.scopes import ALWAYS_STAYS, NEVER_A_TWIN
-from corpusmill.text.shingles import Unit, shingles
-from corpusmill.text.sketches import band_keys, similarities, smallest
+from corpusmill.text.copies.shingles import Unit, shingles
+from corpusmill.text.copies.sketches import band_keys, similarities, smallest
 
 # A bucket's members are compared with its first few only, so a bucket of a million costs linear time.
 HEADS = 3

@@ -20,9 +20,9 @@ from corpusmill.stages.corpus import (
 )
 from corpusmill.stages.dedup.scopes import Deduplicator
 from corpusmill.stages.dedup.survivors import ranked_pairs, survivors
-from corpusmill.text.fingerprints import close_pairs, fingerprints
+from corpusmill.text.copies.fingerprints import close_pairs, fingerprints
+from corpusmill.text.copies.shingles import Unit, shingles
 from corpusmill.text.hashing import mixed
-from corpusmill.text.shingles import Unit, shingles
 
 
 class SimHash(Deduplicator):

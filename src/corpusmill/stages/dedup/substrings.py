@@ -20,8 +20,8 @@ from corpusmill.stages.dedup.repeats import (
 )
 from corpusmill.stages.dedup.scopes import Scoped
 from corpusmill.text.buffers import unpack
-from corpusmill.text.cutting import Edge, shrunk, without
-from corpusmill.text.windows import LONGEST_WINDOW, anchors, windows
+from corpusmill.text.copies.cutting import Edge, shrunk, without
+from corpusmill.text.copies.windows import LONGEST_WINDOW, anchors, windows
 
 _COUNTER = "repeated_substring_bytes"
 

@@ -20,7 +20,7 @@ from corpusmill.stages.corpus import (
     unique_pairs,
 )
 from corpusmill.stages.dedup.clusters import cluster_sizes
-from corpusmill.text.settling import GOES, STAYS, UNDECIDED, settle
+from corpusmill.text.copies.settling import GOES, STAYS, UNDECIDED, settle
 
 _PAIR = ("twin", "value", "rank", "twin_rank")
 

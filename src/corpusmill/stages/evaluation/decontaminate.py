@@ -19,8 +19,8 @@ from corpusmill.stages.evaluation.leak_index import Evaluation, evaluation
 from corpusmill.stages.evaluation.rephrased import closest_items
 from corpusmill.text.buffers import TEXT, each_bytes, scatter, unpack
 from corpusmill.text.composing import composed
-from corpusmill.text.cutting import grown, without
-from corpusmill.text.overlap import letters
+from corpusmill.text.copies.cutting import grown, without
+from corpusmill.text.copies.overlap import letters
 
 _BYTES_PER_INDEXED_BYTE = 25
 

@@ -11,7 +11,7 @@ import xxhash
 
 from corpusmill.stages.evaluation.benchmarks import Benchmark, Item, read_items
 from corpusmill.text.buffers import TEXT
-from corpusmill.text.overlap import SHORTEST, PassageIndex, letters
+from corpusmill.text.copies.overlap import SHORTEST, PassageIndex, letters
 
 # Each is a count of words, or else of bytes of letters, which serves unspaced scripts.
 QUESTION, STATEMENT, EDITABLE, ANSWER = (6, 45), (8, 54), (13, 110), (25, 200)

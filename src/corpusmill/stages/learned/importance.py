@@ -18,7 +18,7 @@ from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import ROW_BITS, Corpus, Mail, Shard, Verdict, to_documents
 from corpusmill.stages.languages import languages_of
 from corpusmill.stages.learned.scorer import Covering, by_language
-from corpusmill.text.features import WEIGHT, bucket_counts, margins, sliced_features
+from corpusmill.text.scoring.features import WEIGHT, bucket_counts, margins, sliced_features
 
 _BUCKETS = 10_000
 _TARGET_BYTES = 50_000_000

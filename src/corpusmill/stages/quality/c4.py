@@ -12,9 +12,9 @@ from corpusmill.stages.batch import Batch
 from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, measures_of
 from corpusmill.text.buffers import edit_rows, matches, overlay
 from corpusmill.text.chars import IDEOGRAPH, UNSPACED
-from corpusmill.text.edit_lines import keep_lines
 from corpusmill.text.literals import holding_any
-from corpusmill.text.prose import count_sentences
+from corpusmill.text.scanning.edit_lines import keep_lines
+from corpusmill.text.scanning.prose import count_sentences
 
 _CITATION = r"\[[0-9]*\]|\[edit\]|\[citation needed\]"
 _END_MARK = rf"""(?:[?!"'。！？]|(?:^|[^.]\.?)\.)(?:{_CITATION})*\s*$"""

@@ -8,8 +8,8 @@ from corpusmill.stages.base import Columns, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, measures_of, share
 from corpusmill.text.chars import HANGUL, UNSPACED
-from corpusmill.text.prose import count_words, line_shapes
-from corpusmill.text.repetition import repeated_lines
+from corpusmill.text.scanning.prose import count_words, line_shapes
+from corpusmill.text.scanning.repetition import repeated_lines
 
 SHORT_LINE = 30  # characters
 FULL_LINE = 80  # bytes, which weigh a Hangul syllable or an ideograph about as much as it says

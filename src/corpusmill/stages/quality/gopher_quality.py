@@ -7,7 +7,7 @@ from corpusmill.stages.base import Columns, Count, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, measures_of, share
 from corpusmill.text.buffers import matches
-from corpusmill.text.prose import count_stop_words, count_words, line_shapes
+from corpusmill.text.scanning.prose import count_stop_words, count_words, line_shapes
 
 ENGLISH_STOP_WORDS = ("the", "be", "to", "of", "and", "that", "have", "with")
 STOP_WORDS = {

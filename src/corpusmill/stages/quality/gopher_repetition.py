@@ -5,7 +5,7 @@ import pyarrow as pa
 from corpusmill.stages.base import Columns, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, measures_of, share
-from corpusmill.text.repetition import DUPLICATE_SIZES, TOP_SIZES, repeated_lines, repeated_ngrams
+from corpusmill.text.scanning.repetition import DUPLICATE_SIZES, TOP_SIZES, repeated_lines, repeated_ngrams
 
 RULES = (
     Rule("max_repeated_paragraph_share", "repeated_paragraphs"),

@@ -9,7 +9,7 @@ from itertools import cycle
 import numpy as np
 
 from corpusmill.text.buffers import matches
-from corpusmill.text.digit_runs import around, digit_runs
+from corpusmill.text.masking.digit_runs import around, digit_runs
 from corpusmill.text.masking.spans import Kind, PrecededBy, Span
 
 Match = re.Match[bytes]

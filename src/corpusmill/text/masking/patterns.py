@@ -11,8 +11,8 @@ import numpy as np
 import re2
 
 from corpusmill.text.buffers import unpack
+from corpusmill.text.masking.odd_places import odd_places
 from corpusmill.text.masking.spans import Span
-from corpusmill.text.odd_places import odd_places
 
 Judge = Callable[[Any], Span | None]  # takes an RE2 match
 

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from corpusmill.text.house_numbers import house_numbers, word_table
+from corpusmill.text.masking.house_numbers import house_numbers, word_table
 from corpusmill.text.masking.spans import Span
 
 Parts = tuple[str, str]  # of an address: before the number at which it was found, and from there on

@@ -8,7 +8,7 @@ from corpusmill.text.chars import at
 from corpusmill.text.grouping import SLOTS_PER_KEY, name_by_first
 from corpusmill.text.hashing import EMPTY, Hash, extend, finish
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.scan import Scan, Tokens
+from corpusmill.text.scanning.scan import Scan, Tokens
 
 TOP_SIZES = range(2, 5)
 DUPLICATE_SIZES = range(5, 11)

@@ -11,8 +11,8 @@ from corpusmill.text.chars import CODE_SIGN, SPACE, UPPER, WORD, at, class_table
 from corpusmill.text.hashing import EMPTY, Hash, extend, finish, short_hash
 from corpusmill.text.jit import helper, kernel
 from corpusmill.text.lanes import copy, count_of, find
-from corpusmill.text.plain_words import LONGEST, describe, plain_marks, run_size
-from corpusmill.text.tokens import BLANK, read_sign, read_word, starts_word
+from corpusmill.text.scanning.plain_words import LONGEST, describe, plain_marks, run_size
+from corpusmill.text.scanning.tokens import BLANK, read_sign, read_word, starts_word
 
 
 class Tokens(NamedTuple):
@@ -164,6 +164,7 @@ def _read_line(
             hashed = extend(extend(EMPTY, length), point) >> np.uint64(32)
         else:
             first, size = count, run_size(marks, i)
+            # Most words are plain and have a blank after them. A loop of their own keeps its values in registers.
             while word_chars == 0 and 0 < size <= LONGEST and i + size < end and at(data, i + size) == BLANK:
                 length, last, own_classes, own_capitals = describe(data, i, size)
                 hashed = short_hash(data, i, size)
@@ -180,13 +181,8 @@ def _read_line(
         _put_token(tokens, count, hashed, length, last, own_classes)
         state = extend(state, hashed)
         words, word_chars, chars = words + (word_chars == 0), word_chars + length, chars + length
-        longest, seen, capitals, signs = (
-            max(longest, word_chars),
-            seen | own_classes,
-            capitals + own_capitals,
-            signs + own_signs,
-        )
-        count, i = count + 1, stop
+        longest, seen, capitals = max(longest, word_chars), seen | own_classes, capitals + own_capitals
+        signs, count, i = signs + own_signs, count + 1, stop
     line["hash"], line["stop"], line["chars"], line["classes"] = finish(state), stop, chars, seen
     line["tokens"], line["words"], line["longest_word"] = count - line["first_token"], words, longest
     line["capitals"], line["signs"], line["size"] = capitals, signs, i - line["begin"]

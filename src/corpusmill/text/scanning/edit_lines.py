@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from corpusmill.text.buffers import pack, room
 from corpusmill.text.jit import kernel
 from corpusmill.text.lanes import copy
-from corpusmill.text.scan import NEWLINE, Scan
+from corpusmill.text.scanning.scan import NEWLINE, Scan
 
 
 def keep_lines(scan: Scan, keep: np.ndarray, edited: np.ndarray, *, keep_layout: bool) -> pa.Array:

@@ -10,8 +10,8 @@ import pyarrow as pa
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.chars import BULLET, CLOSER, END_MARK, HANGUL, LETTER, SYMBOL, UNSPACED, WORD
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.scan import Scan, Tokens, scan
-from corpusmill.text.tokens import DOT, ELLIPSIS
+from corpusmill.text.scanning.scan import Scan, Tokens, scan
+from corpusmill.text.scanning.tokens import DOT, ELLIPSIS
 
 HASH_SIGN = ord("#")
 UNSPACED_WORD = 5  # letters that count as a word in Thai and the like

@@ -3,8 +3,8 @@
 import numpy as np
 
 from corpusmill.text.chars import at, peek
-from corpusmill.text.digit_runs import next_digit
 from corpusmill.text.jit import helper, kernel
+from corpusmill.text.masking.digit_runs import next_digit
 
 ZERO, BLANK, DOT, COMMA, HYPHEN, APOSTROPHE = map(ord, "0 .,-'")
 _WORDS_AFTER, _BYTES_AFTER, _BYTES_BEFORE = 5, 64, 48

@@ -8,7 +8,7 @@ import numpy as np
 
 from corpusmill.text.chars import CODE_SIGN, DIGIT, IDEOGRAPH, LETTER, SPACE, UPPER, WORD, at, decode, peek
 from corpusmill.text.jit import helper
-from corpusmill.text.plain_words import LONGEST, describe, run_size
+from corpusmill.text.scanning.plain_words import LONGEST, describe, run_size
 
 APOSTROPHE, CURLY_APOSTROPHE, COMMA, HYPHEN, DOT, ELLIPSIS = map(ord, "'’,-.…")
 EN_DASH, SLASH, COLON, EQUALS, TILDE, OPEN_PAREN, BLANK = map(ord, "–/:=~( ")

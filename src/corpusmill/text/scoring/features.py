@@ -10,7 +10,7 @@ from corpusmill.text.buffers import slices
 from corpusmill.text.chars import at
 from corpusmill.text.hashing import EMPTY, Hash, extend
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.pieces import IN_CACHE, pieces
+from corpusmill.text.scoring.pieces import IN_CACHE, pieces
 
 WEIGHT, MASS = 0, 1  # the columns of a model's table; a feature's mass is the square of its scale
 _HALF = np.uint64(32)

@@ -1,0 +1,1 @@
+"""Sketches and searches that find copies of documents and passages."""

@@ -1,0 +1,130 @@
+"""Fills a block with text, and counts what the text holds."""
+
+from typing import Any
+
+import numpy as np
+
+from corpusmill.text import chars
+from corpusmill.text.chars import at, decode, peek
+from corpusmill.text.hashing import long_hash
+from corpusmill.text.html import tags
+from corpusmill.text.html.attributes import BOLD, CODE, LINKED, TEX
+from corpusmill.text.html.blocks import BLOCK, IN_PRE
+from corpusmill.text.html.tags import BLANK, CLOSE, OPEN
+from corpusmill.text.jit import helper
+from corpusmill.text.lanes import (
+    below,
+    between,
+    bit_count,
+    equal,
+    folded,
+    load,
+    lowest_bit,
+    store,
+)
+
+_NO_BLOCK = np.zeros(1, BLOCK)
+_NEWLINE, _AMPERSAND, _DOLLAR = map(ord, "\n&$")
+_DOT, _QUESTION, _EXCLAMATION, _PAREN, _BRACE = map(ord, ".?!)}")  # a folded ] is a }
+
+
+@helper
+def _entity(page: np.ndarray, i: int) -> tuple[int, int]:
+    """lexbor writes only &amp; &lt; &gt; and &nbsp; in text. `i` is after the ampersand."""
+    first = peek(page, i, len(page))
+    if first == 97:
+        return _AMPERSAND, i + 4
+    return (BLANK, i + 5) if first == 110 else (OPEN if first == 108 else CLOSE, i + 3)
+
+
+@helper
+def _add_ascii(page: np.ndarray, i: int, end: int, text: np.ndarray, block: Any) -> tuple[int, int]:
+    """Adds what comes next of printable ASCII with single blanks, in one step. Returns its size and its width."""
+    lanes = load(page, i)
+    blanks, special = equal(lanes, BLANK), equal(lanes, _AMPERSAND) | equal(lanes, _DOLLAR)
+    size = min(lowest_bit(~between(lanes, BLANK, 0x7E) | special | blanks & (blanks << 1 | 1)), end - i)
+    solid, digits = below(size) & ~blanks, between(lanes, 0x30, 0x39)
+    end_marks = solid & (equal(lanes, _DOT) | equal(lanes, _QUESTION) | equal(lanes, _EXCLAMATION))
+    closers = (
+        equal(lanes, tags.QUOTE) | equal(lanes, tags.APOSTROPHE) | equal(lanes, _PAREN) | equal(folded(lanes), _BRACE)
+    )
+    store(text, block["end"], lanes)
+    block["end"] += size
+    block["digits"] += bit_count(solid & digits)
+    block["capitals"] += bit_count(solid & between(lanes, 0x41, 0x5A))
+    block["signs"] += bit_count(solid & ~digits & ~between(folded(lanes), 0x61, 0x7A))
+    block["end_marks"] += bit_count(end_marks)
+    if solid & ~closers:  # the mask with the later bit is the greater
+        block["ends_sentence"] = end_marks > solid & ~closers & ~end_marks
+    return size, 2 * bit_count(solid)
+
+
+@helper
+def add_text(
+    page: np.ndarray, i: int, end: int, classes: np.ndarray, within: int, text: np.ndarray, block: Any
+) -> None:
+    """Blanks collapse outside <pre>. A block's text may end in one, which `close_block` takes off."""
+    width = 0
+    while i < end:
+        start, size = i, block["end"]
+        point, i = decode(page, i)
+        if BLANK < point < 0x7F and point != _AMPERSAND and point != _DOLLAR:
+            taken, wide = _add_ascii(page, start, end, text, block)
+            i, width = start + taken, width + wide
+            continue
+        if point == _AMPERSAND:
+            point, i = _entity(page, i)
+        flags = at(classes, point)
+        if flags & (chars.SPACE | chars.CONTROL):
+            if within & IN_PRE and flags & chars.SPACE and (size > block["start"] or point != _NEWLINE):
+                text[size], block["end"] = point if point == _NEWLINE or point == 9 else BLANK, size + 1
+                block["lines"] += point == _NEWLINE
+            elif flags & chars.SPACE and size > block["start"] and at(text, size - 1) > BLANK:
+                text[size], block["end"] = BLANK, size + 1
+            continue
+        text[np.uint64(size)], block["end"] = point, size + 1
+        if point >= 0x80:
+            for k in range(i - start):
+                text[np.uint64(size + k)] = at(page, start + k)
+            block["end"] = size + i - start
+        width += 5 if flags & (chars.IDEOGRAPH | chars.HANGUL) else 2
+        block["digits"] += flags & chars.DIGIT != 0
+        block["capitals"] += flags & chars.UPPER != 0
+        block["signs"] += flags & chars.WORD == 0
+        block["prices"] += point == _DOLLAR or 0xA3 <= point <= 0xA5 or 0x20A0 <= point <= 0x20BF  # currency signs
+        block["end_marks"] += flags & chars.END_MARK != 0
+        block["ends_sentence"] = block["ends_sentence"] if flags & chars.CLOSER else flags & chars.END_MARK != 0
+    block["width"] += width
+    block["linked"] += width * (within & LINKED != 0)
+    block["bold"] += width * (within & BOLD != 0)
+    block["coded"] += width * (within & (CODE | TEX) != 0)
+
+
+@helper
+def close_block(text: np.ndarray, blocks: np.ndarray, count: int) -> int:
+    """Close the open block if it has any text, and return the number of the one that is open then."""
+    block = blocks[count]
+    if block["width"] == 0:
+        block["end"] = block["start"]
+        block["links"] = block["lines"] = 0
+        return count
+    while text[block["end"] - 1] <= BLANK:
+        block["end"] -= 1
+    block["hash"] = long_hash(text, block["start"], block["end"] - block["start"])
+    blocks[count + 1] = _NO_BLOCK[0]
+    blocks[count + 1]["start"] = blocks[count + 1]["end"] = block["end"]
+    return count + 1
+
+
+@helper
+def break_line(text: np.ndarray, blocks: np.ndarray, count: int, within: int) -> int:
+    block = blocks[count]
+    if block["width"] and not within & IN_PRE:
+        if text[block["end"] - 1] == _NEWLINE:  # two make a paragraph
+            return close_block(text, blocks, count)
+        block["end"] -= text[block["end"] - 1] == BLANK
+    if block["width"]:
+        text[block["end"]] = _NEWLINE
+        block["end"] += 1
+        block["lines"] += 1
+    return count

@@ -1,0 +1,128 @@
+"""Cuts slimmed pages into blocks, once the parser has mended their markup."""
+
+import numpy as np
+import pyarrow as pa
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from corpusmill.text.buffers import TEXT, each_bytes, room, unpack
+from corpusmill.text.chars import at, class_table, peek
+from corpusmill.text.html import tags
+from corpusmill.text.html.attributes import BOLD, CODE, HIDDEN, LINKED, TEX
+from corpusmill.text.html.block_text import add_text, break_line, close_block
+from corpusmill.text.html.blocks import BLOCK, CONTEXTS, ELEMENT, FIRST_CONTEXT, IN_PRE, Blocks
+from corpusmill.text.html.skeleton import skeletons
+from corpusmill.text.html.slim import Slimmed
+from corpusmill.text.html.tags import CLOSE, KINDS, OPEN, SLASH, read_name
+from corpusmill.text.jit import helper, kernel
+from corpusmill.text.lanes import (
+    WIDTH,
+    count_of,
+    find,
+)
+
+_SILENT, _TUCKED_AWAY = 1 << 30, 1 << 29
+_CONTEXT_OF = np.zeros(len(tags.NAMES), np.int64)
+for _k, _names in enumerate(CONTEXTS):
+    _CONTEXT_OF[tags.numbers(_names)] = 1 << FIRST_CONTEXT + _k
+
+_BR, _IMG, _LI, _TD, _TH, _A = tags.numbers("br img li td th a")
+_P = ord("p")
+
+
+def cut_into_blocks(slimmed: Slimmed) -> Blocks:
+    options = LexborDocumentOptions.WO_EVENTS
+    mended = [LexborHTMLParser(bytes(page), options=options).html for page in each_bytes(skeletons(slimmed.pages))]
+    (data, offsets), whole = unpack(pa.array(mended, TEXT)), unpack(slimmed.pages)[0]
+    most = count_of(data, OPEN) + count_of(whole, OPEN) + 2
+    text, blocks, elements = room(len(data) + len(whole) + WIDTH, np.uint8), room(most, BLOCK), room(most, ELEMENT)
+    first_blocks, blocks[0], elements[0] = np.zeros_like(offsets), 0, 0
+    count = _cut(data, offsets, whole, class_table(), slimmed.notes, text, blocks, first_blocks, elements)
+    return Blocks(text, blocks[: first_blocks[-1]], first_blocks, elements[:count], slimmed)
+
+
+@helper
+def _open(elements: np.ndarray, number: int, parent: int, tag: int, note: int, flags: int, first_block: int) -> None:
+    element, above, is_block = elements[number], elements[parent], KINDS[tag] & tags.BLOCK != 0
+    within = above["within"] | _CONTEXT_OF[tag] | flags & (LINKED * (tag == _A) | BOLD | CODE | TEX)
+    if flags & HIDDEN:  # a hidden block may be a closed tab; a hidden word is an icon or a second copy
+        within |= HIDDEN if is_block else _TUCKED_AWAY
+    if is_block or flags & TEX:
+        within = within & ~_TUCKED_AWAY | HIDDEN * (is_block and within & _TUCKED_AWAY != 0)
+    element["within"] = within | _SILENT * (KINDS[tag] & tags.UNREAD != 0)
+    element["parent"], element["tag"], element["note"], element["depth"] = parent, tag, note, above["depth"] + 1
+    element["holder"] = number if is_block else above["holder"]
+    element["first_block"] = element["end_block"] = first_block
+    element["place"] = element["items"] = 0
+    if tag == _LI or tag == _TD or tag == _TH:
+        above["items"] += 1
+        element["place"] = above["items"]
+
+
+@helper
+def _read_numbers(page: np.ndarray, i: int) -> tuple[int, int, int]:
+    """The attributes k and p of the tag whose name ends at i, and where the tag ends."""
+    note, number = -1, 0
+    while i < len(page) and at(page, i) != CLOSE:
+        if 48 <= at(page, i) <= 57:
+            number = number * 10 + at(page, i) - 48
+        elif at(page, i) == _P:
+            note, number = number, 0
+        i += 1
+    return (number, 0, i + 1) if note < 0 else (note, number, i + 1)
+
+
+@kernel
+def _cut(
+    data: np.ndarray,
+    offsets: np.ndarray,
+    whole: np.ndarray,
+    classes: np.ndarray,
+    notes: np.ndarray,
+    text: np.ndarray,
+    blocks: np.ndarray,
+    first_blocks: np.ndarray,
+    elements: np.ndarray,
+) -> int:
+    """Reads the parser's pages, and each part that it was spared from `whole`."""
+    count, element_count = 0, 1
+    for d in range(len(offsets) - 1):
+        page, i, current, spared, resume = data[: offsets[d + 1]], offsets[d], 0, -1, 0
+        while i < len(page):
+            within, block = elements[current]["within"], blocks[count]
+            if at(page, i) != OPEN:
+                start, i = i, find(page, i, OPEN)
+                if not within & (_SILENT | _TUCKED_AWAY):
+                    if block["width"] == 0:
+                        block["element"], block["opener"] = elements[current]["holder"], current
+                    add_text(page, start, i, classes, within, text, block)
+                continue
+            closing = peek(page, i + 1, len(page)) == SLASH
+            if closing and current == spared:
+                page, i, spared = data[: offsets[d + 1]], resume, -1
+                continue
+            name, i = read_name(page, i + 1 + closing, 0)
+            tag, (note, content, i) = tags.tag_number(name), _read_numbers(page, i)
+            if tag == _BR or (
+                KINDS[tag] & tags.BLOCK
+                and within & IN_PRE
+                and closing
+                and elements[elements[current]["parent"]]["within"] & IN_PRE
+            ):
+                count = break_line(text, blocks, count, within)
+            elif KINDS[tag] & tags.BLOCK and (closing or not within & IN_PRE):
+                count = close_block(text, blocks, count)
+            if closing:
+                elements[current]["end_block"] = count + (blocks[count]["width"] > 0)
+                current = elements[current]["parent"]
+            elif KINDS[tag] & tags.VOID:
+                blocks[count]["images"] += tag == _IMG
+            else:
+                note = note if 0 <= note < len(notes) else 0
+                _open(elements, element_count, current, tag, note, notes[note]["flags"], count)
+                blocks[count]["links"] += tag == _A
+                current, element_count = element_count, element_count + 1
+                if content:
+                    page, i, spared, resume = whole, content, current, i
+        count = first_blocks[d + 1] = close_block(text, blocks, count)
+        blocks[count]["images"] = 0
+    return element_count
