@@ -68,15 +68,15 @@ def clean_wikitext(source: str, title: str = "") -> str:
     text = html.unescape(text) if "&lt;" in text and "<" not in text else text  # WikiExtractor leaves tags escaped
     if "<" in text:
         text = replace_pairs(text, _TAG_PAIR, lambda mark: f"</{mark[1]}>" if mark[1] else "-->", tag)
-    text = _PLAIN_LINK.sub(lambda link: link[1], text)
-    text = _innermost_first(_innermost_first(text, _LINK, "[[", _link), _TEMPLATE, "{{", _template)
-    text = _innermost_first(text, _TABLE, "{|", _table)
-    text = _MARKUP.sub("", _EXTERNAL.sub(lambda link: link[1], text))
+    if "[" in text or "{" in text:
+        text = _PLAIN_LINK.sub(lambda link: link[1], text)
+        text = _innermost_first(_innermost_first(text, _LINK, "[[", _link), _TEMPLATE, "{{", _template)
+        text = _EXTERNAL.sub(lambda link: link[1], _innermost_first(text, _TABLE, "{|", _table))
+    text = _MARKUP.sub("", text)
     text = re.sub(r"<br ?/?>", " ", text) if "<br" in text else text
     text = _ITEM.sub(lambda item: "\n- " if item[1] else "\n", _without_references(text))
-    text = _HOLLOW.sub(
-        lambda hollow: "" if hollow[0].endswith(")") else "(", html.unescape(text) if "&" in text else text
-    )
+    text = html.unescape(text) if "&" in text else text
+    text = _HOLLOW.sub(lambda hollow: "" if hollow[0].endswith(")") else "(", text) if "(" in text else text
     text = shelf.restore(_BLANK_LINES.sub("\n\n", text.replace("\n- \n", "\n"))).strip()
     return f"{title}\n\n{text}" if title and text and not text.startswith(f"{title}\n") else text
 
