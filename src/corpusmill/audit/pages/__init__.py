@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from corpusmill.audit import wording
 from corpusmill.errors import RecipeError
-from corpusmill.keys import code_key, digest
+from corpusmill.keys import code_key, digest, library_version
 from corpusmill.text.jit import cache_root
 
 LANGUAGES = ("en", "ko")
@@ -37,9 +37,10 @@ def check_language(language: str | None) -> None:
 
 @cache
 def _environment() -> jinja2.Environment:
+    compiler = digest(code_key(__name__), library_version("jinja2"))  # Jinja itself notices a changed template
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER),
-        bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_root()), f"{code_key(__name__)}-%s.page"),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_root()), f"{compiler}-%s.page"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
