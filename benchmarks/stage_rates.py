@@ -55,7 +55,7 @@ def first_megabytes(every: Iterable[str], megabytes: float = MEGABYTES) -> list[
 
 
 def enlarged(every: list[str]) -> list[str]:
-    """LARGE_MEGABYTES, from rounds of a set. Each round has other letters swapped, so that it repeats nothing."""
+    """LARGE_MEGABYTES, from rounds of a set. Each round has other letters swapped, so that few texts repeat."""
     rounds = (text.translate(_swapping(k)) if k else text for k in count() for text in every)
     return first_megabytes(rounds, LARGE_MEGABYTES)
 
@@ -99,7 +99,7 @@ def in_memory(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
 
 @contextmanager
 def by_command(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
-    """Wall time of `corpusmill run` on JSONL with one worker, less that of the same recipe on 100 of its documents."""
+    """Wall time of `corpusmill run` on JSONL with one worker, less that of the same recipe on a few documents."""
     with tempfile.TemporaryDirectory() as folder:
         for name, documents in inputs.items():
             for file, some in ((name, documents), (f"few-{name}", documents[: min(100, len(documents) // 50)])):

@@ -35,6 +35,15 @@ def test_every_kind_of_table(kind):
     assert RECORDS[0] == {"id": "a", "text": "one  two", "n": 1}
 
 
+def test_a_generator_may_reuse_its_record():
+    def records(record):
+        for k in range(50):
+            record["text"] = f"text {k}"
+            yield record
+
+    assert cm.curate(records({})).kept["text"].to_pylist() == [f"text {k}" for k in range(50)]
+
+
 def test_the_callers_garbage_collection_is_left_as_it_was():
     before = gc.get_threshold()
     cm.curate(["one"])

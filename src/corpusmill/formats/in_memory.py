@@ -1,6 +1,6 @@
 """Documents that a caller already holds: strings, dicts, or a table of some library."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from itertools import islice
 from typing import Any
@@ -66,6 +66,8 @@ def _rows_of(docs: Any) -> Callable[[int], Any]:
 
         return next_slice
     items = iter(docs.to_pylist() if hasattr(docs, "to_pylist") else docs)
+    if not isinstance(docs, Sequence):  # a generator may fill one dict again and again
+        items = (dict(item) if isinstance(item, Mapping) else item for item in items)
     return lambda count: list(islice(items, count))
 
 
