@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from corpusmill.engine.shards.limits import Judge
+from corpusmill.engine.shards.limits import LimitTable
 from corpusmill.errors import suggest
 from corpusmill.formats.documents import ReadOptions
 from corpusmill.keys import code_key, digest, storage_key
@@ -36,8 +36,8 @@ class Step:
         return self.stage.columns
 
     @cached_property
-    def judge(self) -> Judge:
-        return Judge(self.stage.limits())
+    def limit_table(self) -> LimitTable:
+        return LimitTable(self.stage.limits())
 
     @property
     def tag(self) -> str | None:

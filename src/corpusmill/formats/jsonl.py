@@ -21,7 +21,7 @@ _decode = msgspec.json.Decoder().decode
 def split_lines(stream: Stream, blocks: Iterator[bytes]) -> Iterator[Chunk]:
     first = 1
     for payload in _whole_lines(blocks):
-        lines = int(np.count_nonzero(np.frombuffer(payload, np.uint8) == ord("\n")))  # `count` is five times slower
+        lines = int(np.count_nonzero(np.frombuffer(payload, np.uint8) == ord("\n")))  # `bytes.count` is slower
         if not payload.endswith(b"\n") and _is_cut_short(payload[payload.rfind(b"\n") + 1 :]):
             stream.note_damage(f"it ends in the middle of line {first + lines}")
         fill = max(len(payload) / CHUNK_BYTES, lines / CHUNK_RECORDS)

@@ -29,7 +29,7 @@ def pack(data: np.ndarray, offsets: np.ndarray, present: np.ndarray | None = Non
 
 
 def numbers(values: np.ndarray, present: np.ndarray) -> pa.Array:
-    """Whole numbers, null wherever `present` is false. `pa.array` takes ten times as long over a mask."""
+    """Whole numbers, null wherever `present` is false. `pa.array` is slow over a mask."""
     return pa.Array.from_buffers(pa.int64(), len(values), [_bits(present), pa.py_buffer(values.astype(np.int64))])
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from corpusmill.text.buffers import TEXT, edit_rows, matches, overlay, unpack
 from corpusmill.text.jit import kernel
-from corpusmill.text.lanes import find
+from corpusmill.text.lanes import find_either
 
 
 def composed(texts: pa.Array) -> pa.Array:
@@ -25,4 +25,4 @@ def composed(texts: pa.Array) -> pa.Array:
 def _find_lead_bytes(data: np.ndarray, offsets: np.ndarray, found: np.ndarray) -> None:
     for d in range(len(found)):
         start, text = offsets[d], data[: offsets[d + 1]]
-        found[d] = min(find(text, start, 0xCC), find(text, start, 0xE1)) < len(text)
+        found[d] = find_either(text, start, 0xCC, 0xE1) < len(text)

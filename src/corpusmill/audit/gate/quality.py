@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from corpusmill.audit.published import Published
 from corpusmill.audit.survey.model import StepFacts
-from corpusmill.engine.shards.limits import Judge
+from corpusmill.engine.shards.limits import LimitTable
 from corpusmill.recipe.entries import build_stage
 from corpusmill.stages import BUILT_IN
 from corpusmill.stages.base import Limit, Stage
@@ -41,9 +41,9 @@ class QualityFilter:
             # If the language was labelled later, the rules went by their own guess.
             load = partial(_without_language, batch) if "language" in self.later else batch.__getitem__
             outputs = self.rules.compute(Batch(len(batch), load, batch.scan))
-            found = Judge(self.rules.limits()).breaches(lambda name: _arrow(outputs[name]), len(batch))
+            found = LimitTable(self.rules.limits()).breaches(lambda name: _arrow(outputs[name]), len(batch))
         else:
-            found = Judge(self._limits()).breaches(partial(self._published, documents), len(batch))
+            found = LimitTable(self._limits()).breaches(partial(self._published, documents), len(batch))
         for breach in found:
             broken = documents.take(breach.places)
             if "rewrite" in self.later and "parent" in broken.column_names:  # children never met this filter

@@ -125,10 +125,9 @@ def _measures(state: ShardState, rows: np.ndarray, sizes: np.ndarray) -> pa.Tabl
         left_at[entered] = k
         if step.label in state.created:
             born_at[state.created[step.label]] = left_at[state.created[step.label]] = k
-        wanted = sorted(step.judge.reads) if outputs else []
-        for name, values in zip(
-            wanted, outputs.spread(wanted, entered, rows) if outputs and wanted else (), strict=True
-        ):
+        if not (outputs and (wanted := sorted(step.limit_table.reads))):
+            continue
+        for name, values in zip(wanted, outputs.spread(wanted, entered, rows), strict=True):
             kind = TEXT if name in step.columns.labels or values.type in (TEXT, pa.string()) else pa.float64()
             columns[f"{step.label}.{name}"] = values if values.type == kind else values.cast(kind)
     for k, removal in enumerate(state.removals, 1):

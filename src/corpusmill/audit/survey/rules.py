@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from corpusmill.audit.survey.glance import entered_step
 from corpusmill.audit.survey.model import Bound, Histogram, Side, StepFacts
 from corpusmill.engine.plan import Chain, Plan, Step
-from corpusmill.engine.shards.limits import Judge
 from corpusmill.stages.base import Limit, Stage
 from corpusmill.text.buffers import to_mask
 
@@ -70,8 +69,8 @@ def histograms(plan: Plan, sample: pa.Table) -> list[Drawn]:
 
 
 def _of_step(step: Step, sources: list[str], sample: pa.Table, entered: np.ndarray) -> Iterator[Drawn]:
-    limits, rows = step.stage.limits(), np.flatnonzero(entered)
-    if not (limits and len(rows)):
+    rows = np.flatnonzero(entered)
+    if not (step.limit_table.reads and len(rows)):
         return
     prefix = f"{step.label}."
     columns = {
@@ -80,7 +79,7 @@ def _of_step(step: Step, sources: list[str], sample: pa.Table, entered: np.ndarr
         if name.startswith(prefix)
     }
     numbers, weights, shown = (sample[name].to_numpy()[rows] for name in ("number", "weight", "shown"))
-    broken = Judge(limits).broken_counts(columns.__getitem__, len(rows))
+    broken = step.limit_table.broken_counts(columns.__getitem__, len(rows))
 
     @cache
     def members(label: str | None) -> dict[str, np.ndarray]:

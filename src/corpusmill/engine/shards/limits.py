@@ -25,7 +25,7 @@ class _Check(NamedTuple):
     bound: Any
 
 
-class Judge:
+class LimitTable:
     """Some limits, laid out so that all their bounds are compared in one step."""
 
     def __init__(self, limits: Sequence[Limit]) -> None:

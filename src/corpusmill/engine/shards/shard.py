@@ -96,10 +96,11 @@ class ShardState:
         columns = {"row": np.arange(len(documents))} | {name: one_array(documents[name]) for name in READ_COLUMNS}
         if self.chain.erasers:
             columns = erased_records(self.chain, columns)
+        entry = as_entry(columns)
         if self.store.open(key) is None:
-            stored = {name: columns[name] for name in columns if name != "text" or self.chain.stores_raw_text}
-            self.store.write(key, as_entry(stored))
-        return as_entry(columns)
+            but_text = {name: column for name, column in columns.items() if name != "text"}
+            self.store.write(key, entry if self.chain.stores_raw_text else as_entry(but_text))
+        return entry
 
     @property
     def numbers(self) -> np.ndarray:
@@ -207,7 +208,7 @@ class ShardState:
     def _breaches(self, step: Step, outputs: Stored) -> list[Breach]:
         """Of the step's limits, and last the texts that it emptied, whether there are any or not."""
         rows = self.rows
-        found = step.judge.breaches(lambda name: outputs.at(name, rows), len(rows))
+        found = step.limit_table.breaches(lambda name: outputs.at(name, rows), len(rows))
         found = [breach._replace(places=rows[breach.places]) for breach in found]
         emptied = rows[to_mask(outputs.at(_EMPTIED, rows))] if "text" in step.columns.edits else rows[:0]
         return [*found, Breach(emptied, "empty")]

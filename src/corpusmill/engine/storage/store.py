@@ -84,9 +84,8 @@ class DiskStore:
     def writing(self, key: str) -> Iterator[Path]:
         """A path to write to, which becomes the key's once the block ends."""
         path, unfinished = self.folder / key, self.folder / "partial" / uuid.uuid4().hex
-        for folder in map(os.path.dirname, (path, unfinished)):
-            if not os.path.isdir(folder):
-                Path(folder).mkdir(exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
+        unfinished.parent.mkdir(exist_ok=True)
         try:
             yield unfinished
             os.replace(unfinished, path)

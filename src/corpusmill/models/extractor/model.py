@@ -15,7 +15,7 @@ from corpusmill.text.scoring.trees import Forest
 SHIPPED = Path(__file__).with_name("extractor.npz")
 FORMAT_VERSION = 1  # covers the features, the tag numbers and the word hashes too
 _ROUNDS = 4  # of finding the bar from the F1 and the F1 from the bar
-_HOPELESS = 0.02  # about half of all blocks get less from the first trees, and the second never raise one to the bar
+_HOPELESS = 0.02  # about half of all blocks get less from the first trees, and the second all but never keep one
 _FORESTS = ("first", "second")
 
 
