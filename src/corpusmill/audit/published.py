@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -49,11 +49,16 @@ class Published:
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
+    def ask(self, method: str, name: str) -> Any:
+        """Calls a method of fsspec's. A remote store that is busy is asked again."""
+        request = partial(getattr(self.files, method), self.path(name))
+        return request() if self.is_local else retried(self.name, request)
+
     def _has(self, name: str) -> bool:
         if self.is_local:
             return self.files.isfile(self.path(name))
         try:  # unlike `isfile`, this tells a wrong key or address from a missing file
-            return retried(self.name, lambda: self.files.info(self.path(name)))["type"] == "file"
+            return self.ask("info", name)["type"] == "file"
         except FileNotFoundError:
             return False
 
@@ -74,15 +79,15 @@ class Published:
         """A reader meets the old file or the new one, never a part."""
         if not self.is_local:  # an object is replaced whole
             return self.files.pipe_file(self.path(name), content)
-        with open(partial := self.path(f"{name}.{uuid.uuid4().hex}"), "wb") as file:
+        with open(unfinished := self.path(f"{name}.{uuid.uuid4().hex}"), "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        return os.replace(partial, self.path(name))
+        return os.replace(unfinished, self.path(name))
 
     def _record(self, name: str, versions: Collection[int], needed: Sequence[str]) -> dict[str, Any]:
         with reading(name):
-            record = msgspec.json.decode(self.files.cat_file(self.path(name)), type=dict[str, Any])
+            record = msgspec.json.decode(self.ask("cat_file", name), type=dict[str, Any])
         if missing := [field for field in ("format_version", *needed) if field not in record]:
             raise Unreadable(f'{name} lacks "{missing[0]}". {_CURE}')
         if record["format_version"] not in versions:

@@ -38,7 +38,7 @@ def report(output: PathLike, *, language: str | None = None) -> str:
 def add_reviews(output: PathLike) -> None:
     """Labels are matched with the published documents, so they join the report only after a run has ended."""
     run = Published(output)
-    if run.files.isdir(run.path(LABELS)):
+    if run.ask("isdir", LABELS):
         try:
             report(output)
         except CorpusmillError as error:
