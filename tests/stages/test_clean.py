@@ -64,7 +64,7 @@ def test_a_threshold_for_one_language():
 
 def test_the_language_kernel_equals_the_library():
     texts = [
-        article(0, "ko", 1),
+        *(article(0, "ko", 1)[:size] for size in range(8, 60, 5)),
         "Der Hund schläft",
         "Ovo je kuća moje bake",
         "Ово је кућа",

@@ -1,21 +1,26 @@
 import json
 import re
 import unicodedata
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import arrow, some_texts
 
-from corpusmill.text.buffers import matches, overlay, unpack
+from corpusmill.text.buffers import matches, overlay, scatter, unpack
+from corpusmill.text.grouping import first_places, leaders
+from corpusmill.text.hashing import lots
 from corpusmill.text.json_values import ValueEnds
 from corpusmill.text.line_lengths import line_lengths
 from corpusmill.text.literals import holding_any
 from corpusmill.text.masking.digit_runs import digit_runs
 from corpusmill.text.scoring.trees import Forest
 from corpusmill.text.tidy import MAY_NOT_BE_NFC, tidy
+from corpusmill.text.utf8 import as_texts, is_utf8
 
 values = st.recursive(
     st.one_of(st.integers(), st.text('a"\\,[]{}한')),
@@ -103,3 +108,46 @@ def test_literals_are_found_where_they_start(texts):
     starts = [match.start() for match in re.finditer(rb"(?i)(?=java|\{)", data.tobytes())]
     expected = [any(first <= start < end for start in starts) for first, end in pairwise(offsets)]
     assert holding_any(data, offsets[:-1], ("java", "{")).tolist() == expected
+
+
+def test_sparse_texts_are_scattered_as_any_other_values():
+    rng = np.random.default_rng(0)
+    for size in range(6):
+        rows, texts = rng.permutation(5)[:size], ["", "a", "한국어", "bb", "c"][:size]
+        for order in (rows, np.sort(rows)):
+            placed = dict(zip(order.tolist(), texts, strict=True))
+            assert scatter(arrow(["cut", *texts])[1:], order, 5).to_pylist() == [placed.get(k) for k in range(5)]
+
+
+_BYTES = [b"a", b"a" * 29, *(bytes([byte]) for byte in b"\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\xe1\xed\xf0\xf4\xf5")]
+
+
+def test_utf8_is_checked_as_python_does():
+    for lead, *rest in product(_BYTES, _BYTES[2:], _BYTES, (b"", b"\x80", b"\x80\x80", b"\xbf\x80\x80")):
+        for padding in (0, 29, 30, 31):
+            data = b"".join([b"a" * padding, lead, *rest])
+            assert is_utf8(np.frombuffer(data, np.uint8)) == (data.decode(errors="ignore").encode() == data), data
+
+
+def test_a_character_may_not_straddle_two_texts():
+    assert as_texts(pa.array([b"cut\xff", "한".encode(), None, b""])[1:]).to_pylist() == ["한", None, ""]
+    with pytest.raises(UnicodeError):
+        as_texts(pa.array([b"\xed\x95", b"\x9c"]))
+
+
+def test_lots_are_even_and_independent():
+    origins = arrow([f"web/part-{k // 1000}.jsonl#{k % 1000}" for k in range(100_000)])
+    first, second = lots(origins, "one"), lots(origins, "two")
+    for x, y in ((first, second), (first[1:], first[:-1]), (first[1000:], first[:-1000])):
+        cells = np.histogram2d(x, y, 10, [(0, 1), (0, 1)])[0]
+        assert ((cells - cells.mean()) ** 2 / cells.mean()).sum() < 150  # chi-squared, 99 degrees of freedom
+    assert lots(origins[5:7], "one").tolist() == first[5:7].tolist()
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(0, 9)), max_size=20, unique=True))
+def test_leaders_equal_the_definition(members):
+    keys, ranks, ties = np.array(members, np.int64).reshape(-1, 3).T.copy()
+    found = leaders(first_places(keys), ranks.astype(np.float32), ties, 3)
+    for member, row in zip(members, found.tolist(), strict=True):
+        before = sorted(other for other in members if other[0] == member[0] and other < member)
+        assert row == [*map(members.index, before), -1, -1, -1][:3]

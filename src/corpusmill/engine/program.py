@@ -186,18 +186,21 @@ def _deliver(setting: _Setting, step: Step, slices: list[tuple[list[Piece], list
 
 
 def _delivered(setting: _Setting, step: Step, pieces: list[Piece], refs: list[ShardRef]) -> Returns:
-    tables = [piece.read(setting.store) for piece in pieces]
-    shards = [Records(table)["key"] >> ROW_BITS for table in tables]
-    have_mail = set(np.unique(np.concatenate(shards)).tolist())
+    inputs = [_by_shard(piece.read(setting.store)) for piece in pieces]
 
     def call(ref: ShardRef) -> tuple[Mapping[str, Any], Counter[str]]:
-        if ref.number not in have_mail:
+        if not any(mail := [own(ref.number) for own in inputs]):
             return {}, Counter()
-        mail = [
-            Records(None if table is None else table.filter(owners == ref.number))
-            for table, owners in zip(tables, shards, strict=True)
-        ]
         state = setting.open(ref)
         return step(state, *mail), state.seconds
 
     return map(call, refs)
+
+
+def _by_shard(table: pa.Table | None) -> Callable[[int], Records]:
+    owners = Records(table)["key"] >> ROW_BITS
+    order = np.argsort(owners, kind="stable")
+    owners = owners[order]
+    return lambda number: Records(
+        None if table is None else table.take(order[slice(*np.searchsorted(owners, (number, number + 1)))])
+    )

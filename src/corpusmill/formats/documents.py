@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from corpusmill.formats.chunks import DEEPEST_RECORD, LARGEST_DOCUMENT
 from corpusmill.formats.fields import ABSENT, paths, take, take_label, to_json
 from corpusmill.text.buffers import TEXT, pack, to_mask, unpack
+from corpusmill.text.utf8 import is_utf8
 
 Format = Literal[
     "warc", "jsonl", "json", "parquet", "csv", "tsv", "html", "text", "epub", "pdf", "mediawiki",
@@ -194,7 +195,7 @@ class Documents:
             (sizes == 0) | to_mask(texts.is_null()) | to_mask(pc.utf8_is_space(texts)),
             pa.nulls(len(texts), TEXT),
         )
-        numbers = pa.array(np.fromiter(places, np.int64, len(places))).cast(TEXT)
+        numbers = pa.array(np.arange(places.start, places.stop) if isinstance(places, range) else places).cast(TEXT)
         origins = pc.binary_join_element_wise(pa.scalar(self._prefix, TEXT), numbers, pa.scalar("", TEXT))
         ids, unread = pc.if_else(to_mask(pc.not_equal(ids, "")), ids, origins), nothing
         if empty.any():
@@ -233,11 +234,5 @@ class Documents:
 
 
 def _is_utf8_markup(body: bytes) -> bool:
-    """Most pages are. Arrow checks one in a quarter of the time that Python takes to decode it."""
-    if b"<" not in body or body.startswith(codecs.BOM_UTF8):
-        return False
-    try:
-        pack(np.frombuffer(body, np.uint8), np.array([0, len(body)], np.int64)).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
+    """Most pages are, and need no decoding."""
+    return b"<" in body and not body.startswith(codecs.BOM_UTF8) and is_utf8(np.frombuffer(body, np.uint8))

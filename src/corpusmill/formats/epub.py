@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from corpusmill.formats import archives
 from corpusmill.formats.chunks import LARGEST_RECORD, Unread
-from corpusmill.text.buffers import TEXT, slices
+from corpusmill.text.buffers import TEXT
 from corpusmill.text.html.cut import cut_into_blocks
 from corpusmill.text.html.render import render, table_rows
-from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, slim
+from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, slim_in_slices
 
 _MEDIA = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|[ot]tf|woff2?|css|mp[34])$", re.IGNORECASE)
 
@@ -32,8 +32,7 @@ def read_epub(content: bytes) -> tuple[str, dict[str, str]]:
     except (*archives.BROKEN, ElementTree.ParseError, KeyError, AttributeError) as error:
         raise Unread("bad_record", f"it is not a whole EPUB ({error})") from None
     texts = []
-    for _, some in slices(pa.array(pages, TEXT), 4 << 20):
-        slimmed = slim(some)
+    for *_, slimmed in slim_in_slices(pa.array(pages, TEXT)):
         if (slimmed.facts["nesting"] > DEEPEST).any() or (slimmed.facts["tags"] > MOST_TAGS).any():
             raise Unread("too_large", "a chapter has too many tags, or nests them too deep")
         blocks = cut_into_blocks(slimmed)

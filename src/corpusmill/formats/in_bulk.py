@@ -3,8 +3,9 @@
 If any of them is out of the ordinary, they all go one by one, so that each fault has its own reason.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import pyarrow as pa
@@ -12,22 +13,24 @@ import pyarrow as pa
 from corpusmill.formats.documents import NOT_UTF8, Documents
 from corpusmill.formats.fields import each_as_json
 from corpusmill.text.buffers import TEXT
+from corpusmill.text.utf8 import as_texts
 
 RECORDS_AT_ONCE = 4096
 _FEWEST = 32  # records that are worth the fixed cost
 _OUT_OF_THE_ORDINARY = (KeyError, TypeError, ValueError, OverflowError, RecursionError, pa.ArrowException)
 
 
-def added_in_bulk(places: Sequence[int], records: Sequence[Any], documents: Documents) -> bool:
-    """Leaves the records as they are."""
+def added_in_bulk(places: Sequence[int], records: Iterable[Any], documents: Documents) -> bool:
+    """Takes fields out of the records even if it fails, so they are copies, or are parsed as it asks for them."""
     options = documents.options
-    if len(records) < _FEWEST or not options.is_flat:
+    if len(places) < _FEWEST or not options.is_flat:
         return False
     try:
-        rests = list(map(dict.copy, records))
-        texts = _strings([rest.pop(options.text_fields[0]) for rest in rests])
+        rests = list(records)
+        texts = _strings(list(map(dict.pop, rests, repeat(options.text_fields[0]))))
         ids, urls = (
-            _labels([rest.pop(field, None) for rest in rests]) for field in (options.id_field, options.url_field)
+            _labels(list(map(dict.pop, rests, repeat(field), repeat(None))))
+            for field in (options.id_field, options.url_field)
         )
         return documents.add_columns(places, texts, ids, urls, each_as_json(rests))
     except _OUT_OF_THE_ORDINARY:
@@ -36,7 +39,7 @@ def added_in_bulk(places: Sequence[int], records: Sequence[Any], documents: Docu
 
 def add_records(places: Sequence[int], records: Sequence[Any], documents: Documents) -> None:
     """May take fields out of the records."""
-    if not added_in_bulk(places, records, documents):
+    if not added_in_bulk(places, map(dict.copy, records), documents):
         for place, record in zip(places, records, strict=True):
             documents.add_record(place, record)
 
@@ -95,15 +98,15 @@ def _strings(values: Sequence[Any]) -> pa.Array:
 
 
 def _labels(values: Sequence[Any]) -> pa.Array:
-    return _strings(list(map(str, values)) if set(map(type, values)) == {int} else values)
+    if values.count(None) == len(values):
+        return pa.nulls(len(values), TEXT)
+    return _strings(list(map(str, values)) if type(values[0]) is int and set(map(type, values)) == {int} else values)
 
 
 def _column(column: pa.ChunkedArray) -> pa.Array:
     if not (column.type in (TEXT, pa.string(), pa.string_view()) or pa.types.is_integer(column.type)):
         raise TypeError
-    strings = column.cast(TEXT).combine_chunks()
-    strings.validate(full=True)
-    return strings
+    return as_texts(column.cast(TEXT).combine_chunks())
 
 
 def _no_metadata(length: int) -> pa.Array:

@@ -75,7 +75,7 @@ def _add_items(first: int, items: list[Any], documents: Documents) -> None:
     places = range(first, first + len(items))
     if all(isinstance(item, str) for item in items):
         return add_strings(places, items, documents)
-    if added_in_bulk(places, items, documents):
+    if added_in_bulk(places, map(dict.copy, items), documents):
         return
     for place, item in zip(places, items, strict=True):
         if isinstance(item, str):

@@ -60,12 +60,7 @@ def parse(chunk: Chunk, documents: Documents) -> None:
 
 
 def parse_values(places: Sequence[int], values: Sequence[bytes], documents: Documents) -> None:
-    try:
-        is_small = documents.options.is_flat and max(map(len, values)) <= MOST_VALUES
-        records = list(map(_decode, values)) if is_small else []
-    except (ValueError, RecursionError):
-        records = []
-    if not added_in_bulk(places, records, documents):
+    if max(map(len, values)) > MOST_VALUES or not added_in_bulk(places, map(_decode, values), documents):
         for place, value in zip(places, values, strict=True):
             if not value.isspace():
                 _parse_value(place, value, documents)

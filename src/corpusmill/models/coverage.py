@@ -1,6 +1,7 @@
 """Which languages a model has seen."""
 
-import numpy as np
+from collections import Counter
+
 import pyarrow as pa
 
 from corpusmill.models.language import UNKNOWN, identify
@@ -11,9 +12,9 @@ _SMALLEST_SHARE, _TEXTS_ASKED = 0.01, 1000
 
 def main_languages(texts: pa.Array) -> tuple[str, ...]:
     """Those of enough texts to have taught a model something. Empty if none can be told, which means any."""
-    label, probability = identify(texts[:: -(-len(texts) // _TEXTS_ASKED)])
-    names, counts = np.unique(label[(probability >= SURE_ENOUGH) & (label != UNKNOWN)], return_counts=True)
-    return tuple(names[counts >= _SMALLEST_SHARE * len(label)].tolist())
+    found = identify(texts[:: -(-len(texts) // _TEXTS_ASKED)], SURE_ENOUGH)[0].to_pylist()
+    common = {name for name, count in Counter(found).items() if count >= _SMALLEST_SHARE * len(found)}
+    return tuple(sorted(common - {UNKNOWN}))
 
 
 def covers(languages: tuple[str, ...], language: str) -> bool:

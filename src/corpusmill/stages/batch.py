@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from corpusmill.text.buffers import to_mask
+from corpusmill.text.buffers import equals
 from corpusmill.text.scanning.scan import Scan, scan
 
 
@@ -30,7 +29,7 @@ class Batch:
 
     @property
     def is_code(self) -> np.ndarray:
-        return to_mask(pc.equal(self["kind"], "code"))
+        return equals(self["kind"], "code")
 
     @property
     def is_prose(self) -> np.ndarray:

@@ -127,9 +127,9 @@ class CorpusStage(Stage):
 
 
 def unique_pairs(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    order = np.lexsort((second, first))
-    first, second = first[order], second[order]
-    new = run_starts(first) | run_starts(second)
+    """In the order in which they first occur."""
+    names = first_places(first_places(first) << 32 | first_places(second))
+    new = names == np.arange(len(names))
     return first[new], second[new]
 
 
@@ -147,8 +147,10 @@ def run_firsts(starts: np.ndarray) -> np.ndarray:
 
 def sharing_a_key(keys: np.ndarray) -> np.ndarray:
     """The places whose key occurs more than once. They are usually few, so slower sorts come after this."""
-    firsts = first_places(keys.astype(np.uint64))
-    return np.flatnonzero(np.bincount(firsts)[firsts] > 1)
+    firsts = first_places(keys)
+    shared = firsts != np.arange(len(keys))
+    shared[firsts[shared]] = True
+    return np.flatnonzero(shared)
 
 
 def look_up(keys: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,11 +13,11 @@ from corpusmill.models.extractor.examples import trafilatura_text
 from corpusmill.models.extractor.model import SHIPPED, Extractor, main_text
 from corpusmill.stages.base import Columns, Limit, Outputs, Share, Transform
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.metadata import with_fields
-from corpusmill.text.buffers import TEXT, matches, overlay, scatter, slices, to_mask
+from corpusmill.stages.metadata import decoded, with_fields
+from corpusmill.text.buffers import TEXT, matches, overlay, scatter, to_mask
 from corpusmill.text.html.cut import cut_into_blocks
 from corpusmill.text.html.rights import rights_of
-from corpusmill.text.html.slim import BYTES_AT_ONCE, DEEPEST, MOST_TAGS, Slimmed, slim
+from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, Slimmed, slim_in_slices
 
 _OPENS_WITH_TAG = r"(?i)^[\s\x{FEFF}]*(?:<!doctype html|<\?xml|<!--|<[a-z][a-z0-9]*[\s/>])"
 _HAS_STRUCTURE = r"(?i)<(?:html|body|br)[\s/>]|<p>|</(?:p|div|h[1-6]|li|td|article|section|span|a|pre)>"
@@ -65,15 +65,14 @@ class Extract(Transform):
     def compute(self, batch: Batch) -> Outputs:
         texts, rows = batch["text"], np.flatnonzero(self._is_page(batch))
         extracted, found, shape = [pa.array([], TEXT)], [], np.zeros((2, len(texts)), np.int64)
-        for start, pages in slices(texts if len(rows) == len(texts) else texts.take(rows), BYTES_AT_ONCE):
-            slimmed = slim(pages)
+        for start, pages, slimmed in slim_in_slices(texts if len(rows) == len(texts) else texts.take(rows)):
             shape[:, rows[start : start + len(pages)]] = slimmed.facts["nesting"], slimmed.facts["tags"]
             extracted.append(self._main_texts(pages, slimmed))
             found += [
                 {"title": title} | rights
                 for title, rights in zip(slimmed.titles, rights_of(pages, slimmed), strict=True)
             ]
-        before = batch["metadata"].take(rows).to_pylist()
+        before = decoded(batch["metadata"].take(rows))
         metadata = [with_fields(fields, **added) for fields, added in zip(before, found, strict=True)]
         return {
             "text": overlay(scatter(pa.concat_arrays(extracted), rows, len(texts)), texts),

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.errors import suggest
-from corpusmill.models.language import UNKNOWN, identify, labels
+from corpusmill.models.language import identify, labels
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import TEXT, overlay, scatter
+from corpusmill.text.buffers import overlay, scatter
 
 
 def check_languages(codes: Iterable[Any]) -> None:
@@ -25,6 +25,5 @@ def languages_of(batch: Batch, sure_from: float = 0) -> pa.Array:
     if not languages.null_count:
         return languages
     rows, texts = np.flatnonzero(languages.is_null()), batch["text"]
-    label, probability = identify(texts if len(rows) == len(texts) else texts.take(rows))
-    found = np.where(probability >= sure_from, label, UNKNOWN)
-    return overlay(scatter(pa.array(found.tolist(), TEXT), rows, len(batch)), languages)
+    found = identify(texts if len(rows) == len(texts) else texts.take(rows), sure_from)[0]
+    return found if len(rows) == len(texts) else overlay(scatter(found, rows, len(batch)), languages)

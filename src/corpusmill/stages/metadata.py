@@ -4,11 +4,14 @@ from typing import Any
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from corpusmill.stages.batch import Batch
+from corpusmill.text.buffers import TEXT, unpack
 
 
-def with_fields(metadata: str, **fields: Any) -> bytes | None:
+def with_fields(record: dict[str, Any], **fields: Any) -> bytes | None:
     """The JSON with the fields that are not empty added. The record's own values stay. None if nothing is new."""
-    record = msgspec.json.decode(metadata)
     added = {name: value for name, value in fields.items() if value and record.get(name) is None}
     return msgspec.json.encode(record | added) if added else None
 
@@ -16,11 +19,24 @@ def with_fields(metadata: str, **fields: Any) -> bytes | None:
 def field_values(metadata: pa.Array, path: str) -> list[Any]:
     """Each document's value at a dotted path, which may start with `metadata.`. None where it has none."""
     inner = path.removeprefix("metadata.")
-    return [field_at(msgspec.json.decode(record or "{}"), inner) for record in metadata.to_pylist()]
+    return [field_at(record, inner) for record in decoded(metadata)]
+
+
+def decoded(metadata: pa.Array) -> list[dict[str, Any]]:
+    """In one call of the parser."""
+    lines = pc.binary_join_element_wise(metadata.cast(TEXT).fill_null("{}"), *pa.array(["", "\n"], TEXT))
+    return msgspec.json.Decoder().decode_lines(unpack(lines)[0].data)
 
 
 def field_at(record: Any, path: str) -> Any:
     if not isinstance(record, dict):
         return None
+    if path in record:
+        return record[path]
     step, _, rest = path.partition(".")
-    return record[path] if path in record else field_at(record.get(step), rest) if rest else None
+    return field_at(record.get(step), rest) if rest else None
+
+
+def python_values(batch: Batch, column: str) -> list[Any]:
+    """Metadata comes as dicts."""
+    return decoded(batch[column]) if column == "metadata" else batch[column].to_pylist()

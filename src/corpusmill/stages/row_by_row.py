@@ -3,23 +3,31 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from corpusmill.stages.base import Filter, Outputs
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import TEXT
+from corpusmill.stages.metadata import python_values
+from corpusmill.text.buffers import TEXT, scatter
 
 
 class RowByRow(Filter):
     def clean(self, *columns: Any) -> dict[str, Any]:
-        """Takes the columns that the stage reads, and returns some of its outputs. The others are null."""
+        """Takes the columns that the stage reads, and returns some outputs. The others are null, or 0 if tallied."""
         raise NotImplementedError
 
+    def suspects(self, batch: Batch) -> np.ndarray:
+        """The documents for which `clean` may return anything."""
+        return np.ones(len(batch), bool)
+
     def compute(self, batch: Batch) -> Outputs:
-        columns = self.columns
-        results = list(map(self.clean, *(batch[name].to_pylist() for name in columns.reads)))
+        columns, rows = self.columns, np.flatnonzero(self.suspects(batch))
+        chosen = batch if len(rows) == len(batch) else Batch(len(rows), lambda name: batch[name].take(rows))
+        results = list(map(self.clean, *(python_values(chosen, name) for name in columns.reads)))
         types = dict.fromkeys((*columns.edits, *columns.labels), TEXT) | dict.fromkeys(columns.measures, pa.float64())
-        return columns_of(results, types)
+        outputs = {name: scatter(values, rows, len(batch)) for name, values in columns_of(results, types).items()}
+        return outputs | {name: outputs[name].fill_null(0) for name in columns.tallies}
 
 
 def columns_of(rows: list[dict[str, Any]], types: Mapping[str, pa.DataType]) -> Outputs:

@@ -16,6 +16,7 @@ from corpusmill.formats.paths import files_under
 from corpusmill.keys import file_sha256
 from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Outputs, limit
 from corpusmill.stages.batch import Batch
+from corpusmill.stages.metadata import python_values
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.masking import masked
 
@@ -129,9 +130,7 @@ class UserStage(Filter):
 
     def compute(self, batch: Batch) -> Outputs:
         role, reads = _mark(self.function).role, self.columns.reads
-        columns = [batch[name].to_pylist() for name in reads]
-        if "metadata" in reads:
-            columns[reads.index("metadata")] = list(map(msgspec.json.decode, columns[reads.index("metadata")]))
+        columns = [python_values(batch, name) for name in reads]
         results, errors = [], []
         for values in zip(*columns, strict=True):
             try:

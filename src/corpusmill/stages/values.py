@@ -33,9 +33,10 @@ def as_number(value: Any) -> float:
     """A comma before groups of three digits parts thousands, and any other is a decimal point."""
     if isinstance(value, str) and "," in value:
         value = value.replace(",", "" if _THOUSANDS.fullmatch(value) else ".")
-    with suppress(ValueError, TypeError, OverflowError):
+    try:
         return float(value)
-    return math.nan
+    except (ValueError, TypeError, OverflowError):
+        return math.nan
 
 
 def as_date(value: Any, *, end_of_day: bool = False) -> float:

@@ -51,7 +51,8 @@ def each_bytes(texts: pa.Array) -> Iterator[memoryview]:
 
 def heads(texts: pa.Array, size: int) -> Iterator[str]:
     """The first `size` bytes of each."""
-    return (str(text[:size], "utf-8", "ignore") for text in each_bytes(texts))
+    cut = pc.binary_slice(texts.cast(pa.large_binary()), 0, size).fill_null(b"")
+    return (head.decode(errors="ignore") for head in cut.to_pylist())
 
 
 def slices(texts: pa.Array, size: int) -> Iterator[tuple[int, pa.Array]]:
@@ -63,6 +64,10 @@ def slices(texts: pa.Array, size: int) -> Iterator[tuple[int, pa.Array]]:
 def to_mask(flags: pa.Array) -> np.ndarray:
     flags = flags.cast(pa.bool_()) if flags.type == pa.null() else flags
     return (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+
+
+def equals(labels: pa.Array, label: str) -> np.ndarray:
+    return to_mask(pc.equal(labels, label))
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -86,8 +91,14 @@ def _compiled(pattern: str) -> Any:
 
 def scatter(values: pa.Array, rows: np.ndarray, length: int) -> pa.Array:
     """An array with `values` at `rows`, and null elsewhere."""
+    in_order = (np.diff(rows) > 0).all()
+    if in_order and len(rows) == length:
+        return values
     source = np.full(length, -1)
     source[rows] = np.arange(len(rows))
+    if values.type == TEXT and in_order and not values.null_count:  # the bytes can stay where they are
+        data, offsets = unpack(values)
+        return pack(data, offsets[np.append(0, np.maximum.accumulate(source) + 1)], source >= 0)
     return values.take(numbers(source, source >= 0))
 
 

@@ -3,11 +3,10 @@
 import numpy as np
 
 from corpusmill.text.buffers import room
-from corpusmill.text.hashing import EMPTY, finish
+from corpusmill.text.hashing import EMPTY, finish, slot
 from corpusmill.text.jit import helper, kernel
 
 SLOTS_PER_KEY = 4
-_HALF = np.uint64(32)
 
 
 def first_places(keys: np.ndarray) -> np.ndarray:
@@ -20,6 +19,16 @@ def first_places(keys: np.ndarray) -> np.ndarray:
         names,
     )
     return names.astype(np.intp)
+
+
+def leaders(names: np.ndarray, ranks: np.ndarray, ties: np.ndarray, count: int) -> np.ndarray:
+    """For each place, the first `count` places of the same name by rank and then `ties`, as far as they come before it.
+
+    The rest of its row is -1. Names are as `first_places` gives them.
+    """
+    best, found = np.full((2, len(names), count), -1, np.int32)
+    _leaders(names, ranks, ties, best, found)
+    return found
 
 
 @helper
@@ -35,10 +44,10 @@ def name_by_first(keys: np.ndarray, table: np.ndarray, waiting: np.ndarray, name
         size, losers = np.uint64(SLOTS_PER_KEY * left), 0
         for j in range(left):
             k = waiting[np.uint64(left - 1 - j)]
-            table[(keys[k] * factor >> _HALF) * size >> _HALF] = k
+            table[slot(keys[k] * factor, size)] = k
         for j in range(left):
             waiting[np.uint64(losers)] = k = waiting[j]
-            names[k] = table[(keys[k] * factor >> _HALF) * size >> _HALF]
+            names[k] = table[slot(keys[k] * factor, size)]
             losers += keys[names[k]] != keys[k]
         left, factor = losers, finish(factor) | np.uint64(1)
 
@@ -46,3 +55,17 @@ def name_by_first(keys: np.ndarray, table: np.ndarray, waiting: np.ndarray, name
 @kernel
 def _first_places(keys: np.ndarray, table: np.ndarray, waiting: np.ndarray, names: np.ndarray) -> None:
     name_by_first(keys, table, waiting, names)
+
+
+@kernel
+def _leaders(names: np.ndarray, ranks: np.ndarray, ties: np.ndarray, best: np.ndarray, found: np.ndarray) -> None:
+    for k in range(len(names)):
+        own, held = best[names[k]], k
+        for j in range(len(own)):
+            if held >= 0 and (own[j] < 0 or (ranks[held], ties[held]) < (ranks[own[j]], ties[own[j]])):
+                own[j], held = held, own[j]
+    for k in range(len(names)):
+        for j, leader in enumerate(best[names[k]]):
+            if leader == k:
+                break
+            found[k, j] = leader

@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from corpusmill.text.buffers import each_bytes
-from corpusmill.text.jit import helper
+from corpusmill.text.buffers import each_bytes, unpack
+from corpusmill.text.jit import helper, kernel
 from corpusmill.text.lanes import eight_bytes, first_bytes
 
 Hash = Any  # np.uint64 inside kernels
 
 EMPTY = np.uint64(0xCBF29CE484222325)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
+HALF = np.uint64(32)
 
 
 @helper
@@ -25,8 +25,14 @@ def extend(state: Hash, value: Any) -> Hash:
 
 @helper
 def finish(state: Hash) -> Hash:
-    state = (state ^ state >> _HALF) * _ODD
-    return state ^ state >> _HALF
+    state = (state ^ state >> HALF) * _ODD
+    return state ^ state >> HALF
+
+
+@helper
+def slot(state: Hash, slots: Any) -> Hash:
+    """A number below `slots`, from the high bits and with no division."""
+    return (state >> HALF) * np.uint64(slots) >> HALF
 
 
 @helper
@@ -36,16 +42,16 @@ def long_hash(data: np.ndarray, start: int, size: int) -> Hash:
     while True:
         state = extend(state, eight_bytes(data, start + done) & first_bytes(size - done))
         second = eight_bytes(data, start + done + 8) & first_bytes(size - done - 8)
-        state, done = extend(state ^ state >> _HALF, second), done + 16
+        state, done = extend(state ^ state >> HALF, second), done + 16
         if done >= size:
             return extend(state, size)
-        state ^= state >> _HALF
+        state ^= state >> HALF
 
 
 @helper
 def short_hash(data: np.ndarray, start: int, size: int) -> Hash:
     """32 bits."""
-    return long_hash(data, start, size) >> _HALF
+    return long_hash(data, start, size) >> HALF
 
 
 def mixed(values: np.ndarray) -> np.ndarray:
@@ -57,3 +63,17 @@ def content_hashes(texts: pa.Array, seed: int = 0) -> np.ndarray:
     """128 bits of XXH3 for each text, as two columns of uint64."""
     digests = [xxhash.xxh3_128_digest(text, seed) for text in each_bytes(texts)]
     return np.frombuffer(b"".join(digests), "<u8").reshape(-1, 2)
+
+
+def lots(names: pa.Array, purpose: str) -> np.ndarray:
+    """A number between 0 and 1 that each name draws. Those for different purposes are independent."""
+    hashes = np.empty(len(names), np.uint64)
+    _hash_each(*unpack(names), hashes)
+    hashes = mixed(hashes ^ np.uint64(xxhash.xxh3_64_intdigest(purpose.encode())))
+    return ((hashes >> np.uint64(12)) + 0.5) / 2**52
+
+
+@kernel
+def _hash_each(data: np.ndarray, offsets: np.ndarray, hashes: np.ndarray) -> None:
+    for k in range(len(hashes)):
+        hashes[k] = finish(long_hash(data, offsets[k], offsets[k + 1] - offsets[k]))

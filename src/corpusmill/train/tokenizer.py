@@ -67,7 +67,7 @@ def tokenizer(
     progress.advance(1)
 
     trained, held_out = load(output), texts[cut:]
-    sizes, languages = pc.binary_length(held_out).to_numpy(), identify(held_out)[0]
+    sizes, languages = pc.binary_length(held_out).to_numpy(), identify(held_out)[0].to_numpy(zero_copy_only=False)
     lengths = [np.diff(each.encode(held_out)[1]) for each in (trained, *others)]
 
     def report(chosen: np.ndarray) -> LanguageReport:

@@ -12,7 +12,7 @@ import xxhash
 from corpusmill.audit.excerpts import excerpts
 from corpusmill.audit.published import Published
 from corpusmill.formats.manifest import SPLITS
-from corpusmill.text.hashing import content_hashes
+from corpusmill.text.hashing import lots
 
 SAMPLE_SIZE, REMOVED_SHARE, KEPT_CHARS = 100, 0.3, 20_000
 _OPENING_CHARS = 500
@@ -77,19 +77,19 @@ def _removed(run: Published) -> dict[str, list[Document]]:
 
 
 def _luckiest(run: Published, size: int) -> tuple[dict[Cell, list[str]], Counter[Cell]]:
-    """For each source and language: the origins with the lowest hashes, and how many documents it has."""
-    best, sizes = defaultdict[Cell, list[tuple[int, str]]](list), Counter[Cell]()
+    """For each source and language: the origins that draw the lowest lots, and how many documents it has."""
+    best, sizes = defaultdict[Cell, list[tuple[float, str]]](list), Counter[Cell]()
     for part in run.parts(*SPLITS):
         for batch in run.batches(part, ["origin", "source", "language"]):
-            luck = content_hashes(batch["origin"].combine_chunks())[:, 0]
+            luck = lots(batch["origin"].combine_chunks(), "review")
             cells = batch.append_column("luck", [luck]).sort_by("luck").group_by(["source", "language"], False)
             listed = cells.aggregate([("luck", "list"), ("origin", "list"), ([], "count_all")])
             firsts = (pc.list_slice(listed[f"{name}_list"], 0, size).to_pylist() for name in ("luck", "origin"))
             counts = listed.select(["source", "language", "count_all"]).to_pylist()
-            for row, hashes, origins in zip(counts, *firsts, strict=True):
+            for row, drawn, origins in zip(counts, *firsts, strict=True):
                 cell = row["source"], row["language"] or ""
                 sizes[cell] += row["count_all"]
-                best[cell] = sorted([*best[cell], *zip(hashes, origins, strict=True)])[:size]
+                best[cell] = sorted([*best[cell], *zip(drawn, origins, strict=True)])[:size]
     return {cell: [origin for _, origin in found] for cell, found in best.items()}, sizes
 
 

@@ -20,7 +20,7 @@ from corpusmill.engine.shards.stored import TEXT_BYTES
 from corpusmill.engine.storage.store import write_value
 from corpusmill.stages.corpus import ROW_BITS
 from corpusmill.text.buffers import TEXT, heads
-from corpusmill.text.hashing import content_hashes, mixed
+from corpusmill.text.hashing import lots, mixed
 
 DROPPED_CHARS, OPENING_BYTES = 1500, 2000
 SIMILARITY_STEPS = 100
@@ -165,7 +165,7 @@ def _dropped(state: ShardState, history: History, rates: Rates) -> list[tuple[st
     for removal in state.removals:
         if rate := rates.dropped.get((removal.stage, removal.breach.reason)):
             rows = removal.breach.places
-            luck = content_hashes(state.column("origin", rows))[:, 0] / 2.0**64
+            luck = lots(state.column("origin", rows), "review")
             lucky = np.flatnonzero(luck < rate * rates.strides[state.ref.source])
             chosen += [(removal, lucky)] * bool(len(lucky))
     if not chosen:

@@ -8,7 +8,7 @@ from corpusmill.audit.intervals import wilson
 from corpusmill.audit.survey.glance import entered_step
 from corpusmill.audit.survey.model import Group, Hit
 from corpusmill.engine.plan import READ, Plan
-from corpusmill.text.buffers import TEXT, to_mask
+from corpusmill.text.buffers import TEXT, equals
 from corpusmill.text.masking import masked
 from corpusmill.text.urls import registered_domains
 
@@ -57,7 +57,7 @@ def hardest_hit(plan: Plan, sample: pa.Table, labels: dict[str, pa.DictionaryArr
             for source in sources.dictionary.to_pylist()
         ]
         entered = entered_step(sample, np.array(places)[sources.indices.to_numpy()])
-        removed = to_mask(pc.equal(removers, stage))[entered]
+        removed = equals(removers, stage)[entered]
         for by, names in labels.items():
             codes, weight = _codes(names)[entered], weights[entered]
             seen, total, lost = (np.bincount(codes, each) for each in (None, weight, weight * removed))

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corpusmill.audit.survey.glance import entered_step
 from corpusmill.audit.survey.model import Bound, Histogram, Side, StepFacts
 from corpusmill.engine.plan import Chain, Plan, Step
 from corpusmill.stages.base import Limit, Stage
-from corpusmill.text.buffers import to_mask
+from corpusmill.text.buffers import equals
 
 BARS, MOST_HISTOGRAMS, NEIGHBOURS = 40, 120, 2
 _FEWEST = 20  # documents
@@ -57,7 +56,7 @@ def histograms(plan: Plan, sample: pa.Table) -> list[Drawn]:
     """Sources that have a step in common share its histograms. `sample.shown` says which texts can be fetched."""
     steps: dict[str, tuple[Step, list[str], np.ndarray]] = {}
     for source, chain in plan.chains.items():
-        own = to_mask(pc.equal(sample["source"], source).combine_chunks())
+        own = equals(sample["source"].combine_chunks(), source)
         for k, step in enumerate(() if chain.reference else chain.steps):
             _, sources, entered = steps.setdefault(step.deciding_key, (step, [], np.zeros(len(sample), bool)))
             sources.append(source)
@@ -85,9 +84,7 @@ def _of_step(step: Step, sources: list[str], sample: pa.Table, entered: np.ndarr
     def members(label: str | None) -> dict[str, np.ndarray]:
         if label is None:
             return {"": np.ones(len(rows), bool)}
-        return {
-            name: to_mask(pc.equal(columns[label], name)) for name in columns[label].unique().drop_null().to_pylist()
-        }
+        return {name: equals(columns[label], name) for name in columns[label].unique().drop_null().to_pylist()}
 
     for bound in _facts(step.label, step.stage).bounds:
         measured = columns[bound.measure].to_numpy(zero_copy_only=False)

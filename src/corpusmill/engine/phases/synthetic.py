@@ -13,8 +13,8 @@ from corpusmill.engine.shards.refs import ShardRef
 from corpusmill.engine.storage.store import write_value
 from corpusmill.keys import code_key, digest
 from corpusmill.stages.corpus import Shard
-from corpusmill.text.buffers import matches
-from corpusmill.text.hashing import content_hashes
+from corpusmill.text.buffers import equals
+from corpusmill.text.hashing import lots
 from corpusmill.text.masking import masked
 from corpusmill.text.variety import variety
 
@@ -60,7 +60,7 @@ def _survey(program: Program) -> dict[str, Any]:
 
 
 def _is_synthetic(shard: Shard) -> np.ndarray:
-    return matches(shard.column("kind"), "^synthetic$")
+    return equals(shard.column("kind"), "synthetic")
 
 
 def _sizes(shard: Shard) -> np.ndarray:
@@ -70,7 +70,7 @@ def _sizes(shard: Shard) -> np.ndarray:
 
 def _drawn(share: float, shard: Shard) -> list[tuple[float, str]]:
     """By origin, since a draw by text would take all copies of a document or none."""
-    draws = content_hashes(shard.column("origin"))[:, 0] / 2.0**64
+    draws = lots(shard.column("origin"), "variety")
     chosen = _is_synthetic(shard) & (draws < share)
     if not chosen.any():
         return []

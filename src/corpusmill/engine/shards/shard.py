@@ -30,7 +30,7 @@ from corpusmill.keys import digest
 from corpusmill.stages.base import Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import ROW_BITS
-from corpusmill.text.buffers import TEXT, matches, to_mask
+from corpusmill.text.buffers import TEXT, equals, matches, to_mask
 from corpusmill.text.scanning.scan import Scan
 
 Compute = Callable[[Batch], Outputs]
@@ -128,7 +128,7 @@ class ShardState:
         return self.read.at(name, self._unread_rows(reason))
 
     def _unread_rows(self, reason: str) -> np.ndarray:
-        return np.flatnonzero(matches(self.read.column("unread"), f"^{reason}$"))
+        return np.flatnonzero(equals(self.read.column("unread"), reason))
 
     def output(self, name: str) -> pa.Array:
         return self.passages[-1].outputs.at(name, self.rows)  # type: ignore[union-attr]

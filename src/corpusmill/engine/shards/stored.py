@@ -30,9 +30,10 @@ def one_array(column: pa.ChunkedArray) -> pa.Array:
 
 
 def _places_among(ordered: np.ndarray, rows: np.ndarray) -> pa.Array:
-    """Null for a row that is not among them."""
-    places = np.searchsorted(ordered, rows)
-    return numbers(places, np.append(ordered, -1)[places] == rows)
+    """Null for a row that is not among them, as -1 never is."""
+    table = np.full(max(ordered.max(initial=0), rows.max(initial=0)) + 2, -1)
+    table[ordered] = np.arange(len(ordered))
+    return numbers(places := table[rows], places >= 0)
 
 
 class Promised:
@@ -88,7 +89,7 @@ class Stored:
         columns = list(map(self.column, names))
         if np.array_equal(rows, known) and np.array_equal(rows, self.rows):
             return columns
-        places = _places_among(self.rows, np.where(np.isin(rows, known, kind="table"), rows, -2))
+        places = _places_among(self.rows, np.where(np.isin(rows, known, kind="table"), rows, -1))
         return pa.record_batch(columns, list(names)).take(places).columns
 
     def merged(self, more: Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Array]:

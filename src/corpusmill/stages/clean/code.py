@@ -4,12 +4,11 @@ import re
 from functools import cache
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 
 from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.metadata import with_fields
+from corpusmill.stages.metadata import decoded, with_fields
 from corpusmill.text.buffers import TEXT, heads
 
 # The Stack's columns, and ours
@@ -47,14 +46,13 @@ class CleanCode(Transform):
 
     def compute(self, batch: Batch) -> Outputs:
         licences, metadata, languages = [], [], []
-        for head, written in zip(heads(batch["text"], 2048), batch["metadata"].to_pylist(), strict=True):
-            fields = msgspec.json.decode(written)
+        for head, fields in zip(heads(batch["text"], 2048), decoded(batch["metadata"]), strict=True):
             header, known = _SPDX.search(head), _first(fields, _LICENCE_FIELDS)
             licences.append(
                 header[1] if header else " AND ".join(map(str, known)) if isinstance(known, list) else known
             )
-            languages.append(language_of(fields, head))
-            metadata.append(with_fields(written, programming_language=languages[-1]))
+            languages.append(language_of(fields, path_of(fields), head))
+            metadata.append(with_fields(fields, programming_language=languages[-1]))
         outputs = {"license": licences, "metadata": metadata, "programming_language": languages}
         return {name: pa.array(values, TEXT) for name, values in outputs.items()}
 
@@ -63,10 +61,10 @@ def path_of(fields: dict[str, Any]) -> str:
     return str(_first(fields, _PATH_FIELDS) or "")
 
 
-def language_of(fields: dict[str, Any], head: str) -> str | None:
+def language_of(fields: dict[str, Any], path: str, head: str) -> str | None:
     if isinstance(known := _first(fields, _LANGUAGE_FIELDS), str):
         return known
-    name, table = path_of(fields).rpartition("/")[2].lower(), _by_name()
+    name, table = path.rpartition("/")[2].lower(), _by_name()
     interpreter = _INTERPRETER.match(head)
     by_extension = table.get(name[name.rfind(".") :]) if "." in name else None
     return table.get(name) or by_extension or (interpreter and _INTERPRETERS.get(interpreter[1]))

@@ -2,15 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 from pydantic import Field, field_validator
 
-from corpusmill.models.language import UNKNOWN, identify, model_hash
+from corpusmill.models.language import identify, model_hash
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs, Share, limit, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.languages import check_languages
-from corpusmill.text.buffers import TEXT
 
 
 class Language(Filter):
@@ -32,12 +29,8 @@ class Language(Filter):
         return codes
 
     def compute(self, batch: Batch) -> Outputs:
-        label, score = identify(batch["text"])
-        needed = np.full(len(batch), self.threshold)
-        for code, threshold in self.thresholds.items():
-            needed[label == code] = threshold
-        label[(score < needed) | (score == 0)] = UNKNOWN
-        return {"language": pa.array(label.tolist(), TEXT), "language_score": score}
+        label, score = identify(batch["text"], self.threshold, self.thresholds)
+        return {"language": label, "language_score": score}
 
     def models(self) -> dict[str, str]:
         return model_hash()

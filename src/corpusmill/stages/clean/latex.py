@@ -22,7 +22,7 @@ class CleanLatex(RowByRow):
     title = "clean_latex"
     uses = Columns(reads=("text", "metadata"), edits=("text", "metadata"))
 
-    def clean(self, text: str, metadata: str) -> dict[str, Any]:
+    def clean(self, text: str, metadata: dict[str, Any]) -> dict[str, Any]:
         if _IS_LATEX.search(text):
             paper = clean_paper(text)
             return {"text": paper.text, "metadata": with_fields(metadata, title=paper.title)}

@@ -3,10 +3,12 @@
 import re
 from typing import Any
 
-import msgspec
+import numpy as np
 
 from corpusmill.stages.base import Columns, Limit
+from corpusmill.stages.batch import Batch
 from corpusmill.stages.row_by_row import RowByRow
+from corpusmill.text.buffers import matches
 
 _AGREES = (
     r"(?:Sure(?: thing)?|Certainly|Of course|Absolutely|Okay|OK|Alright"
@@ -40,6 +42,11 @@ _REFUSAL = re.compile(
 _ENDS = re.compile(r"(?:[.!?…。！？][\"'”’)\]*_」』]*|```|(?:니다|[어아해세네]요)|[^\w\s,;:\-—(\"“'‘])\Z")
 _LAST_SENTENCE = re.compile(r".*(?:[.!?…][\"'”’)\]*]*(?=\s)|[。！？][”」』]*)", re.DOTALL)
 _NO_SENTENCE = re.compile(r"[ \t]*(?:[-*•#|>]|\d+[.)])|\W*(?:The End|THE END|끝)\W*$")
+# For RE2. A text with no match is one line and one sentence, which only a model's word can show to be cut off.
+_ANY_SIGN = (
+    rf"^(?:[\pC\pZ]|<think>|{_AGREES}|{_REFUSAL.pattern})|[\pC\pZ]$"
+    r"""|[\n。！？]|[.!?…]["'”’)\]*]*[\pC\pZ]"""
+)
 _CUT, _FINISHED = ("length", "max_tokens"), ("stop", "end_turn", "stop_sequence")
 
 
@@ -54,11 +61,14 @@ class CleanSynthetic(RowByRow):
         tallies=("preambles", "offers", "endings"),
     )
 
-    def clean(self, text: str, metadata: str) -> dict[str, Any]:
-        found = dict.fromkeys(self.uses.measures, 0)
+    def suspects(self, batch: Batch) -> np.ndarray:
+        return matches(batch["text"], _ANY_SIGN) | matches(batch["metadata"], '"(?:finish|stop)_reason"')
+
+    def clean(self, text: str, metadata: dict[str, Any]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
         body = (text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text).strip()
         if _REFUSAL.match(body):
-            return found | {"refusal": 1}
+            return {"refusal": 1}
         if preamble := _PREAMBLE.match(body):
             body, found["preambles"] = body[preamble.end() :], 1
         rest, _, last = body.rpartition("\n")
@@ -68,17 +78,16 @@ class CleanSynthetic(RowByRow):
             if not (whole := _LAST_SENTENCE.match(body)):
                 return found | {"cut_off": 1}
             body, found["endings"] = whole[0], 1
-        return found | {"text": body if body != text else None}
+        return found | {"text": body} if body != text else found
 
     def limits(self) -> list[Limit]:
         return [Limit(measure, measure, at_most=0) for measure in ("refusal", "cut_off")]
 
 
-def _is_cut_off(body: str, last_line: str, metadata: str) -> bool:
-    if not body or _ENDS.search(last_line[-12:]):
+def _is_cut_off(body: str, last_line: str, metadata: dict[str, Any]) -> bool:
+    if not body or body.endswith(".") or _ENDS.search(last_line[-12:]):
         return False
-    fields = msgspec.json.decode(metadata)
-    reason = fields.get("finish_reason") or fields.get("stop_reason")
+    reason = metadata.get("finish_reason") or metadata.get("stop_reason")
     if reason in _CUT or reason in _FINISHED:
         return reason in _CUT
     # With no word from the model: prose that ends its other sentences, unlike verse, lists and code.

@@ -3,11 +3,13 @@
 import re
 from typing import Any
 
-import msgspec
+import numpy as np
 
 from corpusmill.stages.base import Columns, Limit
+from corpusmill.stages.batch import Batch
 from corpusmill.stages.row_by_row import RowByRow
-from corpusmill.text.documents.wikitext import clean_wikitext
+from corpusmill.text.buffers import matches
+from corpusmill.text.documents.wikitext import ANY_MARKUP, clean_wikitext
 
 _REDIRECT = re.compile(
     r"\s{0,9}#(?:redirect|넘겨주기|転送|重定向|weiterleitung|redirection|redirección|перенаправление)", re.I
@@ -25,8 +27,11 @@ class CleanWiki(RowByRow):
     title = "clean_wiki"
     uses = Columns(reads=("text", "metadata"), edits=("text",), measures=("redirect", "other_namespace"))
 
-    def clean(self, text: str, metadata: str) -> dict[str, Any]:
-        title = str(msgspec.json.decode(metadata).get("title") or "")
+    def suspects(self, batch: Batch) -> np.ndarray:
+        return matches(batch["text"], ANY_MARKUP) | matches(batch["metadata"], '"title"')
+
+    def clean(self, text: str, metadata: dict[str, Any]) -> dict[str, Any]:
+        title = str(metadata.get("title") or "")
         if _REDIRECT.match(text):
             return {"redirect": 1}
         if _NAMESPACE.match(title):

@@ -17,8 +17,6 @@ from corpusmill.stages.corpus import (
     Shuffle,
     by_hash,
     look_up,
-    run_firsts,
-    run_starts,
     shard_start,
     sharing_a_key,
     to_documents,
@@ -28,6 +26,7 @@ from corpusmill.stages.dedup.bands import DEFAULT_THRESHOLD, shape_for
 from corpusmill.stages.dedup.scopes import ALWAYS_STAYS, NEVER_A_TWIN
 from corpusmill.text.copies.shingles import Unit, shingles
 from corpusmill.text.copies.sketches import band_keys, similarities, smallest
+from corpusmill.text.grouping import first_places, leaders
 
 # A bucket's members are compared with its first few only, so a bucket of a million costs linear time.
 HEADS = 3
@@ -107,12 +106,9 @@ class NearPairs(CorpusStage):
 def _pair_with_heads(bands: Records) -> dict[str, Mail]:
     shared = sharing_a_key(bands["key"])
     key, rank, document = (bands[column][shared] for column in ("key", "rank", "document"))
-    order = np.lexsort((document, rank, key))
-    rank, document, firsts = rank[order], document[order], run_firsts(run_starts(key[order]))
-    places = np.flatnonzero(rank != ALWAYS_STAYS)
-    members, heads = np.tile(places, HEADS), (firsts[places] + np.arange(HEADS)[:, None]).ravel()
-    members, heads = members[heads < members], heads[heads < members]
-    paired = (rank[heads] != NEVER_A_TWIN) & (document[heads] != document[members])
+    heads = leaders(first_places(key), rank, document, HEADS)
+    members, heads = np.nonzero(heads >= 0)[0], heads[heads >= 0]
+    paired = (rank[members] != ALWAYS_STAYS) & (rank[heads] != NEVER_A_TWIN) & (document[heads] != document[members])
     members, heads = unique_pairs(document[members[paired]], document[heads[paired]])
     asked, askers = unique_pairs(heads, shard_start(members))
     return {"pairs": to_documents(members, twin=heads), "requests": to_documents(asked, asker=askers)}

@@ -5,6 +5,7 @@ A shard sends each distinct passage once, with its count. So a footer on a billi
 
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,9 @@ from corpusmill.stages.corpus import (
     run_starts,
     to_documents,
 )
-from corpusmill.text.buffers import TEXT, each_bytes
+from corpusmill.text.buffers import each_bytes
 from corpusmill.text.grouping import first_places
+from corpusmill.text.utf8 import as_texts
 
 Cut = Callable[[bytes, list[list[int]]], bytes]
 _LISTS = ("keys", "starts", "ends")
@@ -88,8 +90,9 @@ def cut_mail(shard: Shard, passages: Passages, cut: Cut, counter: str) -> dict[s
     lost, left = np.array([[len(old) - len(new), bool(new.strip())] for old, new in zip(before, after, strict=True)]).T
     edited, gone = (lost > 0) & (left > 0), left == 0
     total = shard.column(counter, numbers).to_numpy() + lost
+    texts = as_texts(pa.array(compress(after, edited), pa.large_binary()))
     return {
-        "edits": to_documents(numbers[edited], text=pa.array(after, TEXT).filter(edited), **{counter: total[edited]}),
+        "edits": to_documents(numbers[edited], text=texts, **{counter: total[edited]}),
         "removed": to_documents(numbers[gone], value=lost[gone].astype(float)),
     }
 

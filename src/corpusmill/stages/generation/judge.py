@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 from msgspec.structs import replace
 from pydantic import Field
@@ -16,6 +15,7 @@ from corpusmill.stages.batch import Batch
 from corpusmill.stages.generation.paid import READS, Answered, Paid, counted, failures_note
 from corpusmill.stages.generation.prompts import TEXT_FIELD, Document, built_in, language_of
 from corpusmill.stages.generation.scores import HIGHEST, comparison, score_in, without_scores
+from corpusmill.stages.metadata import decoded
 from corpusmill.stages.row_by_row import columns_of
 from corpusmill.text.buffers import TEXT
 
@@ -74,16 +74,16 @@ class Judge(Paid, Filter):
 
     def outputs(self, batch: Batch, rows: list[Answered | None]) -> Outputs:
         others = batch[self.compare_with].to_pylist() if self.compare_with else [None] * len(batch)
-        results = list(map(self._result, rows, batch["metadata"].to_pylist(), others))
+        results = list(map(self._result, rows, decoded(batch["metadata"]), others))
         found = columns_of(results, {"score": pa.float64(), "uncovered": pa.bool_(), "failure": TEXT, "findings": TEXT})
         return found | {"judge": found["score"]}
 
-    def _result(self, row: Answered | None, metadata: str, other: object) -> dict[str, Any]:
+    def _result(self, row: Answered | None, fields: dict[str, Any], other: object) -> dict[str, Any]:
         if row is None:
             return {"uncovered": True}
         if isinstance(answer := row.answers[0], CallFailed):
             return {"uncovered": False, "failure": str(answer), "findings": f"failure\t{answer.cause}"}
-        score, fields = score_in(answer), msgspec.json.decode(metadata)
+        score = score_in(answer)
         findings = [f"score\t{score:g}"]
         if isinstance(other, int | float) and abs(other) < float("inf"):
             findings.append(f"pair\t{score:g} {other:.3g}")  # few digits, so that there are few distinct lines

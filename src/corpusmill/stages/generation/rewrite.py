@@ -129,10 +129,10 @@ def _with_a_field(template: str) -> str:
 def _text_of(reply: Reply) -> str | CallFailed:
     """Without the model's thinking, preamble and closing offer."""
     text = FENCE.sub("", reply.text)
-    found = CleanSynthetic().clean(text, f'{{"finish_reason": "{reply.finish_reason}"}}')
-    if found["refusal"] or reply.finish_reason == "refusal":
+    found = CleanSynthetic().clean(text, {"finish_reason": reply.finish_reason})
+    if "refusal" in found or reply.finish_reason == "refusal":
         return CallFailed("refused", text)
-    cleaned = "" if found["cut_off"] else text if found["text"] is None else found["text"]
+    cleaned = "" if "cut_off" in found else found.get("text", text)
     if cleaned.strip():
         return cleaned
     return (

@@ -12,9 +12,10 @@ from corpusmill.models.model_files import Model
 from corpusmill.models.ngram.model import open_ngram
 from corpusmill.stages.base import Columns, Limit, limit, one_or_many
 from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
-from corpusmill.stages.learned.ranking import Entries, Standings, lots, ranked
+from corpusmill.stages.learned.ranking import Entries, Standings, ranked
 from corpusmill.stages.learned.scorer import Scorer, check_band
 from corpusmill.text.buffers import TEXT
+from corpusmill.text.hashing import lots
 
 Bucket = Literal["head", "middle", "tail"]
 _BUCKETS, _BUCKET_ENDS = get_args(Bucket), (30, 60)  # percentiles

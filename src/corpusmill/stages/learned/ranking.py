@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import xxhash
 
 from corpusmill.stages.corpus import Corpus, Mail, Records, Shard, Shuffle, by_hash, look_up, run_firsts, run_starts
 from corpusmill.text.buffers import TEXT
@@ -37,12 +36,6 @@ class Standings(NamedTuple):
 
 Enter = Callable[[Shard], Entries]
 Judge = Callable[[Standings], Mapping[str, Mail]]
-
-
-def lots(origins: pa.Array, purpose: str) -> np.ndarray:
-    """A number between 0 and 1 for each document. Those for different purposes are independent."""
-    hashes = content_hashes(origins, xxhash.xxh3_64_intdigest(purpose.encode()))[:, 0]
-    return ((hashes >> np.uint64(12)) + 0.5) / 2**52
 
 
 def ranked(corpus: Corpus, enter: Enter, judge: Judge) -> Mapping[str, Shuffle]:

@@ -21,10 +21,11 @@ from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Limit, Out
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.corpus import Corpus, Mail, Shard, Verdict, to_documents
 from corpusmill.stages.languages import languages_of
-from corpusmill.stages.learned.ranking import Entries, Standings, lots, ranked
+from corpusmill.stages.learned.ranking import Entries, Standings, ranked
 from corpusmill.stages.values import Values, as_date, as_either, as_number, column_of
 from corpusmill.text.amounts import Amount
 from corpusmill.text.buffers import TEXT, matches
+from corpusmill.text.hashing import lots
 
 _STATES = ("read", "absent", "unreadable")
 

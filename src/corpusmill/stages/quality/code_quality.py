@@ -3,7 +3,6 @@
 import re
 from typing import Literal, get_args
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,8 +10,9 @@ import pyarrow.compute as pc
 from corpusmill.stages.base import Columns, Count, Filter, Limit, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.clean.code import language_of, path_of
+from corpusmill.stages.metadata import decoded
 from corpusmill.stages.quality.prose_filter import share
-from corpusmill.text.buffers import TEXT, heads, matches
+from corpusmill.text.buffers import TEXT, equals, heads
 from corpusmill.text.line_lengths import line_lengths
 
 _VENDORED = re.compile(
@@ -54,13 +54,13 @@ class CodeQuality(Filter):
 
     def compute(self, batch: Batch) -> Outputs:
         texts, sorts, families = batch["text"], [], []
-        for head, written in zip(heads(texts, 1024), batch["metadata"].to_pylist(), strict=True):
-            fields = msgspec.json.decode(written)
-            language = language_of(fields, head)
+        for head, fields in zip(heads(texts, 1024), decoded(batch["metadata"]), strict=True):
+            path = path_of(fields)
+            language = language_of(fields, path, head)
             families.append(_FAMILIES.get((language or "").lower(), "code"))
-            sorts.append(_sort(path_of(fields), head, language, families[-1]))
+            sorts.append(_sort(path, head, language, families[-1]))
         counts, family = line_lengths(texts), pa.array(families, TEXT)
-        visible, pages = np.ones(len(texts)), matches(family, "^html$")
+        visible, pages = np.ones(len(texts)), equals(family, "html")
         shown = pc.utf8_length(pc.replace_substring_regex(texts.filter(pages), _UNSEEN, "")).to_numpy()
         visible[pages] = share(shown, counts["chars"][pages])
         return {
@@ -92,12 +92,12 @@ class CodeQuality(Filter):
 
 
 def _sort(path: str, head: str, language: str | None, family: str) -> str | None:
-    if _VENDORED.search(path):
+    if path and _VENDORED.search(path):
         return "vendored"
-    if _MINIFIED.search(path):
+    if path and _MINIFIED.search(path):
         return "minified"
     says_so = family != "prose" and "generated" in head.lower() and _GENERATED.search(head)
-    if says_so or _GENERATED_NAME.search(path):
+    if says_so or (path and _GENERATED_NAME.search(path)):
         return "generated"
     if family == "data" or ("<?xml version=" in head[:100] and language != "XSLT"):
         return "data_file"

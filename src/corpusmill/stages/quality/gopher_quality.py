@@ -6,7 +6,7 @@ import pyarrow as pa
 from corpusmill.stages.base import Columns, Count, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.quality.prose_filter import READS, ProseFilter, Rule, measures_of, share
-from corpusmill.text.buffers import matches
+from corpusmill.text.buffers import equals
 from corpusmill.text.scanning.prose import count_stop_words, count_words, line_shapes
 
 ENGLISH_STOP_WORDS = ("the", "be", "to", "of", "and", "that", "have", "with")
@@ -57,7 +57,7 @@ class GopherQuality(ProseFilter):
         lines = documents["end_line"] - documents["first_line"] - ends_with_line_feed
         stop_words, occurrences = count_stop_words(scan, ENGLISH_STOP_WORDS)
         for language, words in STOP_WORDS.items():
-            rows = np.flatnonzero(matches(profiles, f"^{language}$"))
+            rows = np.flatnonzero(equals(profiles, language))
             stop_words[rows], occurrences[rows] = count_stop_words(scan.select(rows), words)
         return {
             "words": counts["words"],

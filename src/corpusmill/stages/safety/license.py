@@ -1,10 +1,11 @@
 """Finds each document's licence, and follows it through to the corpus's intended use."""
 
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -73,37 +74,47 @@ class License(Filter):
         return names
 
     def compute(self, batch: Batch) -> Outputs:
-        chains, judge = self._chains(batch), cache(self._judge)
+        chains, places = self._chains(batch)
+        judge = cache(self._judge)
         verdicts = [judge(chain.license, chain.model) for chain in chains]
-        return {name: pa.array([verdict.get(name) for verdict in verdicts], TEXT) for name in self.uses.labels} | {
-            "license": pa.array([None if chain.license == UNKNOWN else chain.license for chain in chains], TEXT),
-            "chain": pa.array(map(msgspec.json.encode, chains), TEXT),
-        }
+        outputs: dict[str, Any] = {name: [verdict.get(name) for verdict in verdicts] for name in self.uses.labels}
+        outputs["license"] = [None if chain.license == UNKNOWN else chain.license for chain in chains]
+        outputs["chain"] = map(msgspec.json.encode, chains)
+        return {name: pa.array(values, TEXT).take(places) for name, values in outputs.items()}
 
     def limits(self) -> list[Limit]:
         return [Limit(label, f"license_{label}", one_of=()) for label in ("not_allowed", *self.remove)]
 
-    def _chains(self, batch: Batch) -> list[Chain]:
-        paths = (self.field,) if self.field else _USUAL_FIELDS
-        names = (*paths, *(path.rpartition(".")[2] for path in paths), LICENCE_URLS, "model", *_REPOSITORY_FIELDS)
-        records, found = fields_by_row(batch, names), []
+    def _chains(self, batch: Batch) -> tuple[list[Chain], np.ndarray]:
+        """The distinct ones, and each document's place among them."""
+        names = (*self._paths, *(path.rpartition(".")[2] for path in self._paths), "model", *_REPOSITORY_FIELDS)
+        records, numbers = fields_by_row(batch, names), dict[Chain, int]()
         columns = [batch[name] for name in ("source", "kind", "license")] + [hosts_and_paths(batch["url"])[0]]
-        for row, (source, kind, known, host) in enumerate(zip(*(c.to_pylist() for c in columns), strict=True)):
-            fields = records.get(row, {})
-            stated = _first(fields, (*paths, LICENCE_URLS))
-            if kind == "code" and known and not self.field:  # clean_code has weighed the fields against the header
-                stated = []
-            licence = terms.all_of(stated or [known or UNKNOWN])
-            model = "".join(_first(fields, ("model",))[:1]) if kind == "synthetic" else None
-            credit = "".join(_first(fields, _REPOSITORY_FIELDS)[:1]) or host or ""
-            found.append((source, licence, model, credit if _asks_for_credit(licence) else ""))
+        rows = list(zip(*(column.to_pylist() for column in columns), strict=True))
+        chains = list(map(cache(partial(self._chain, {})), rows))
+        for row, fields in records.items():
+            chains[row] = self._chain(fields, rows[row])
+        places = np.array([numbers.setdefault(chain, len(numbers)) for chain in chains], np.int64)
         # Records' own words are about to reach the audit.
-        words = list({word for chain in found for word in chain[1:] if word})
+        words = list({word for chain in numbers for word in (chain.license, chain.model, chain.credit) if word})
         safe = dict(zip(words, masked(pa.array(words, TEXT)).to_pylist(), strict=True))
         return [
-            Chain(source, safe.get(licence, UNKNOWN), model and safe[model], credit and safe[credit])
-            for source, licence, model, credit in found
-        ]
+            Chain(c.source, safe.get(c.license, UNKNOWN), c.model and safe[c.model], c.credit and safe[c.credit])
+            for c in numbers
+        ], places
+
+    @property
+    def _paths(self) -> tuple[str, ...]:
+        return (*((self.field,) if self.field else _USUAL_FIELDS), LICENCE_URLS)
+
+    def _chain(self, fields: dict[str, Any], columns: tuple[Any, ...]) -> Chain:
+        (source, kind, known, host), stated = columns, _first(fields, self._paths)
+        if kind == "code" and known and not self.field:  # clean_code has weighed the fields against the header
+            stated = []
+        licence = terms.all_of(stated or [known or UNKNOWN])
+        model = "".join(_first(fields, ("model",))[:1]) if kind == "synthetic" else None
+        credit = "".join(_first(fields, _REPOSITORY_FIELDS)[:1]) or host or ""
+        return Chain(source, licence, model, credit if _asks_for_credit(licence) else "")
 
     def _judge(self, licence: str, model: str | None) -> dict[str, str]:
         problems = [terms.licence_problem(licence, self.use)]

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
 import numpy as np
 import re2
 
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import matches, slices, to_mask
+from corpusmill.stages.metadata import decoded
+from corpusmill.text.buffers import matches, to_mask
 from corpusmill.text.html.rights import rights_of
-from corpusmill.text.html.slim import BYTES_AT_ONCE, slim
+from corpusmill.text.html.slim import slim_in_slices
 
 READS = ("text", "markup", "metadata")
 
@@ -18,10 +18,10 @@ READS = ("text", "markup", "metadata")
 def fields_by_row(batch: Batch, names: Iterable[str]) -> dict[int, dict[str, Any]]:
     """Of the documents that may have one of the fields. Pages that `extract` has not seen are read here."""
     rows = np.flatnonzero(matches(batch["metadata"], f'"(?:{"|".join(map(re2.escape, names))})"'))
-    found = dict(zip(rows.tolist(), map(msgspec.json.decode, batch["metadata"].take(rows).to_pylist()), strict=True))
+    found = dict(zip(rows.tolist(), decoded(batch["metadata"].take(rows)), strict=True))
     if len(pages := np.flatnonzero(to_mask(batch["markup"]))):
         stated = (
-            each for _, some in slices(batch["text"].take(pages), BYTES_AT_ONCE) for each in rights_of(some, slim(some))
+            each for _, some, slimmed in slim_in_slices(batch["text"].take(pages)) for each in rights_of(some, slimmed)
         )
         for row, rights in zip(pages.tolist(), stated, strict=True):
             found[row] = rights | found.get(row, {})

@@ -26,11 +26,8 @@ def shrunk(text: bytes, start: int, end: int, edge: Edge) -> tuple[int, int] | N
                 yield min(mark.end(), end)
 
     first = 0 if start == 0 else next(edges(start), end)
-    last = (
-        end
-        if end == len(text)
-        else max(edges(max(start, end - _NEAR_THE_END)), default=0) or max(edges(start), default=0)
-    )
+    lasts = (max(edges(max(start, end - reach)), default=0) for reach in (_LONGEST_EDGE, _NEAR_THE_END, end))
+    last = end if end == len(text) else next(filter(None, lasts), 0)
     return (first, last) if first < last else None
 
 

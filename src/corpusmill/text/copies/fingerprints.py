@@ -36,9 +36,10 @@ def _fingerprints(
             hashed = finish(finish(extend(EMPTY, value)))
             for k in range(len(votes)):
                 votes[k] += hashed & bits[k] != 0
+        half, majority = (bounds[d + 1] - bounds[d]) // 2, np.uint64(0)
         for k in range(len(votes)):
-            if 2 * votes[k] > bounds[d + 1] - bounds[d]:
-                result[d] |= bits[k]
+            majority |= bits[k] * np.uint64(votes[k] > half)
+        result[d] = majority
 
 
 @helper

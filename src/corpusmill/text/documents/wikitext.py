@@ -7,6 +7,8 @@ from collections.abc import Callable
 from corpusmill.text.documents.spans import Shelf, replace_pairs
 
 DEEPEST = 40  # MediaWiki's own limit on nested templates
+# For RE2. A text with no match and no title comes out as it went in.
+ANY_MARKUP = r"[<\[{&\n\x1a]|''|__|\([ ,;)]|^[*#:;=\pC\pZ-]|[\pC\pZ]$|^.{0,39}\.$"
 _REFERENCE_SECTION = re.compile(
     "references|notes|footnotes|citations|sources|bibliography|further reading|external links?|see also|works cited"
     "|notes and references|각주|주석|출처|참고 ?(?:문헌|자료)?|참조|외부 ?링크|바깥 고리|같이 ?보기|관련 항목"
@@ -72,7 +74,7 @@ def clean_wikitext(source: str, title: str = "") -> str:
         text = _PLAIN_LINK.sub(lambda link: link[1], text)
         text = _innermost_first(_innermost_first(text, _LINK, "[[", _link), _TEMPLATE, "{{", _template)
         text = _EXTERNAL.sub(lambda link: link[1], _innermost_first(text, _TABLE, "{|", _table))
-    text = _MARKUP.sub("", text)
+    text = _MARKUP.sub("", text) if "<" in text or "''" in text or "__" in text else text
     text = re.sub(r"<br ?/?>", " ", text) if "<br" in text else text
     text = _ITEM.sub(lambda item: "\n- " if item[1] else "\n", _without_references(text))
     text = html.unescape(text) if "&" in text else text

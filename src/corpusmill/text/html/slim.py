@@ -4,12 +4,13 @@ An element's attributes become one, `k`, that numbers its note. Formulas become 
 """
 
 import html
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.text.buffers import pack, room, unpack
+from corpusmill.text.buffers import pack, room, slices, unpack
 from corpusmill.text.chars import at, peek
 from corpusmill.text.hashing import EMPTY, extend
 from corpusmill.text.html import tags
@@ -44,7 +45,7 @@ from corpusmill.text.literals import find_word, spells, word
 
 DEEPEST = 1500  # a parser's time grows with the square of the depth
 MOST_TAGS = 500_000
-BYTES_AT_ONCE = 4 << 20  # of pages; keeps what is made of them in the processor's cache
+_BYTES_AT_ONCE = 4 << 20  # of pages; keeps what is made of them in the processor's cache
 _FACTS = ("nesting", "tags", "title", "title_end", "description", "description_end", "types", "rights_end")
 PAGE = np.dtype([(name, "i8") for name in (*_FACTS, "size", "last_tex", "text_since_tex")])
 # A bit of `types` each: what a page says that it is, in Open Graph or JSON-LD.
@@ -82,6 +83,11 @@ class Slimmed(NamedTuple):
     descriptions: list[str]
     notes: np.ndarray
     words: np.ndarray
+
+
+def slim_in_slices(pages: pa.Array) -> Iterator[tuple[int, pa.Array, Slimmed]]:
+    """Runs of pages, each with the row at which it starts."""
+    return ((start, some, slim(some)) for start, some in slices(pages, _BYTES_AT_ONCE))
 
 
 def slim(pages: pa.Array) -> Slimmed:

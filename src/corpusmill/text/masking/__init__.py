@@ -14,6 +14,7 @@ from corpusmill.text.masking.numbers import find_numbers, suspect_runs
 from corpusmill.text.masking.patterns import find_patterns, signed_rows
 from corpusmill.text.masking.spans import COUNTED, KINDS, Kind, Span
 from corpusmill.text.masking.streets import find_addresses, suspect_places
+from corpusmill.text.utf8 import as_texts
 
 __all__ = ["COUNTED", "KINDS", "FindNames", "Kind", "Masked", "mask", "mask_json", "masked"]
 
@@ -39,7 +40,9 @@ def mask(texts: pa.Array, kinds: Collection[Kind] = KINDS, find_names: FindNames
     edits = {}
     for row, (text, spans) in _find(texts, kinds, find_names).items():
         edits[row] = _replace(text, spans, counts[row])
-    return Masked(scatter(pa.array(edits.values(), TEXT), np.array(list(edits), int), len(texts)), counts)
+    return Masked(
+        scatter(as_texts(pa.array(edits.values(), pa.large_binary())), np.array(list(edits), int), len(texts)), counts
+    )
 
 
 def mask_json(objects: pa.Array, kinds: Collection[Kind] = KINDS, find_names: FindNames | None = None) -> Masked:
@@ -107,7 +110,7 @@ def _find(
         places[row].append(place)
     signed = signed_rows(data, offsets)
     found, names, asked = {}, find_names(texts) if find_names else {}, {*kinds, "name"}
-    for row in signed.keys() | runs.keys() | places.keys() | names.keys():
+    for row in sorted(signed.keys() | runs.keys() | places.keys() | names.keys()):
         text = data[offsets[row] : offsets[row + 1]].tobytes()
         spans = list(find_patterns(text, signed.get(row, ())))
         for run in runs.get(row, ()):

@@ -6,7 +6,7 @@ import numpy as np
 
 from corpusmill.text.chars import at
 from corpusmill.text.grouping import SLOTS_PER_KEY, name_by_first
-from corpusmill.text.hashing import EMPTY, Hash, extend, finish
+from corpusmill.text.hashing import EMPTY, HALF, Hash, extend, finish
 from corpusmill.text.jit import helper, kernel
 from corpusmill.text.scanning.scan import Scan, Tokens
 
@@ -14,7 +14,7 @@ TOP_SIZES = range(2, 5)
 DUPLICATE_SIZES = range(5, 11)
 _FIRST_DUPLICATE, _LONGEST = DUPLICATE_SIZES[0], DUPLICATE_SIZES[-1]
 _SLOTS_PER_PAIR = 16
-_HALF, _LAST_PLACE = np.uint64(32), (1 << 32) - 1
+_LAST_PLACE = (1 << 32) - 1
 
 REPEATS = np.dtype(
     [(prefix + unit, "i8") for unit in ("lines", "paragraphs") for prefix in ("", "repeated_", "chars_in_repeated_")]
@@ -116,7 +116,7 @@ def _group(tokens: np.ndarray, n: int, live: int, work: _Work) -> int:
     """
     places, names, counts, lasts, kept = work.places, work.names, work.counts, tokens[n - 1 :], 0
     for k in range(live):
-        work.keys[k], counts[k] = np.uint64(names[k]) << _HALF | lasts[places[k]], 0
+        work.keys[k], counts[k] = np.uint64(names[k]) << HALF | lasts[places[k]], 0
     name_by_first(work.keys[:live], work.table, work.waiting, names)
     for k in range(live):
         counts[names[k]] += 1

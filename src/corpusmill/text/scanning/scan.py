@@ -66,7 +66,7 @@ class Scan:
     tails: pa.Array  # of each document, what lies past LONGEST_SCAN; null for nearly all
 
     def select(self, rows: np.ndarray) -> "Scan":
-        return replace(self, documents=self.documents[rows], tails=self.tails.take(rows))
+        return replace(self, documents=self.documents.take(rows), tails=self.tails.take(rows))
 
     @property
     def technical(self) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from corpusmill.text.hashing import EMPTY, Hash, extend
+from corpusmill.text.hashing import EMPTY, Hash, extend, slot
 from corpusmill.text.jit import helper, kernel
 from corpusmill.text.prefetch import prefetch
 
@@ -12,7 +12,7 @@ from corpusmill.text.prefetch import prefetch
 ENTRY = np.dtype([("key", "u8"), ("probability", "f4"), ("backoff", "f4")])
 _WORD = np.dtype([("hash", "u8"), ("score", "f4"), ("opens", "?")], align=True)
 _QUERY = np.dtype([("key", "u8"), ("place", "u4"), ("backoff", "f4")])
-_HALF, _ONE = np.uint64(32), np.uint64(1)
+_ONE = np.uint64(1)
 _AHEAD = 24  # look-ups on their way from memory at once
 
 
@@ -38,22 +38,17 @@ def log_probabilities(
 
 
 @helper
-def _home(table: np.ndarray, key: Hash) -> Hash:
-    return (key >> _HALF) * np.uint64(len(table)) >> _HALF
-
-
-@helper
 def _ask_for(table: np.ndarray, key: Hash) -> None:
-    prefetch(table, np.int64(_home(table, key)) * table.itemsize)
+    prefetch(table, np.int64(slot(key, len(table))) * table.itemsize)
 
 
 @helper
 def _entry(table: np.ndarray, key: Hash) -> Any:
     """The key's entry, or the free one that it would take."""
-    slot = _home(table, key)
-    while (table[slot]["key"] != key) & (table[slot]["key"] != 0):
-        slot = slot + _ONE if slot + _ONE < np.uint64(len(table)) else np.uint64(0)
-    return table[slot]
+    place = slot(key, len(table))
+    while (table[place]["key"] != key) & (table[place]["key"] != 0):
+        place = place + _ONE if place + _ONE < np.uint64(len(table)) else np.uint64(0)
+    return table[place]
 
 
 @kernel

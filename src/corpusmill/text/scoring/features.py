@@ -8,12 +8,11 @@ import pyarrow as pa
 
 from corpusmill.text.buffers import slices
 from corpusmill.text.chars import at
-from corpusmill.text.hashing import EMPTY, Hash, extend
+from corpusmill.text.hashing import EMPTY, extend, slot
 from corpusmill.text.jit import helper, kernel
 from corpusmill.text.scoring.pieces import IN_CACHE, pieces
 
 WEIGHT, MASS = 0, 1  # the columns of a model's table; a feature's mass is the square of its scale
-_HALF = np.uint64(32)
 
 
 class Features(NamedTuple):
@@ -50,22 +49,17 @@ def margins(found: Features, table: np.ndarray) -> np.ndarray:
     return values
 
 
-@helper
-def _bucket(hash: Hash, size: np.uint32) -> Hash:
-    return (hash >> _HALF) * np.uint64(size) >> _HALF
-
-
 @kernel
 def _hash(hashes: np.ndarray, starts: np.ndarray, size: np.uint32, buckets: np.ndarray) -> None:
     """A text's first piece makes a bigram with the start of the text. Mending those last lets the loop vectorize."""
     for i in range(len(hashes)):
-        buckets[2 * i] = _bucket(hashes[i], size)
+        buckets[2 * i] = slot(hashes[i], size)
     later, bigrams = hashes[1:], buckets[3:]
     for i in range(len(later)):
-        bigrams[2 * i] = _bucket(extend(extend(EMPTY, hashes[i]), later[i]), size)
+        bigrams[2 * i] = slot(extend(extend(EMPTY, hashes[i]), later[i]), size)
     for start in starts:
         if start < len(hashes):
-            buckets[2 * start + 1] = _bucket(extend(EMPTY, hashes[start]), size)
+            buckets[2 * start + 1] = slot(extend(EMPTY, hashes[start]), size)
 
 
 @kernel

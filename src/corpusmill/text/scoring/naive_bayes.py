@@ -4,23 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from corpusmill.text.buffers import room
 from corpusmill.text.chars import at, peek
-from corpusmill.text.jit import kernel
+from corpusmill.text.jit import helper, kernel
+from corpusmill.text.lanes import copy
 from corpusmill.text.prefetch import prefetch
 
 WINDOWS = 8
+NEVER = -10_000  # a prior that no text makes up for
 _LANES = 64  # windows that are walked side by side, so that their cache misses overlap
-_AHEAD, _CACHE_LINE = 12, 64  # rows of weights on their way from memory; bytes
+_AHEAD, _CACHE_LINE = 16, 64  # rows of weights on their way from memory; bytes
+_WEIGHT_SCALE = 512
+_SCORE_SCALE, _ODDS_SCALE = np.float32(1 << 16), np.float32(1 << 21)  # as whole numbers, they add up in any order
+_HOPELESS = np.int32(-16 << 16)  # a score so far behind the best has odds of 0
+_CLASS_BITS = 8
 
 
 class ByteModel(NamedTuple):
     moves: np.ndarray  # [row + byte] gives the next row in the high half, and its feature + 1 in the low half
     weights: np.ndarray  # [feature, class], from `as_weights`
-    priors: np.ndarray
+    priors: np.ndarray  # by class, as long as a row of weights
+    late_priors: np.ndarray  # the same, but not tempered by a text's length; NEVER for the padding
+    twins: np.ndarray  # pairs of a class and the one that takes its odds
     first_row: int
-
-
-_WEIGHT_SCALE = 512
 
 
 def as_weights(log_likelihoods: np.ndarray) -> np.ndarray:
@@ -29,73 +35,128 @@ def as_weights(log_likelihoods: np.ndarray) -> np.ndarray:
     return np.pad(weights, ((0, 0), (0, -weights.shape[1] % (_CACHE_LINE // weights.itemsize))))
 
 
-def class_scores(
+def likeliest(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, model: ByteModel, budget: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Log posteriors of each text, and how many features it had. Past `budget` bytes, evenly spread windows count."""
+    """Each text's class and its probability, 0 with no feature. Past `budget` bytes, evenly spread windows count."""
     lengths = ends - starts
     counts = np.where(lengths <= budget, 1, WINDOWS)
     owners, firsts = np.repeat(np.arange(len(starts)), counts), np.cumsum(counts) - counts
     windows = starts[owners] + lengths[owners] * (np.arange(len(owners)) - firsts[owners]) // WINDOWS
-    bounds = np.append(0, np.cumsum((np.minimum(lengths, budget) // counts)[owners]))
-    features = np.empty(bounds[-1], np.uint32)
-    _find_features(data, windows, bounds, model.moves, model.first_row, np.empty((2, _LANES), np.int64), features)
+    sizes = (np.minimum(lengths, budget) // counts)[owners]
+    bounds, longest_first = np.append(0, np.cumsum(sizes)), np.argsort(-sizes.astype(np.int16), kind="stable")
+    features, shares = room(bounds[-1], np.uint32), room(bounds[-1], np.float32)
+    windows, sizes, places = windows[longest_first], sizes[longest_first], bounds[longest_first]
+    _find_features(data, windows, sizes, places, model.moves, model.first_row, np.empty(_LANES, np.int64), features)
 
-    scores, found = np.zeros((len(starts), model.weights.shape[1]), np.float32), np.zeros(len(starts), np.int64)
-    occurrences = np.zeros(len(model.weights) + 1, np.uint16)
+    bounds = bounds[np.append(firsts, len(owners))]
     damped = (np.log1p(np.arange(budget + 1)) / _WEIGHT_SCALE).astype(np.float32)
-    _add_weights(features, bounds[np.append(firsts, len(owners))], model.weights, damped, occurrences, scores, found)
-    return scores[:, : len(model.priors)] + model.priors, found
+    _keep_distinct(features, bounds, damped, np.zeros(len(model.weights) + 1, np.uint16), shares)
+    tempers = 1 / np.sqrt(np.clip(lengths, 1, budget), dtype=np.float32)  # as py3langid
+    best, probability = np.empty(len(starts), np.int64), np.empty(len(starts))
+    scores, odds = np.empty_like(model.priors), np.empty(len(model.priors), np.int32)
+    _classify(features[: bounds[-1]], shares, bounds, tempers, model, scores, odds, best, probability)
+    return best, probability
 
 
 @kernel
 def _find_features(
     data: np.ndarray,
     starts: np.ndarray,
-    bounds: np.ndarray,
+    sizes: np.ndarray,
+    places: np.ndarray,
     moves: np.ndarray,
     first_row: int,
-    lanes: np.ndarray,
+    rows: np.ndarray,
     features: np.ndarray,
 ) -> None:
-    """Window w starts at `starts[w]`, and the features that end at its bytes go from `bounds[w]` on. 0 is none."""
+    """Windows come longest first. The features that end at the bytes of w go from `places[w]` on; 0 is none."""
     for first in range(0, len(starts), _LANES):
-        count, longest = min(_LANES, len(starts) - first), 0
-        for lane in range(count):
-            lanes[0, lane], lanes[1, lane] = first_row, bounds[first + lane + 1] - bounds[first + lane]
-            longest = max(longest, lanes[1, lane])
-        for i in range(longest):
+        count, rows[:] = min(_LANES, len(starts) - first), first_row
+        own_starts, own_places = starts[first:], places[first:]
+        for i in range(sizes[first]):
+            while sizes[first + count - 1] <= i:
+                count -= 1
             for lane in range(count):
-                if i < lanes[1, lane]:
-                    move = at(moves, lanes[0, lane] + at(data, starts[first + lane] + i))
-                    lanes[0, lane], features[np.uint64(bounds[first + lane] + i)] = move >> 32, move & 0xFFFFFFFF
-                    prefetch(moves, 8 * ((move >> 32) + peek(data, starts[first + lane] + i + 1, len(data))))
+                move = at(moves, rows[lane] + at(data, own_starts[lane] + i))
+                rows[lane], features[np.uint64(own_places[lane] + i)] = move >> 32, move & 0xFFFFFFFF
+                prefetch(moves, 8 * ((move >> 32) + peek(data, own_starts[lane] + i + 1, len(data))))
 
 
 @kernel
-def _add_weights(
-    features: np.ndarray,
-    bounds: np.ndarray,
-    weights: np.ndarray,
-    damped: np.ndarray,
-    occurrences: np.ndarray,
-    scores: np.ndarray,
-    found: np.ndarray,
+def _keep_distinct(
+    features: np.ndarray, bounds: np.ndarray, damped: np.ndarray, occurrences: np.ndarray, shares: np.ndarray
 ) -> None:
-    """Each text's distinct features are moved to the front of its own."""
-    row_bytes = weights.strides[0]
-    for d in range(len(scores)):
-        own, score, distinct = features[bounds[d] : bounds[d + 1]], scores[d], 0
-        for feature in own:
-            own[np.uint64(distinct)] = feature
-            distinct += (occurrences[feature] == 0) & (feature != 0)
+    """Each text's distinct features move up, as rows of the weights, and `bounds` follows them."""
+    start = kept = 0
+    for d in range(1, len(bounds)):
+        first = kept
+        for feature in features[start : bounds[d]]:
+            features[np.uint64(kept)] = feature
+            kept += (occurrences[feature] == 0) & (feature != 0)
             occurrences[feature] += 1
-        for k in range(-_AHEAD, distinct):
-            for byte in range(0, row_bytes if k + _AHEAD < distinct else 0, _CACHE_LINE):
-                prefetch(weights, (at(own, k + _AHEAD) - 1) * row_bytes + byte)
-            if k >= 0:
-                weight, row = damped[occurrences[own[k]]], weights[own[k] - 1]
-                occurrences[own[k]] = 0
-                for c in range(len(score)):
-                    score[c] += weight * np.float32(row[c])
-        found[d] = distinct
+        for k in range(np.uint64(first), np.uint64(kept)):
+            feature = features[k]
+            features[k], shares[k], occurrences[feature] = feature - 1, damped[occurrences[feature]], 0
+        start, bounds[d] = bounds[d], kept
+
+
+@kernel
+def _classify(
+    rows: np.ndarray,
+    shares: np.ndarray,
+    bounds: np.ndarray,
+    tempers: np.ndarray,
+    model: ByteModel,
+    scores: np.ndarray,
+    odds: np.ndarray,
+    best: np.ndarray,
+    probability: np.ndarray,
+) -> None:
+    for d in range(len(best)):
+        copy(scores, 0, model.priors)
+        for k in range(bounds[d], bounds[d + 1], 4):
+            _add_four(rows, shares, k, bounds[d + 1], model.weights, scores)
+        _relative_odds(scores, tempers[d], model.late_priors, odds)
+        for k in range(len(model.twins)):
+            odds[model.twins[k, 1]] += odds[model.twins[k, 0]]
+            odds[model.twins[k, 0]] = 0
+        top = total = np.int32(0)
+        for c in range(len(odds)):
+            top, total = max(top, np.int32(odds[c] << _CLASS_BITS | c)), np.int32(total + odds[c])
+        best[d] = top % (1 << _CLASS_BITS)
+        probability[d] = (top >> _CLASS_BITS) / total if bounds[d + 1] > bounds[d] else 0
+
+
+@helper
+def _add_four(rows: np.ndarray, shares: np.ndarray, k: int, end: int, weights: np.ndarray, scores: np.ndarray) -> None:
+    """One at a time, the loop would mostly load and store the scores."""
+    for ahead in range(k + _AHEAD, min(k + _AHEAD + 4, len(rows))):
+        for byte in range(0, weights.strides[0], _CACHE_LINE):
+            prefetch(weights, at(rows, ahead) * weights.strides[0] + byte)
+    (a, of_a), (b, of_b) = _term(rows, shares, k, end), _term(rows, shares, k + 1, end)
+    (c, of_c), (d, of_d) = _term(rows, shares, k + 2, end), _term(rows, shares, k + 3, end)
+    for j in range(len(scores)):
+        scores[j] += (of_a * weights[a, j] + of_b * weights[b, j]) + (of_c * weights[c, j] + of_d * weights[d, j])
+
+
+@helper
+def _term(rows: np.ndarray, shares: np.ndarray, k: int, end: int) -> tuple[np.uint32, np.float32]:
+    place = np.uint64(min(k, end - 1))
+    return rows[place], shares[place] * np.float32(k < end)
+
+
+@helper
+def _relative_odds(scores: np.ndarray, temper: np.float32, late_priors: np.ndarray, odds: np.ndarray) -> None:
+    """Against the best class. This exp is a series, since the system's takes one number at a time."""
+    top, one = np.int32(-(1 << 31)), np.float32(1)
+    for c in range(len(odds)):
+        odds[c] = (scores[c] * temper + late_priors[c]) * _SCORE_SCALE
+        top = max(top, odds[c])
+    for c in range(len(odds)):
+        x, power = np.float32(max(np.int32(odds[c] - top), _HOPELESS)) / (_SCORE_SCALE * np.float32(16)), one
+        for term in (6, 5, 4, 3, 2, 1):
+            power = one + x * np.float32(1 / term) * power
+        for _ in range(4):
+            power *= power
+        odds[c] = power * _ODDS_SCALE
