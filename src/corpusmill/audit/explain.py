@@ -17,11 +17,10 @@ from corpusmill.engine.shards.stored import Stored
 from corpusmill.engine.storage.store import CacheDamaged, DiskStore, read_value, require
 from corpusmill.errors import RecipeError
 from corpusmill.formats.files import printable
-from corpusmill.formats.manifest import SPLITS
+from corpusmill.formats.manifest import READ, SPLITS
 from corpusmill.formats.paths import PathLike
 
 MOST_DOCUMENTS, TEXT_CHARS = 10, 600
-READ = "read"
 
 
 @dataclass

@@ -1,10 +1,10 @@
 """Reads a finished run from corpus/ and audit/. Nothing here needs work/, or loads a kernel."""
 
 import os
-import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -14,14 +14,12 @@ import pyarrow.parquet as pq
 
 from corpusmill.audit.survey.model import Findings, StepFacts
 from corpusmill.errors import CorpusmillError, RecipeError
-from corpusmill.formats.manifest import READABLE_VERSIONS
+from corpusmill.formats.manifest import FOLDERS, READABLE_VERSIONS
 from corpusmill.formats.paths import PathLike
-from corpusmill.formats.remote import locate, retried, scrubbed
+from corpusmill.formats.remote import locate, open_remote, retried, scrubbed, unbuffered
+from corpusmill.replacing import replacing
 
 FINDINGS, FINDINGS_VERSION = "audit/report.data.json", 1
-_FOLDERS = {"train": "corpus/data/train/", "validation": "corpus/data/validation/"} | {
-    name: f"audit/{name}/" for name in ("removed", "measures")
-}
 _STRINGS = pa.schema(
     (name, pa.string()) for name in ("id", "text", "source", "kind", "url", "language", "license", "origin", "metadata")
 )
@@ -36,7 +34,7 @@ class Published:
     def __init__(self, output: PathLike) -> None:
         self.name = os.fspath(output)
         try:
-            self.files, root = locate(self.name)
+            self._files, root = locate(self.name)
         except (ValueError, ImportError) as error:
             raise RecipeError(f"cannot open {scrubbed(self.name)}: {scrubbed(error)}") from None
         self.root = root.rstrip("/")
@@ -49,14 +47,20 @@ class Published:
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
-    def ask(self, method: str, name: str) -> Any:
+    def url(self, name: str) -> str:
+        return self._files.unstrip_protocol(self.path(name))
+
+    def ask(self, method: str, name: str, *arguments: Any, **options: Any) -> Any:
         """Calls a method of fsspec's. A remote store that is busy is asked again."""
-        request = partial(getattr(self.files, method), self.path(name))
+        request = partial(getattr(self._files, method), self.path(name), *arguments, **options)
         return request() if self.is_local else retried(self.name, request)
+
+    def open(self, name: str) -> Any:
+        return self.ask("open", name) if self.is_local else open_remote(self.url(name), self.ask("size", name))
 
     def _has(self, name: str) -> bool:
         if self.is_local:
-            return self.files.isfile(self.path(name))
+            return self._files.isfile(self.path(name))
         try:  # unlike `isfile`, this tells a wrong key or address from a missing file
             return self.ask("info", name)["type"] == "file"
         except FileNotFoundError:
@@ -64,7 +68,7 @@ class Published:
 
     @property
     def is_local(self) -> bool:
-        return "file" in self.files.protocol
+        return "file" in self._files.protocol
 
     @cached_property
     def findings(self) -> Findings:
@@ -77,13 +81,11 @@ class Published:
 
     def replace(self, name: str, content: bytes) -> None:
         """A reader meets the old file or the new one, never a part."""
-        if not self.is_local:  # an object is replaced whole
-            return self.files.pipe_file(self.path(name), content)
-        with open(unfinished := self.path(f"{name}.{uuid.uuid4().hex}"), "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        return os.replace(unfinished, self.path(name))
+        if self.is_local:
+            with replacing(Path(self.path(name))) as unfinished:
+                unfinished.write_bytes(content)
+        else:  # an object is replaced whole
+            self.ask("pipe_file", name, content)
 
     def _record(self, name: str, versions: Collection[int], needed: Sequence[str]) -> dict[str, Any]:
         with reading(name):
@@ -101,7 +103,7 @@ class Published:
         return [f"{folder}/{file['path']}" for folder, record in records for file in record["outputs"]]
 
     def parts(self, *tables: str) -> list[str]:
-        return [name for table in tables for name in self._listed if name.startswith(_FOLDERS[table])]
+        return [name for table in tables for name in self._listed if name.startswith(f"{FOLDERS[table]}/")]
 
     def batches(self, part: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         with reading(part):
@@ -132,8 +134,8 @@ class Published:
 
     @contextmanager
     def _parquet(self, part: str) -> Iterator[pq.ParquetFile]:
-        with self.files.open(self.path(part), "rb", cache_type="none") as raw:
-            yield pq.ParquetFile(raw, pre_buffer=False)
+        with self.open(part) as file:
+            yield pq.ParquetFile(unbuffered(file), pre_buffer=False)
 
     def _json_lines(self, part: str) -> Iterator[pa.Table]:
         from pyarrow import json
@@ -142,8 +144,7 @@ class Published:
         from corpusmill.formats.jsonl import split_lines
         from corpusmill.formats.stream import Stream
 
-        url = self.files.unstrip_protocol(self.path(part))
-        with closing(Stream(InputFile(url, part, self.files.size(self.path(part)), None, named=True))) as stream:
+        with closing(Stream(InputFile(self.url(part), part, self.ask("size", part), None, named=True))) as stream:
             for chunk in split_lines(stream, stream.blocks()):
                 whole = json.ReadOptions(use_threads=False, block_size=len(chunk.payload) + 1)
                 yield json.read_json(pa.BufferReader(chunk.payload), whole, json.ParseOptions(_STRINGS))

@@ -32,7 +32,7 @@ def report(output: PathLike, *, language: str | None = None) -> str:
         run.replace(REPORT, content)
     except OSError as error:
         raise CorpusmillError(f"{path} cannot be written ({error.strerror}).") from None
-    return path if run.is_local else run.files.unstrip_protocol(path)
+    return path if run.is_local else run.url(REPORT)
 
 
 def add_reviews(output: PathLike) -> None:

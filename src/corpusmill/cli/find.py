@@ -31,6 +31,6 @@ def find(
     found = (search.longest_match if longest else search.find)(output, phrase, limit=limit)
     if as_json:
         return print_json(found)
-    print(f"{found.phrase!r} occurs {found.count:,} times in {found.documents:,} documents.")
+    say(f"{found.phrase!r} occurs {found.count:,} times in {found.documents:,} documents.")
     for hit in found.hits:
         say(f"{hit.origin} at {hit.offset}: {hit.context!r}")

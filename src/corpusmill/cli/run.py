@@ -1,5 +1,7 @@
 """corpusmill run"""
 
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
 
 import typer
@@ -24,15 +26,16 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a recipe, or a preset on some input."""
-    from corpusmill import api
-    from corpusmill.cli.display import print_summary, resumable
+    with _head_start(engine, memory):
+        from corpusmill import api
+        from corpusmill.cli.display import print_summary, resumable
 
-    changes = dict(map(parse_setting, settings or ()))
-    with resumable() as bars:
-        summary = api.run(
-            recipe, inputs or (), output=output, workers=workers, memory=memory, engine=engine, settings=changes,
-            progress=bars, isolated=True,
-        )  # fmt: skip
+        changes = dict(map(parse_setting, settings or ()))
+        with resumable() as bars:
+            summary = api.run(
+                recipe, inputs or (), output=output, workers=workers, memory=memory, engine=engine, settings=changes,
+                progress=bars, isolated=True,
+            )  # fmt: skip
     if as_json:
         sections = {key: section.record for key, section in summary.sections.items()}
         print_json(summary.counts() | sections | {"output": summary.output, "seconds": summary.seconds})
@@ -43,3 +46,12 @@ def run(
     if summary.damaged and not allow_damaged:
         warn("Replace the damaged files and run again, or accept them with --allow-damaged.")
         raise typer.Exit(DAMAGED)
+
+
+def _head_start(engine: str, memory: str | None) -> AbstractContextManager[None]:
+    """For the first worker. A limit on memory may leave no room for one."""
+    from corpusmill.engine.workers.pool import spare_worker
+    from corpusmill.engine.workers.resources import cores
+
+    pays = engine == "local" and memory is None and cores() > 1 and "corpusmill.api" not in sys.modules
+    return spare_worker() if pays else nullcontext()

@@ -6,7 +6,7 @@ import typer
 
 import corpusmill as cm
 from corpusmill.cli.options import AsJson
-from corpusmill.cli.printing import print_json
+from corpusmill.cli.printing import print_json, say
 
 train = typer.Typer(no_args_is_help=True, help="Train a model that a stage runs.", rich_markup_mode=None)
 
@@ -40,11 +40,11 @@ def classifier(
         )  # fmt: skip
     if as_json:
         return print_json(report)
-    print(f"Trained on {report.trained_on:,} of {report.read:,} records: {_listed(report.labels)}.")
+    say(f"Trained on {report.trained_on:,} of {report.read:,} records: {_listed(report.labels)}.")
     if report.skipped:
-        print(f"Left out {report.skipped:,} with no text or no label.")
+        say(f"Left out {report.skipped:,} with no text or no label.")
     at_half = " (at a score of 0.5)" * ("auc" in report.held_out)
-    print(f"Held out: {_listed(report.held_out)}{at_half}.")
+    say(f"Held out: {_listed(report.held_out)}{at_half}.")
     _print_use("classifier", output, report.languages)
 
 
@@ -64,12 +64,12 @@ def ngram(
         report = cm.train.ngram(inputs, output, order=order, text_field=text_field, sample=sample, progress=bars)
     if as_json:
         return print_json(report)
-    print(f"Trained on {report.trained_on:,} of {report.read:,} documents: {sum(report.ngrams):,} n-grams.")
+    say(f"Trained on {report.trained_on:,} of {report.read:,} documents: {sum(report.ngrams):,} n-grams.")
     if report.unreadable:
-        print(f"Left out {report.unreadable:,} records with no text.")
+        say(f"Left out {report.unreadable:,} records with no text.")
     if report.held_out_perplexity:
         spread = ", ".join(f"{at}% below {value:,}" for at, value in report.held_out_perplexity.items())
-        print(f"Perplexity of {report.held_out:,} documents held out: {spread}.")
+        say(f"Perplexity of {report.held_out:,} documents held out: {spread}.")
     _print_use("perplexity", output, report.languages)
 
 
@@ -98,10 +98,10 @@ def tokenizer(
         rows.append([code, f"{each.documents:,}", f"{each.bytes:,}", *(f"{rate:.2f}" for rate in rates)])
     print_table(rows)
     unreadable = f"; {report.unreadable:,} more could not be read" * bool(report.unreadable)
-    print(f"Learned {report.vocab_size:,} tokens from {report.trained_on:,} of {report.read:,} documents{unreadable}.")
+    say(f"Learned {report.vocab_size:,} tokens from {report.trained_on:,} of {report.read:,} documents{unreadable}.")
     if report.vocab_size < vocab_size:
-        print(f"That is all the text supports. For {vocab_size:,}, give more of it.")
-    print(f"Wrote {output}. Use it as tokenize: {{tokenizer: {output}}}")
+        say(f"That is all the text supports. For {vocab_size:,}, give more of it.")
+    say(f"Wrote {output}. Use it as tokenize: {{tokenizer: {output}}}")
 
 
 @train.command()
@@ -122,11 +122,11 @@ def extractor(
         )
     if as_json:
         return print_json(report)
-    print(f"Trained on {report.with_gold:,} pages with gold text and {report.taught:,} without.")
-    print(f"Left out {report.left_out:,} whose gold text is empty, or on which the teachers disagreed.")
+    say(f"Trained on {report.with_gold:,} pages with gold text and {report.taught:,} without.")
+    say(f"Left out {report.left_out:,} whose gold text is empty, or on which the teachers disagreed.")
     if report.held_out_f1 is not None:
-        print(f"Word F1 on sites held out: {report.held_out_f1:.3f}")
-    print(f"Wrote {output}. Use it as extract: {{model: {output}}}")
+        say(f"Word F1 on sites held out: {report.held_out_f1:.3f}")
+    say(f"Wrote {output}. Use it as extract: {{model: {output}}}")
 
 
 def _listed(figures: dict[str, float]) -> str:
@@ -135,4 +135,4 @@ def _listed(figures: dict[str, float]) -> str:
 
 def _print_use(stage: str, output: str, languages: tuple[str, ...]) -> None:
     covered = ", ".join(languages) or "any language"
-    print(f"Wrote {output}, which covers {covered}. Use it as {stage}: {{model: {output}}}")
+    say(f"Wrote {output}, which covers {covered}. Use it as {stage}: {{model: {output}}}")

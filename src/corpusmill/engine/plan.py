@@ -12,6 +12,7 @@ import pyarrow as pa
 from corpusmill.engine.shards.limits import LimitTable
 from corpusmill.errors import suggest
 from corpusmill.formats.documents import ReadOptions
+from corpusmill.formats.manifest import READ
 from corpusmill.keys import code_key, digest, storage_key
 from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.yaml_file import Place
@@ -19,7 +20,6 @@ from corpusmill.stages.base import DOCUMENT_COLUMNS, Columns, Filter, Stage, des
 from corpusmill.stages.safety.erase import Erase
 from corpusmill.text.buffers import TEXT
 
-READ = "read"  # the stage of records that never became documents
 WORKING_COLUMNS = ("markup", "validation", "parent")
 
 
@@ -126,6 +126,10 @@ class Plan:
         return list(
             {(step.label, step.deciding_key): step for own in self.chains.values() for step in own.steps}.values()
         )
+
+    def memory(self) -> int:
+        """What a worker needs for the stages' models."""
+        return max(sum(step.stage.memory() for step in chain.steps) for chain in self.chains.values())
 
     @property
     def document_columns(self) -> tuple[str, ...]:

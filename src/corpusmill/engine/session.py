@@ -43,7 +43,7 @@ def session(
         raise RecipeError(f'there is no engine "{engine}". {suggest(engine, ENGINES)}')
     inputs = [file for listed in files.values() for file in listed]
     size = sum(file.size for file in inputs)
-    for_models = extra_memory + max(sum(step.stage.memory() for step in chain.steps) for chain in plan.chains.values())
+    for_models = extra_memory + plan.memory()
     if engine == "ray":
         require_extra("ray", "ray")
         fitting = count_workers(workers, memory, WORTH_A_POOL, for_models, beside=ray_start.RAY_MEMORY)

@@ -11,6 +11,13 @@ MANIFEST = "manifest.json"
 FORMAT_VERSION = 1  # of the corpus, the ledger and the measures
 READABLE_VERSIONS = (1,)
 SPLITS = ("train", "validation")
+FOLDERS = {
+    "train": "corpus/data/train",
+    "validation": "corpus/data/validation",
+    "removed": "audit/removed",
+    "measures": "audit/measures",
+}
+READ = "read"  # the ledger's stage for records that cannot be documents
 
 
 class _File(msgspec.Struct):

@@ -141,6 +141,11 @@ def open_remote(url: str, size: int) -> IO[bytes]:
     return retried(url, lambda: _fetched(filesystem, path, size))
 
 
+def unbuffered(file: IO[bytes]) -> IO[bytes]:
+    """For reads here and there, since a remote file's buffer would fetch megabytes for each."""
+    return file.raw if isinstance(getattr(file, "raw", None), _Ranges) else file  # type: ignore[attr-defined]
+
+
 def _has_ranges(file: Any) -> bool:
     try:
         file.seek(1)

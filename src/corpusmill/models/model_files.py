@@ -1,6 +1,5 @@
 """A model that scores text, and the files that hold one."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +11,7 @@ import pyarrow as pa
 import xxhash
 
 from corpusmill.errors import CorpusmillError, RecipeError
+from corpusmill.replacing import replacing
 
 
 class Model(NamedTuple):
@@ -49,13 +49,9 @@ def check_destination(path: Path, *suffixes: str) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the path's place once it is whole."""
-    partial = path.with_name(f".{os.getpid()}.{path.name}")
+def saving(path: Path) -> Iterator[Path]:
     try:
-        yield partial
-        partial.replace(path)
+        with replacing(path) as unfinished:
+            yield unfinished
     except OSError as error:
         raise CorpusmillError(f"cannot write the model to {path} ({error}).") from error
-    finally:
-        partial.unlink(missing_ok=True)

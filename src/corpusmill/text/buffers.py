@@ -57,8 +57,13 @@ def heads(texts: pa.Array, size: int) -> Iterator[str]:
 
 def slices(texts: pa.Array, size: int) -> Iterator[tuple[int, pa.Array]]:
     """Runs of texts of about `size` bytes, each with the row at which it starts."""
-    starts = np.unique(unpack(texts)[1][:-1] // size, return_index=True)[1].tolist()
-    return ((start, texts[start:end]) for start, end in pairwise([*starts, len(texts)]))
+    return ((start, texts[start:end]) for start, end in runs_of(np.diff(unpack(texts)[1]), size))
+
+
+def runs_of(sizes: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
+    """Ranges of places, whose sizes add up to about `size`."""
+    starts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // size, prepend=-1))
+    return pairwise([*starts.tolist(), len(sizes)])
 
 
 def to_mask(flags: pa.Array) -> np.ndarray:

@@ -14,6 +14,7 @@ import platformdirs
 from numba.core import event
 
 from corpusmill.keys import code_key
+from corpusmill.replacing import replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -63,9 +64,8 @@ def stored_table(name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
     except (OSError, ValueError, EOFError):
         table = build()
         path.parent.mkdir(exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-            np.save(partial, table)
-        os.replace(partial.name, path)
+        with replacing(path) as unfinished:
+            np.save(unfinished, table)
         return np.asarray(np.load(path, mmap_mode="r"))
 
 

@@ -1,7 +1,5 @@
 """Trains the model of `extract`."""
 
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import numpy as np
 
 from corpusmill.engine.workers.tasks import Progress
 from corpusmill.errors import RecipeError, require_extra
+from corpusmill.formats.paths import OneOrMorePaths, PathLike, path_list
 from corpusmill.models.extractor import training
 from corpusmill.models.extractor.examples import Example, read_examples, taught
 from corpusmill.models.model_files import check_destination
@@ -23,8 +22,8 @@ class ExtractorReport:
 
 
 def extractor(
-    inputs: Sequence[str | os.PathLike[str]],
-    output: str | os.PathLike[str],
+    inputs: OneOrMorePaths,
+    output: PathLike,
     *,
     html_field: str = "html",
     text_field: str = "text",
@@ -38,7 +37,7 @@ def extractor(
     if folds == 1 or folds < 0:
         raise RecipeError(f"--folds is {folds}, but should be 0 or at least 2.")
     check_destination(Path(output), ".npz")
-    pages = list(read_examples([os.fspath(path) for path in inputs], html_field, text_field))
+    pages = list(read_examples(path_list(inputs), html_field, text_field))
     gold, examples = [page for page in pages if page.gold], list[Example]()
     bare = [page for page in pages if page.gold is None]
     progress.start("Teaching", len(bare))

@@ -12,7 +12,7 @@ from corpusmill.errors import RecipeError
 from corpusmill.formats.paths import OneOrMorePaths, PathLike
 from corpusmill.models import bpe
 from corpusmill.models.language import identify
-from corpusmill.models.model_files import check_destination, replacing
+from corpusmill.models.model_files import check_destination, saving
 from corpusmill.models.sample import read_sample, training_files
 from corpusmill.models.tokenizer import load
 
@@ -62,7 +62,7 @@ def tokenizer(
         raise RecipeError("there is one distinct document, and another is needed to measure on. Give more text.")
     cut = len(texts) - max(len(texts) // _ONE_HELD_OUT_IN, 1)
     progress.advance(1)
-    with replacing(Path(output)) as partial:
+    with saving(Path(output)) as partial:
         partial.write_text(bpe.train((text.as_py() for text in texts[:cut]), vocab_size), encoding="utf-8")
     progress.advance(1)
 

@@ -8,8 +8,8 @@ from corpusmill.audit.diff.fates import Way
 from corpusmill.audit.published import Published
 from corpusmill.audit.survey.model import StepFacts
 from corpusmill.audit.wording import as_in_a_recipe
+from corpusmill.formats.manifest import READ
 
-READ = "read"
 _DERIVED = {"bands": "threshold", "rows": "threshold"}  # options that follow from another
 
 

@@ -26,7 +26,7 @@ from corpusmill.stages.dedup.minhash import MinHash
 from corpusmill.stages.dedup.near_pairs import NearPairs
 from corpusmill.stages.dedup.scopes import ALWAYS_STAYS, NEVER_A_TWIN
 from corpusmill.stages.evaluation.holdout import Holdout
-from corpusmill.text.buffers import TEXT, matches
+from corpusmill.text.buffers import TEXT, equals
 
 MARGIN = 0.1  # over the run's threshold, near which a fresh seed always finds a few pairs that the run's missed
 
@@ -48,7 +48,7 @@ class _PublishedSplit(Holdout):
         return NearPairs.compute(self, batch)
 
     def ranks(self, shard: Shard) -> np.ndarray:
-        return np.where(matches(shard.column("source"), "validation"), ALWAYS_STAYS, NEVER_A_TWIN)
+        return np.where(equals(shard.column("source"), "validation"), ALWAYS_STAYS, NEVER_A_TWIN)
 
 
 def searches(run: Published, has_validation: bool) -> dict[str, Plan]:

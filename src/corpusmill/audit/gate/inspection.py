@@ -70,7 +70,7 @@ def inspect(run: Published, scratch: Path, workers: int | None, memory: str | in
     seen, listed = Seen(), {file["path"]: file for file in run.manifest["outputs"]}
     present = {
         path.removeprefix(run.path("corpus/")): info["size"]
-        for path, info in run.files.find(run.path("corpus"), detail=True).items()
+        for path, info in run.ask("find", "corpus", detail=True).items()
     }
     # Users may keep files of their own in corpus/, but loaders would take up any among the documents or tokens.
     strays = [path for path in present if path.startswith(("data/", "tokens/")) and "/." not in path]
@@ -119,7 +119,7 @@ def _split_of(path: str) -> str | None:
 def _file(run: Published, store: Store, tools: _Tools, path: str, listed: dict[str, Any] | None) -> Iterator[Any]:
     seen, refs, split = Seen(), list[ShardRef](), _split_of(path)
     try:
-        with reading(f"corpus/{path}"), run.files.open(run.path(f"corpus/{path}"), "rb") as file:
+        with reading(f"corpus/{path}"), run.open(f"corpus/{path}") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         if not listed or sha256 != listed["sha256"]:
             seen.faults[path] = f"corpus/{path} " + (

@@ -180,7 +180,7 @@ def _missing_from_the_card(run: Published) -> str | None:
     if missing := [name for name in ("README.md", "croissant.json") if name not in listed]:
         return f"its file {missing[0]}"
     try:
-        header = next(yaml.safe_load_all(run.files.cat_file(run.path("corpus/README.md"))), None)
+        header = next(yaml.safe_load_all(run.ask("cat_file", "corpus/README.md")), None)
     except yaml.YAMLError:
         header = None
     return next((name for name in _CARD_FIELDS if not (isinstance(header, dict) and header.get(name))), None)

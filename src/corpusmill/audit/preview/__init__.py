@@ -80,9 +80,8 @@ def preview(
         scratch = Path(name)
         out = Output(str(recipe.output or scratch / "out"), recipe.folder)
         files = find_inputs(recipe, whole, out)
-        for_models = max(sum(step.stage.memory() for step in chain.steps) for chain in whole.chains.values())
         total = sum(file.size for own in files.values() for file in own)
-        workers = count_workers(workers, memory, total, for_models + for_tokens)
+        workers = count_workers(workers, memory, total, whole.memory() + for_tokens)
         free, left_out = without_paid(whole)
         # Kernels load in the first run on next to nothing, and the second shows what any run costs, however small.
         small = _samples(recipe, whole, files, _WARM_UP, scratch / "small")

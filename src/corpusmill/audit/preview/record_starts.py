@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import IO
 
 from corpusmill.formats.files import InputFile
+from corpusmill.formats.remote import unbuffered
 from corpusmill.formats.stream import detect_encoding, read_whole
 
 GZIP = b"\x1f\x8b\x08"
@@ -42,9 +43,8 @@ def thinned(blocks: Iterator[bytes], share: float) -> Iterator[bytes]:
 
 
 def read_at(file: IO[bytes], start: int, length: int) -> bytes:
-    unbuffered = getattr(file, "raw", file)  # a remote file's buffer would fetch megabytes for each window
-    unbuffered.seek(start)
-    return unbuffered.read(length)
+    unbuffered(file).seek(start)
+    return unbuffered(file).read(length)
 
 
 def next_start(read: Reader, find: Finder, place: int, end: int) -> int:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import posixpath
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ class Labels:
 
     def current(self) -> Labelled:
         """Those of documents that the run still has, with the text that was read."""
-        files, found = self._files(), defaultdict[Document, dict[str, Verdict]](dict)
+        files, found = list(map(self._read, self._names())), defaultdict[Document, dict[str, Verdict]](dict)
         if unknown := {origin for file in files for origin in file.labels} - self._documents.keys():
             self._documents |= dict.fromkeys(unknown) | {each.origin: each for each in look_up(self._run, unknown)}
         for file in files:
@@ -50,8 +51,8 @@ class Labels:
     def save(self, reviewer: str, document: Document, verdict: Verdict | None) -> None:
         """None takes a label back."""
         self._documents[document.origin] = document
-        path = self._run.path(name := f"{LABELS}/{_file_name(reviewer)}")
-        file = self._read(path) if self._run.files.exists(path) else _File(1, reviewer, {})
+        name = f"{LABELS}/{_file_name(reviewer)}"
+        file = self._read(name) if name in self._names() else _File(1, reviewer, {})
         file.labels.pop(document.origin, None)
         if verdict:
             file.labels[document.origin] = _Label(verdict, document.opening)
@@ -59,16 +60,19 @@ class Labels:
             os.makedirs(self._run.path(folder), 0o700, exist_ok=True)
         self._run.replace(name, msgspec.json.format(msgspec.json.encode(file), indent=1))
 
-    def _files(self) -> list[_File]:
-        files, folder = self._run.files, self._run.path(LABELS)
-        files.invalidate_cache(folder)
-        paths = files.ls(folder, detail=False) if files.isdir(folder) else []
-        return [self._read(path) for path in sorted(paths) if path.endswith(".json")]
-
-    def _read(self, path: str) -> _File:
+    def _names(self) -> list[str]:
+        """Not by `exists`, which takes a store's failure for a missing file."""
         try:
-            return msgspec.json.decode(self._run.files.cat_file(path).removeprefix(codecs.BOM_UTF8), type=_File)
+            listed = map(posixpath.basename, self._run.ask("ls", LABELS, detail=False))
+        except FileNotFoundError:
+            return []
+        return sorted(f"{LABELS}/{name}" for name in listed if name.endswith(".json") and not name.startswith("."))
+
+    def _read(self, name: str) -> _File:
+        try:
+            return msgspec.json.decode(self._run.ask("cat_file", name).removeprefix(codecs.BOM_UTF8), type=_File)
         except (OSError, UnicodeError, msgspec.MsgspecError) as error:
+            path = self._run.path(name)
             raise CorpusmillError(f"{path} cannot be read as labels ({error}). Mend it, or move it away.") from None
 
 

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from corpusmill.audit.history import History, Trail
 from corpusmill.audit.survey.model import Example, similarity
 from corpusmill.audit.survey.shown import URL_CHARS, examples, history_of, seen_by, unshown
-from corpusmill.engine.plan import READ
 from corpusmill.engine.program import Total
 from corpusmill.engine.shards.shard import ShardState
 from corpusmill.engine.shards.stored import TEXT_BYTES
 from corpusmill.engine.storage.store import write_value
+from corpusmill.formats.manifest import READ
 from corpusmill.stages.corpus import ROW_BITS
 from corpusmill.text.buffers import TEXT, heads
 from corpusmill.text.hashing import lots, mixed

@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 from corpusmill.audit.intervals import wilson
 from corpusmill.audit.survey.glance import entered_step
 from corpusmill.audit.survey.model import Group, Hit
-from corpusmill.engine.plan import READ, Plan
+from corpusmill.engine.plan import Plan
+from corpusmill.formats.manifest import READ
 from corpusmill.text.buffers import TEXT, equals
 from corpusmill.text.masking import masked
 from corpusmill.text.urls import registered_domains

@@ -17,11 +17,12 @@ from corpusmill.audit.survey.axes import axes
 from corpusmill.audit.survey.glance import SIMILARITY_STEPS, Pair, Rates, Rule, Samples, glance
 from corpusmill.audit.survey.model import Dropped, Edit, Example, SourceFacts, StepFacts, Survey
 from corpusmill.engine.job import Outcome
-from corpusmill.engine.plan import READ, Plan
+from corpusmill.engine.plan import Plan
 from corpusmill.engine.program import Program
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shards.refs import ShardRef
 from corpusmill.engine.storage.store import write_value
+from corpusmill.formats.manifest import READ
 from corpusmill.keys import code_key, digest
 from corpusmill.stages.corpus import ROW_BITS
 

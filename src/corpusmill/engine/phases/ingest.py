@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import xxhash
 
-from corpusmill.engine.plan import READ, Chain
+from corpusmill.engine.plan import Chain
 from corpusmill.engine.run_state import Run
 from corpusmill.engine.shards.crashes import without_crashing_files
 from corpusmill.engine.shards.refs import ShardRef
@@ -28,6 +28,7 @@ from corpusmill.formats import readers
 from corpusmill.formats.chunks import CHUNK_BYTES, Chunk
 from corpusmill.formats.documents import Tally
 from corpusmill.formats.files import InputFile, refusing_changes
+from corpusmill.formats.manifest import READ
 from corpusmill.formats.stream import Stream
 from corpusmill.keys import digest
 

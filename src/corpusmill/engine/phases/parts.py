@@ -13,15 +13,10 @@ from corpusmill.engine.shards import tables
 from corpusmill.engine.shards.refs import ShardRef
 from corpusmill.engine.storage.store import DiskStore, write_value
 from corpusmill.engine.workers.tasks import Task
+from corpusmill.formats.manifest import FOLDERS
 from corpusmill.formats.writers import TableWriter
 from corpusmill.keys import code_key, digest
 
-FOLDERS = {
-    "train": "corpus/data/train",
-    "validation": "corpus/data/validation",
-    "removed": "audit/removed",
-    "measures": "audit/measures",
-}
 SMALLEST_PART, LARGEST_PART, FEWEST_PARTS = 16 << 20, 512 << 20, 16  # bytes of text; parts of a large corpus
 _BYTES_PER_RECORD = 200  # what a record weighs besides its text
 _CHECKED_IN_DRIVER = 8 << 30  # bytes

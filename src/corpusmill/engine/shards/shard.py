@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from corpusmill.engine.plan import READ, Chain, Step
+from corpusmill.engine.plan import Chain, Step
 from corpusmill.engine.shards.children import child_layers, child_rows, family_layer
 from corpusmill.engine.shards.crashes import CRASHED, crashing_rows
 from corpusmill.engine.shards.erasing import ERASED, erased_outputs, erased_records
@@ -26,6 +26,7 @@ from corpusmill.engine.shards.trace import Trace, read_trace, write_trace
 from corpusmill.engine.storage.store import SHORTCUT, CacheDamaged, Entry, Store, require
 from corpusmill.engine.workers import gpus
 from corpusmill.formats.documents import READ_COLUMNS
+from corpusmill.formats.manifest import READ
 from corpusmill.keys import digest
 from corpusmill.stages.base import Outputs
 from corpusmill.stages.batch import Batch
@@ -278,7 +279,7 @@ class ShardState:
             return
         kinds, rows = entry.at(ERASED, self.rows), self.rows
         for kind in kinds.drop_null().unique().to_pylist():
-            breach = Breach(rows[matches(kinds, kind)], kind)
+            breach = Breach(rows[equals(kinds, kind)], kind)
             self._remove(Removal(self.chain.erasers[0].label, breach, self.layers | {"text": (), "language": ()}))
 
     def _lay(self, name: str, layer: Layer, version: str) -> None:

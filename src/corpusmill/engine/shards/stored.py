@@ -29,11 +29,11 @@ def one_array(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def _places_among(ordered: np.ndarray, rows: np.ndarray) -> pa.Array:
-    """Null for a row that is not among them, as -1 never is."""
-    table = np.full(max(ordered.max(initial=0), rows.max(initial=0)) + 2, -1)
-    table[ordered] = np.arange(len(ordered))
-    return numbers(places := table[rows], places >= 0)
+def _places_among(known: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """-1 for a row that is not among them. Rows are small numbers, so a table beats a search."""
+    table = np.full(max(known.max(initial=0), rows.max(initial=0)) + 1, -1)
+    table[known] = np.arange(len(known))
+    return table[rows]
 
 
 class Promised:
@@ -50,7 +50,7 @@ class Promised:
         table = self._entry[part]
         if part == _NARROW:  # one that was lost may have been made again for fewer rows
             has = one_array(table["row"]).to_numpy()
-            if not (np.array_equal(has, self._rows) or np.isin(self._rows, has, kind="table").all()):
+            if not (np.array_equal(has, self._rows) or (_places_among(has, self._rows) >= 0).all()):
                 raise CacheDamaged(self._key)
         return table
 
@@ -80,8 +80,8 @@ class Stored:
     def at(self, name: str, rows: np.ndarray) -> pa.Array:
         """Null for a row that it does not have."""
         if rows is not self._asked:
-            self._places = None if np.array_equal(rows, self.rows) else _places_among(self.rows, rows)
-            self._asked = rows
+            places = None if np.array_equal(rows, self.rows) else _places_among(self.rows, rows)
+            self._asked, self._places = rows, None if places is None else numbers(places, places >= 0)
         return self.column(name) if self._places is None else self.column(name).take(self._places)
 
     def spread(self, names: Sequence[str], known: np.ndarray, rows: np.ndarray) -> list[pa.Array]:
@@ -89,8 +89,9 @@ class Stored:
         columns = list(map(self.column, names))
         if np.array_equal(rows, known) and np.array_equal(rows, self.rows):
             return columns
-        places = _places_among(self.rows, np.where(np.isin(rows, known, kind="table"), rows, -1))
-        return pa.record_batch(columns, list(names)).take(places).columns
+        places = _places_among(self.rows, rows)
+        present = (places >= 0) & (_places_among(known, rows) >= 0)
+        return pa.record_batch(columns, list(names)).take(numbers(places, present)).columns
 
     def merged(self, more: Mapping[str, pa.Array | np.ndarray]) -> dict[str, pa.Array]:
         order, table = np.argsort(np.concatenate([self.rows, more["row"]])), pa.table(dict(more))

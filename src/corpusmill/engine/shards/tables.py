@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corpusmill.engine.plan import READ, Plan
+from corpusmill.engine.plan import Plan
 from corpusmill.engine.shards.layers import values_at
 from corpusmill.engine.shards.refs import ShardRef
 from corpusmill.engine.shards.shard import Removal, ShardState
 from corpusmill.engine.shards.stored import TEXT_BYTES, Stored
 from corpusmill.engine.storage.store import Store, require
+from corpusmill.formats.manifest import READ
 from corpusmill.text.buffers import TEXT, scatter
 from corpusmill.text.masking import masked
 

@@ -10,8 +10,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Hashable, Iterable
-from contextlib import suppress
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from corpusmill.engine.workers.scheduler import TRIES, Attempt, Scheduler, WorkerDied
@@ -26,6 +26,29 @@ with collected_rarely():
     from corpusmill.engine.workers.worker import serve
     serve()
 """
+_spares: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}  # by the path that they import from
+
+
+@contextmanager
+def spare_worker() -> Iterator[None]:
+    """It imports the libraries while this process does, and the next pool takes it."""
+    _spares[tuple(sys.path)] = _launched()
+    try:
+        yield
+    finally:
+        while _spares:
+            (unused := _spares.popitem()[1]).kill()
+            unused.communicate()
+
+
+def _launched() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-B", "-c", _START, *sys.path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=_ONE_THREAD | dict(os.environ),
+        start_new_session=True,  # Ctrl-C reaches only the driver
+    )
 
 
 class Pool(Scheduler):
@@ -54,13 +77,7 @@ class Pool(Scheduler):
         self._started = []
 
     def _start(self) -> subprocess.Popen[bytes]:
-        worker = subprocess.Popen(
-            [sys.executable, "-B", "-c", _START, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_ONE_THREAD | dict(os.environ),
-            start_new_session=True,  # Ctrl-C reaches only the driver
-        )
+        worker = _spares.pop(tuple(sys.path), None) or _launched()
         threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
         return worker
 

@@ -33,7 +33,7 @@ def count_workers(
         raise RecipeError(
             f"--memory {memory} is too little. One worker needs {(each + beside >> 20) + bool(for_models)}MiB."
         )
-    wanted = workers or (_cores() if input_bytes >= WORTH_A_POOL else 1)
+    wanted = workers or (cores() if input_bytes >= WORTH_A_POOL else 1)
     return max(1, min(wanted, (limit - DRIVER_MEMORY - beside) // each))
 
 
@@ -41,7 +41,7 @@ def has_room_for_a_child(memory: str | int | None, for_models: int) -> bool:
     return memory is None or parse_size(memory) >= DRIVER_MEMORY + WORKER_MEMORY + for_models
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

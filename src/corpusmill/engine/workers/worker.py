@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import cloudpickle
+import pyarrow as pa
 
 from corpusmill.engine.shards.crashes import shielding
 from corpusmill.engine.workers.scheduler import Attempt, WorkerDied
 from corpusmill.engine.workers.tasks import Early, Spawn
+from corpusmill.text.utf8 import as_texts
 
 Message = tuple[str, Any]
 
@@ -66,6 +68,7 @@ def serve() -> None:
         replies.flush()
 
     forward_log(send)
+    as_texts(pa.array([""]))  # the first call of Arrow and of a kernel is slow, and the driver may not be ready yet
     while True:
         for message in messages_of(attempts.get()):
             send(message)

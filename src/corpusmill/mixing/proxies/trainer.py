@@ -16,6 +16,7 @@ from corpusmill.errors import RecipeError
 from corpusmill.mixing.proxies.batches import HeldOut, batches
 from corpusmill.mixing.proxies.model import Llama
 from corpusmill.mixing.proxies.sizes import Proxy
+from corpusmill.replacing import replacing
 
 CHECKPOINT_SECONDS = 120
 _WARMUP, _DECAY = 0.05, 0.4  # shares of the steps
@@ -126,9 +127,8 @@ class Trainer:
 
 
 def _save(checkpoint: Path, step: int, parts: dict[str, Any]) -> None:
-    partial = checkpoint.with_suffix(".partial")
-    torch.save({"step": step} | {name: part.state_dict() for name, part in parts.items()}, partial)
-    partial.replace(checkpoint)
+    with replacing(checkpoint) as unfinished:
+        torch.save({"step": step} | {name: part.state_dict() for name, part in parts.items()}, unfinished)
 
 
 def _restore(checkpoint: Path, parts: dict[str, Any]) -> int:

@@ -23,6 +23,7 @@ from corpusmill.formats.token_files import FORMATS, Layout
 from corpusmill.mixing.tokens.catalogue import Catalogue
 from corpusmill.mixing.tokens.interleave import BY_KEY, Timetable
 from corpusmill.stages.corpus import ROW_BITS, Records, run_starts
+from corpusmill.text.buffers import runs_of
 
 _POSTED_BYTES = 32 << 20  # of tokens in one file of mail
 _TIMETABLE_BYTES = 16  # that mail spends on each copy, besides its tokens
@@ -96,13 +97,8 @@ def _with_tokens(store: Store, keys: Mapping[int, str], copies: Records) -> Iter
         if places[-1] == len(stored.rows) or (stored.rows[places] != rows).any():
             raise CacheDamaged(key)
         tokens = stored.column("tokens")
-        for start, stop in _runs(pc.binary_length(tokens).to_numpy()[places], _POSTED_BYTES // 4):
+        for start, stop in runs_of(pc.binary_length(tokens).to_numpy()[places], _POSTED_BYTES // 4):
             yield pa.table({"key": times[first:last][start:stop], "tokens": tokens.take(places[start:stop])})
-
-
-def _runs(sizes: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
-    """Ranges of places, whose sizes add up to about `size`."""
-    return pairwise([*np.flatnonzero(run_starts((np.cumsum(sizes) - sizes) // size)), len(sizes)])
 
 
 def _write(
@@ -128,5 +124,5 @@ def _in_order(copies: pa.Table, start: int, stop: int, dtype: np.dtype) -> Itera
     times, tokens = copies["key"].to_numpy(), copies["tokens"].chunk(0)
     chosen = np.flatnonzero((times >= start) & (times <= stop - 1))
     order = chosen[np.argsort(times[chosen])]
-    for first, last in _runs(pc.binary_length(tokens).to_numpy()[order], _WRITTEN_BYTES):
+    for first, last in runs_of(pc.binary_length(tokens).to_numpy()[order], _WRITTEN_BYTES):
         yield Batch.of(tokens.take(order[first:last]), dtype)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.models.extractor.features import Layout
+from corpusmill.models.model_files import saving
 from corpusmill.text.html.blocks import Blocks
 from corpusmill.text.html.render import render, table_rows
 from corpusmill.text.scoring.trees import Forest
@@ -38,7 +39,7 @@ class Extractor:
 
     def save(self, path: Path) -> None:
         arrays = {f"{name}_{part}": array for name in _FORESTS for part, array in asdict(getattr(self, name)).items()}
-        with path.open("wb") as file:
+        with saving(path) as unfinished, unfinished.open("wb") as file:
             np.savez_compressed(
                 file, format_version=FORMAT_VERSION, name_weights=self.name_weights.astype(np.float16), **arrays
             )

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.errors import RecipeError
-from corpusmill.models.model_files import replacing
+from corpusmill.models.model_files import saving
 from corpusmill.text.scoring.features import margins, sliced_features
 
 BUCKETS = 1 << 20
@@ -33,7 +33,7 @@ class LinearModel:
         return logistic(values) if self.gives_probability else values
 
     def save(self, path: Path) -> None:
-        with replacing(path) as partial:
+        with saving(path) as partial:
             np.savez_compressed(partial, format=FORMAT, **vars(self))
 
     @classmethod

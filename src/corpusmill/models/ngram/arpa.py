@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from corpusmill.errors import RecipeError
 from corpusmill.formats.files import find_files
 from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
-from corpusmill.models.model_files import replacing
+from corpusmill.models.model_files import saving
 from corpusmill.models.ngram.kneser_ney import CLOSING, OPENING, UNKNOWN, Grams
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.jit import stored_table
@@ -38,7 +38,7 @@ class Header(NamedTuple):
 
 def write(path: Path, vocabulary: pa.Array, model: Sequence[Grams], languages: Sequence[str]) -> None:
     counts = "".join(f"ngram {n}={len(grams.word)}\n" for n, grams in enumerate(model, 1))
-    with replacing(path) as partial, pa.output_stream(partial) as file:
+    with saving(path) as partial, pa.output_stream(partial) as file:
         file.write(f"# corpusmill ngram {FORMAT_VERSION} languages: {' '.join(languages)}\n\\data\\\n{counts}".encode())
         for n, grams in enumerate(model, 1):
             file.write(b"\n\\%d-grams:" % n)

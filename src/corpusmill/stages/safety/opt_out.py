@@ -30,8 +30,8 @@ from corpusmill.stages.corpus import (
 )
 from corpusmill.stages.safety.list_files import ListFilter, Paths
 from corpusmill.stages.safety.page_fields import READS, as_list, fields_by_row
-from corpusmill.stages.safety.site_rules import Sites, addresses, decoded, holds_rules, read_site_files
-from corpusmill.text.buffers import TEXT, matches
+from corpusmill.stages.safety.site_rules import Sites, addresses, holds_rules, read_site_files, site_files
+from corpusmill.text.buffers import TEXT, equals
 from corpusmill.text.hashing import content_hashes
 from corpusmill.text.html.rights import META_ROBOTS, META_TDM
 from corpusmill.text.urls import hosts_and_paths
@@ -122,14 +122,14 @@ class OptOut(ListFilter, CorpusStage):
     def _send_sites(self, shard: Shard) -> dict[str, Mail]:
         sites = np.unique(_site_keys(shard.column("url")))
         mail = {"sites": by_hash(sites, shard=np.repeat(shard_start(shard.numbers[:1]), len(sites)))}
-        return mail | (_file_mail(decoded(shard.unread(SITE_RULES, "metadata"))) if self.crawl else {})
+        return mail | (_file_mail(site_files(shard.unread(SITE_RULES, "metadata"))) if self.crawl else {})
 
     def _judge(self, shard: Shard, files: Records) -> dict[str, Mail]:
         sites, pages = (
-            Sites(decoded(files.arrow("file"))),
+            Sites(site_files(files.arrow("file"))),
             addresses(shard.column("url").cast(TEXT).fill_null("").to_pylist()),
         )
-        permitted = matches(shard.output("tdm_reservation"), "0")
+        permitted = equals(shard.output("tdm_reservation"), "0")
         reasons = [
             "robots_txt"
             if sites.forbids(page, self.agents)

@@ -43,14 +43,14 @@ def _saved(file: Path) -> re.Match[str] | None:
 def read_site_files(file: Path) -> Iterator[SiteFile]:
     if _ARCHIVE.search(file.name):
         for table in read_tables(find_files([file.name], file.parent), "", ReadOptions(format="warc")):
-            yield from decoded(table["metadata"].filter(matches(table["unread"].combine_chunks(), SITE_RULES)))
+            yield from site_files(table["metadata"].filter(matches(table["unread"].combine_chunks(), SITE_RULES)))
     elif saved := _saved(file):
         text = read_text(file, "the rules in")[:LONGEST_RULES]
         for scheme in _USUAL_PORTS:
             yield SiteFile(f"{scheme}://{saved['host']}{TDMREP if saved['tdm'] else ROBOTS}", 200, text, date="saved")
 
 
-def decoded(records: pa.Array) -> list[SiteFile]:
+def site_files(records: pa.Array) -> list[SiteFile]:
     return [msgspec.json.decode(record, type=SiteFile) for record in records.to_pylist()]
 
 
