@@ -1,4 +1,4 @@
-"""Prints the whole table of speeds: beside the peers, every stage and reader, reruns, and the first run."""
+"""Prints the whole table of speeds: beside the peers, every stage, reader and command, reruns, and the first run."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
+import commands
 import peer
 import readers
 import speed
@@ -45,9 +46,6 @@ def reruns(work: Path) -> None:
         moved = json.loads((out / "corpus/manifest.json").read_bytes())["counts"]["kept"] - kept
         print(f"  with {setting}, which keeps {moved:+,} of {kept:,}: {changed:.1f} s, {changed / first:.0%}")
         command(*run)
-    origin = "web/large.jsonl#100"
-    for arguments in (("explain", out, origin), ("report", out), ("find", out, "the"), ("diff", out, work / "warm-up")):
-        print(f"  {arguments[0]}: {command(*arguments).seconds:.1f} s")
 
 
 def small_jobs(work: Path) -> None:
@@ -70,8 +68,9 @@ PARTS = {
     "datatrove": speed.beside_datatrove,
     "dolma": dolma,
     "stages": lambda _: stage_rates.from_python(stage_rates.ALL),
-    "commands": lambda _: stage_rates.from_the_command_line(stage_rates.ALL),
+    "stages-by-command": lambda _: stage_rates.from_the_command_line(stage_rates.ALL),
     "readers": lambda _: readers.table(),
+    "commands": lambda _: commands.table(),
     "reruns": reruns,
     "small": small_jobs,
 }

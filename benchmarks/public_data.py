@@ -3,6 +3,7 @@
 import os
 import sysconfig
 import zlib
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -43,3 +44,8 @@ def python_sources(*, fitting: bool | None = None) -> list[str]:
     files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
     chosen = files if fitting is None else files[fitting::2]
     return [text for file in chosen if len(text := file.read_text(encoding="utf-8")) >= 1000]
+
+
+def written(path: Path, records: Iterable[dict[str, Any]]) -> Path:
+    path.write_bytes(msgspec.json.Encoder().encode_lines(records))
+    return path

@@ -48,7 +48,7 @@ def _as_installed() -> None:
     compileall.compile_dir(Path(corpusmill.__file__).parent, quiet=1)
 
 
-def command(*arguments: object) -> Cost:
+def command(*arguments: object, may_fail: bool = False) -> Cost:
     _as_installed()
     started, largest, whole = time.monotonic(), 0, 0
     with psutil.Popen([sys.executable, "-m", "corpusmill", *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
@@ -58,7 +58,7 @@ def command(*arguments: object) -> Cost:
                 sizes = [each.memory_info().rss for each in (process, *process.children())]
                 largest, whole = max(largest, *sizes), max(whole, sum(sizes))
         os.close(ended)
-    if process.returncode:
+    if process.returncode not in (0, may_fail):
         raise SystemExit(f"corpusmill exited with {process.returncode}")
     return Cost(time.monotonic() - started, largest, whole)
 

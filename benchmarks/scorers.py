@@ -4,16 +4,15 @@ import random
 import tempfile
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import peer
 import pyarrow as pa
-from public_data import rows, texts
+from public_data import rows, texts, written
 
 import corpusmill as cm
 from corpusmill.models import hub
@@ -35,11 +34,6 @@ LABELLED: dict[str, Callable[[dict[str, Any]], Any]] = {
 }
 NEURAL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SHORTEST = 300  # characters, as in CCNet
-
-
-def written(path: Path, records: Iterable[dict[str, Any]]) -> Path:
-    path.write_bytes(msgspec.json.Encoder().encode_lines(records))
-    return path
 
 
 def timed(score: Callable[[pa.Array], np.ndarray], listed: list[str]) -> tuple[np.ndarray, float]:

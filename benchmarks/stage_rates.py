@@ -99,7 +99,7 @@ def in_memory(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
 
 @contextmanager
 def by_command(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
-    """Wall time of `corpusmill run` on JSONL with one worker, less that of the same recipe on a few documents."""
+    """The better of two wall times of `corpusmill run` on JSONL, less that of the same recipe on a few documents."""
     with tempfile.TemporaryDirectory() as folder:
         for name, documents in inputs.items():
             for file, some in ((name, documents), (f"few-{name}", documents[: min(100, len(documents) // 50)])):
@@ -113,7 +113,8 @@ def by_command(inputs: dict[str, pa.Table]) -> Iterator[Timer]:
 
         def timed(stages: list[Any]) -> dict[str, float]:
             start_up = min(seconds(f"few-{name}", stages) for name in list(inputs)[:2])
-            return {name: seconds(name, stages) - start_up for name in inputs}
+            rounds = [{name: seconds(name, stages) for name in inputs} for _ in range(2)]
+            return {name: min(each[name] for each in rounds) - start_up for name in inputs}
 
         yield timed
 

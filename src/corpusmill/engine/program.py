@@ -121,7 +121,10 @@ class Program:
         return self._gather((partial(_each, self._setting, step, item) for item in items), len(items))
 
     def reduce(self, step: Step, *shuffles: Any) -> Results:
-        found = self._partitions(shuffles, shuffle.PARTITION_BYTES)
+        # Smaller partitions stay in the processor's cache, but much mail would make too many of them.
+        size = sum(int(file.sizes.sum()) for sent in shuffles for file in sent.files)
+        is_little = size < shuffle.FAN_OUT * shuffle.PARTITION_BYTES
+        found = self._partitions(shuffles, shuffle.PARTITION_BYTES // (4 if is_little else 1))
         return self._gather((partial(_reduce, self._setting, step, pieces) for pieces in found), len(found))
 
     def deliver(self, step: Step, *shuffles: Any) -> Results:

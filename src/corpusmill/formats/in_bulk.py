@@ -98,7 +98,7 @@ def _strings(values: Sequence[Any]) -> pa.Array:
 
 
 def _labels(values: Sequence[Any]) -> pa.Array:
-    if values.count(None) == len(values):
+    if values[0] is None and values.count(None) == len(values):
         return pa.nulls(len(values), TEXT)
     return _strings(list(map(str, values)) if type(values[0]) is int and set(map(type, values)) == {int} else values)
 

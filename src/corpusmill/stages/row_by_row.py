@@ -14,7 +14,7 @@ from corpusmill.text.buffers import TEXT, scatter
 
 class RowByRow(Filter):
     def clean(self, *columns: Any) -> dict[str, Any]:
-        """Takes the columns that the stage reads, and returns some outputs. The others are null, or 0 if tallied."""
+        """Takes the columns that the stage reads, and returns some of its outputs. The others are null."""
         raise NotImplementedError
 
     def suspects(self, batch: Batch) -> np.ndarray:
@@ -26,8 +26,7 @@ class RowByRow(Filter):
         chosen = batch if len(rows) == len(batch) else Batch(len(rows), lambda name: batch[name].take(rows))
         results = list(map(self.clean, *(python_values(chosen, name) for name in columns.reads)))
         types = dict.fromkeys((*columns.edits, *columns.labels), TEXT) | dict.fromkeys(columns.measures, pa.float64())
-        outputs = {name: scatter(values, rows, len(batch)) for name, values in columns_of(results, types).items()}
-        return outputs | {name: outputs[name].fill_null(0) for name in columns.tallies}
+        return {name: scatter(values, rows, len(batch)) for name, values in columns_of(results, types).items()}
 
 
 def columns_of(rows: list[dict[str, Any]], types: Mapping[str, pa.DataType]) -> Outputs:

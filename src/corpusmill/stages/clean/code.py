@@ -15,6 +15,7 @@ from corpusmill.text.buffers import TEXT, heads
 _PATH_FIELDS = ("path", "max_stars_repo_path", "file_path", "filename")
 _LICENCE_FIELDS = ("license", "max_stars_repo_licenses", "detected_licenses", "licenses")
 _LANGUAGE_FIELDS = ("programming_language", "lang", "language")
+NAMES_A_FILE = f'"(?:{"|".join(_PATH_FIELDS + _LANGUAGE_FIELDS)})":'  # in the metadata's JSON
 _SPDX = re.compile(r"SPDX-License-Identifier:[ \t]*(\(*[\w.+-]+\)*(?: (?:AND|OR|WITH) \(*[\w.+-]+\)*)*)")
 _INTERPRETER = re.compile(r"#!(?:\S*/env(?: -S)? +|\S*/)([a-z]+)")
 _INTERPRETERS = {

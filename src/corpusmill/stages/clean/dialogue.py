@@ -41,11 +41,12 @@ class CleanDialogue(RowByRow):
         return template
 
     def clean(self, text: str) -> dict[str, Any]:
+        counts = dict.fromkeys(self.uses.tallies, 0)
         try:
             turns = _TURNS.decode(text)
         except (msgspec.DecodeError, RecursionError):
-            return {}  # already text
-        lines, said, spoken, counts = [], set(), 0, dict.fromkeys(self.uses.tallies, 0)
+            return counts  # already text
+        lines, said, spoken = [], set(), 0
         for number, turn in enumerate(turns):
             fields = {"role": ("user", "assistant")[number % 2], "content": turn} if isinstance(turn, str) else turn
             role = str(fields.get("role") or fields.get("from") or fields.get("speaker") or "user")

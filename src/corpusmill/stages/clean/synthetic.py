@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from corpusmill.stages.base import Columns, Limit
+from corpusmill.stages.base import Columns, Limit, Outputs
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.row_by_row import RowByRow
 from corpusmill.text.buffers import matches
@@ -79,6 +79,10 @@ class CleanSynthetic(RowByRow):
                 return found | {"cut_off": 1}
             body, found["endings"] = whole[0], 1
         return found | {"text": body} if body != text else found
+
+    def compute(self, batch: Batch) -> Outputs:
+        outputs: dict[str, Any] = super().compute(batch)
+        return outputs | {name: outputs[name].fill_null(0) for name in self.uses.measures}
 
     def limits(self) -> list[Limit]:
         return [Limit(measure, measure, at_most=0) for measure in ("refusal", "cut_off")]

@@ -59,9 +59,10 @@ class SubstringDedup(Scoped):
         numbers, owners = np.unique(documents, return_inverse=True)
         data, offsets = unpack(shard.column("text", numbers))
         keys, places = windows(data, offsets[owners] + starts, offsets[owners] + ends, self.min_length)
-        owners = np.repeat(np.arange(len(numbers)), np.diff(np.searchsorted(places, offsets)))
-        groups, places = self.groups(shard)[np.searchsorted(shard.numbers, numbers)], places - offsets[owners]
-        return Passages(keys ^ groups[owners], numbers[owners], places, places + self.min_length)
+        counts = np.diff(np.searchsorted(places, offsets))
+        keys ^= self.groups(shard)[np.searchsorted(shard.numbers, numbers)].repeat(counts)
+        places -= offsets[:-1].repeat(counts)
+        return Passages(keys, numbers.repeat(counts), places, places + self.min_length)
 
     def _cut(self, shard: Shard, ranges: Records, told: Records) -> dict[str, Mail]:
         if not told:

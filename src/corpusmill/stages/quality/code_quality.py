@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from corpusmill.stages.base import Columns, Count, Filter, Limit, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.clean.code import language_of, path_of
+from corpusmill.stages.clean.code import NAMES_A_FILE, language_of, path_of
 from corpusmill.stages.metadata import decoded
 from corpusmill.stages.quality.prose_filter import share
-from corpusmill.text.buffers import TEXT, equals, heads
+from corpusmill.text.buffers import TEXT, equals, heads, matches
 from corpusmill.text.line_lengths import line_lengths
 
 _VENDORED = re.compile(
@@ -31,6 +31,7 @@ _FAMILIES = {"json": "settings", "yaml": "settings", "html": "html", "csv": "dat
     ("markdown", "restructuredtext", "text", "tex"), "prose"
 )
 _UNSEEN = r"(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|\s\s+"
+_HEAD = 1024  # bytes
 Sort = Literal["vendored", "minified", "generated", "data_file", "not_code"]
 _SORTS = get_args(Sort)
 
@@ -53,13 +54,15 @@ class CodeQuality(Filter):
     min_visible_share: Share | None = limit(0.2, "Of an HTML file, outside its tags.")
 
     def compute(self, batch: Batch) -> Outputs:
-        texts, sorts, families = batch["text"], [], []
-        for head, fields in zip(heads(texts, 1024), decoded(batch["metadata"]), strict=True):
+        texts, sorts, families = batch["text"], *np.full((2, len(batch)), None)
+        rows = np.flatnonzero(matches(batch["metadata"], NAMES_A_FILE) | _may_say_what_it_is(texts))
+        described = zip(rows, heads(texts.take(rows), _HEAD), decoded(batch["metadata"].take(rows)), strict=True)
+        for row, head, fields in described:
             path = path_of(fields)
             language = language_of(fields, path, head)
-            families.append(_FAMILIES.get((language or "").lower(), "code"))
-            sorts.append(_sort(path, head, language, families[-1]))
-        counts, family = line_lengths(texts), pa.array(families, TEXT)
+            families[row] = _FAMILIES.get((language or "").lower(), "code")
+            sorts[row] = _sort(path, head, language, families[row])
+        counts, family = line_lengths(texts), pa.array(families, TEXT).fill_null("code")
         visible, pages = np.ones(len(texts)), equals(family, "html")
         shown = pc.utf8_length(pc.replace_substring_regex(texts.filter(pages), _UNSEEN, "")).to_numpy()
         visible[pages] = share(shown, counts["chars"][pages])
@@ -91,13 +94,17 @@ class CodeQuality(Filter):
         ]
 
 
+def _may_say_what_it_is(texts: pa.Array) -> np.ndarray:
+    return matches(pc.binary_slice(texts.cast(pa.large_binary()), 0, _HEAD), r"^#!|<\?xml|(?i:generated)")
+
+
 def _sort(path: str, head: str, language: str | None, family: str) -> str | None:
-    if path and _VENDORED.search(path):
+    if _VENDORED.search(path):
         return "vendored"
-    if path and _MINIFIED.search(path):
+    if _MINIFIED.search(path):
         return "minified"
     says_so = family != "prose" and "generated" in head.lower() and _GENERATED.search(head)
-    if says_so or (path and _GENERATED_NAME.search(path)):
+    if says_so or _GENERATED_NAME.search(path):
         return "generated"
     if family == "data" or ("<?xml version=" in head[:100] and language != "XSLT"):
         return "data_file"
