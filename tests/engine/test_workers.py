@@ -44,6 +44,16 @@ def test_the_workers_shrink_to_fit_the_memory():
         cm.run(recipe, output="out", memory="100MB")
 
 
+def test_a_run_too_small_for_a_worker_leaves_none_behind():
+    write("a.jsonl", ["one"])
+    script = (
+        "import psutil, sys; from corpusmill.cli import app\n"
+        "app(['run', 'web', 'a.jsonl', '-o', 'out'], standalone_mode=False)\n"
+        "sys.exit(len(psutil.Process().children()))"
+    )
+    assert subprocess.run([COMMAND[0], "-c", script], capture_output=True).returncode == 0
+
+
 def test_a_worker_that_always_dies_is_an_error_and_the_old_corpus_stays():
     Finished(path := write("a.jsonl", ["one"]))
     before = files("out/corpus")

@@ -1,12 +1,16 @@
 """These run the real multilingual model, and are skipped without the `embeddings` extra."""
 
+import json
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from demo_crawl import article
-from support import CASES, texts_after
+from support import CASES, texts_after, write
 
 import corpusmill as cm
+from corpusmill.models import hub
+from corpusmill.models.embedding import MULTILINGUAL
 
 pytestmark = pytest.mark.skipif(not find_spec("sentence_transformers"), reason="the embeddings extra is absent")
 
@@ -37,3 +41,12 @@ def test_a_rephrased_item_is_found_only_with_embeddings():
     texts, stage = [f"{article(0)}\n{rephrased}\n{article(1)}", article(2)], {"against": CASES / "decontam_eval.jsonl"}
     assert texts_after(texts, [{"decontaminate": stage}]) == texts
     assert texts_after(texts, [{"decontaminate": stage | {"embeddings": True}}]) == texts[1:]
+
+
+def test_a_model_folder_is_found_beside_the_recipe():
+    write("project/a.jsonl", [*TEXTS, TEXTS[0]])
+    Path("project/encoder").symlink_to(hub.folder(MULTILINGUAL))
+    leaks = {"against": str(CASES / "decontam_eval.jsonl"), "embeddings": True, "model": "encoder"}
+    stages = [{"decontaminate": leaks}, {"semantic_dedup": {"model": "encoder", "threshold": 0.999}}]
+    recipe = write("project/r.yaml", json.dumps({"sources": {"s": "a.jsonl"}, "stages": stages}))
+    assert cm.run(recipe, output="out").kept == len(TEXTS)

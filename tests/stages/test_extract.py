@@ -124,3 +124,5 @@ def test_training_on_ones_own_pages():
     assert texts_after([record(70)["html"]], [{"extract": {"model": "own.npz"}}]) == [record(70)["text"]]
     with pytest.raises(cm.RecipeError, match="is no extractor"):
         cm.curate(["a"], [{"extract": {"model": "pages.jsonl"}}])
+    with pytest.raises(cm.RecipeError, match="only 1 of 1 pages"):  # one path, not in a list
+        cm.train.extractor(str(write("one.jsonl", [record(0)])), "own.npz")

@@ -28,6 +28,10 @@ def placed(base: Path, model: Any) -> Any:
     return str(path) if path and path.exists() else model
 
 
+def with_model_placed(base: Path, options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"model": placed(base, options["model"])} if "model" in options else options
+
+
 def folder(model: str) -> Path:
     """Downloads a model that is not a local folder, and checks that loading it runs nothing."""
     require_extra("transformers", "neural")

@@ -1,6 +1,7 @@
 """Input, cache and output on a real S3 server. test_sealed.py runs these."""
 
 import hashlib
+import itertools
 import json
 import random
 import re
@@ -93,6 +94,14 @@ def test_503s_and_dropped_connections_are_retried(place, monkeypatch):
     with through_proxy(monkeypatch, fault):
         corpus = run(place)
     assert corpus == run(place, "fresh") and {503, "drop", "cut"} < set(faults)
+
+
+def test_a_busy_store_changes_nothing_in_what_is_read_of_a_finished_run(place, monkeypatch):
+    run(place)
+    output, faults = f"{place.url}/out", itertools.cycle([503, None, "drop", None])
+    expected = cm.explain(output, "s/a.jsonl#1"), cm.check(output), cm.report(output)
+    with through_proxy(monkeypatch, lambda method, path: next(faults)):
+        assert (cm.explain(output, "s/a.jsonl#1"), cm.check(output), cm.report(output)) == expected
 
 
 def test_a_short_answer_is_not_taken_for_the_whole_input(place, monkeypatch):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from corpusmill.formats.manifest import READ
+
 Marked = list[tuple[Literal["same", "gone", "new"], str]]  # two texts as one, with their differences told apart
 Side = Literal["min", "max"]
 
@@ -127,7 +129,7 @@ class SourceFacts:
 
     @property
     def kept_bytes(self) -> int:
-        return self.bytes_after.get(self.steps[-1].label if self.steps else "read", 0)
+        return self.bytes_after.get(self.steps[-1].label if self.steps else READ, 0)
 
 
 @dataclass

@@ -37,7 +37,7 @@ def fetch(wanted: dict[int, list[Wanted]], for_edits: set[int], state: ShardStat
     history, batches, found = history_of(state), defaultdict(list), dict[Wanted, Example]()
     hidden = set(unshown(state).tolist())
     for each in wanted.get(state.ref.number, ()):
-        if each.number & (1 << ROW_BITS) - 1 not in hidden:
+        if rows_of(np.array(each.number)).item() not in hidden:
             batches[each.stage, each.chars].append(each)
     for (stage, chars), batch in batches.items():
         rows = rows_of(np.array([each.number for each in batch]))

@@ -26,18 +26,18 @@ with collected_rarely():
     from corpusmill.engine.workers.worker import serve
     serve()
 """
-_spares: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}  # by the path that they import from
+_spares: list[subprocess.Popen[bytes]] = []
 
 
 @contextmanager
 def spare_worker() -> Iterator[None]:
     """It imports the libraries while this process does, and the next pool takes it."""
-    _spares[tuple(sys.path)] = _launched()
+    _spares.append(_launched())
     try:
         yield
     finally:
         while _spares:
-            (unused := _spares.popitem()[1]).kill()
+            (unused := _spares.pop()).kill()
             unused.communicate()
 
 
@@ -61,9 +61,7 @@ class Pool(Scheduler):
         self._started = [worker for worker in self._started if worker.returncode is None or worker in running]
         self._started += [self._start() for _ in range(self.workers - len(self._started))]
         worker = next(worker for worker in self._started if worker not in running)
-        with suppress(BrokenPipeError, ValueError):  # its listener reports its death
-            pickle.dump(attempt, worker.stdin)
-            worker.stdin.flush()
+        _send(worker, attempt)
         return worker
 
     def abandon(self, running: Iterable[Hashable]) -> None:
@@ -77,7 +75,8 @@ class Pool(Scheduler):
         self._started = []
 
     def _start(self) -> subprocess.Popen[bytes]:
-        worker = _spares.pop(tuple(sys.path), None) or _launched()
+        worker = _spares.pop() if _spares else _launched()
+        _send(worker, sys.path)  # a recipe may have added its folder since a spare started
         threading.Thread(target=self._listen, args=(worker,), daemon=True).start()
         return worker
 
@@ -93,6 +92,12 @@ class Pool(Scheduler):
             self.messages.put((worker, "failed", CorpusmillError(f"a worker's reply cannot be read ({error}).")))
         with suppress(OSError):
             worker.stdin.close()
+
+
+def _send(worker: Any, message: object) -> None:
+    with suppress(BrokenPipeError, ValueError):  # its listener reports its death
+        pickle.dump(message, worker.stdin)
+        worker.stdin.flush()
 
 
 def _death(status: int) -> WorkerDied:

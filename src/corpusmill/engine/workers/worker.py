@@ -76,6 +76,7 @@ def serve() -> None:
 
 def _receive(source: IO[bytes], attempts: queue.SimpleQueue[Attempt]) -> None:
     try:
+        sys.path[:] = pickle.load(source)
         while True:
             attempts.put(pickle.load(source))
     finally:

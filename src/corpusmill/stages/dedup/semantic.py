@@ -1,11 +1,14 @@
 """Copies in meaning (SemDeDup, Abbas et al. 2023): cluster the embeddings, and compare within each cluster."""
 
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
+from corpusmill.models import hub
 from corpusmill.models.embedding import MEMORY, MULTILINGUAL, embed, model_hash
 from corpusmill.stages.base import Outputs, limit
 from corpusmill.stages.batch import Batch
@@ -26,6 +29,10 @@ class SemanticDedup(Deduplicator):
     model: str = Field(MULTILINGUAL, description="A sentence-transformers model, by name or folder.")
     threshold: float = limit(0.95, "The cosine from which two are copies.", gt=0, le=1)
     cluster_documents: int = limit(5000, "The mean size of a cluster. Larger is slower, and misses less.", ge=10)
+
+    @classmethod
+    def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+        return hub.with_model_placed(folder, super().with_paths_from(folder, options))
 
     def memory(self) -> int:
         return MEMORY

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from corpusmill.errors import RecipeError
 from corpusmill.formats.paths import placed_unless_url
+from corpusmill.models import hub
 from corpusmill.models.embedding import MEMORY, MULTILINGUAL, model_hash
 from corpusmill.stages.base import Columns, Filter, Limit, Outputs, one_or_many
 from corpusmill.stages.batch import Batch
@@ -65,7 +66,7 @@ class Decontaminate(Filter):
                 return written | {"path": placed(written["path"])}
             return placed_unless_url(folder, written) if isinstance(written, str) else written
 
-        against = options.get("against")
+        against, options = options.get("against"), hub.with_model_placed(folder, options)
         return options if against is None else options | {"against": list(map(placed, one_or_many(against)))}
 
     def memory(self) -> int:

@@ -67,8 +67,7 @@ class ModelOptions(Stage):
 
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
-        is_local = options.get("provider") == "transformers" and "model" in options
-        return options | {"model": hub.placed(folder, options["model"])} if is_local else options
+        return hub.with_model_placed(folder, options) if options.get("provider") == "transformers" else options
 
     @property
     def endpoint(self) -> Endpoint:
