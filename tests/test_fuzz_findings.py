@@ -16,6 +16,7 @@ def zip_with_no_name():
 FINDINGS = {
     "an entry of a ZIP file with no name": ("reader", b"\x06" + zip_with_no_name()),
     "a CSV heading that is not UTF-8": ("reader", b"\x02text,a\xff\n" + "가나다라마바사,1\n".encode()),
+    "a carriage return in the last block of a CSV file": ("reader", b"\x02\xb7\r&\0\xff\n\x02\xb7\r\0\xff"),
 }
 
 

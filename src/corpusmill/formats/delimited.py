@@ -30,13 +30,15 @@ def _lines(blocks: Iterator[bytes]) -> Iterator[str]:
     for block in blocks:
         end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
         if end:
-            whole = (bytes(held) + block[:end]).splitlines(keepends=True)
-            yield from (line.decode(errors="surrogateescape") for line in whole)
+            yield from _decoded_lines(bytes(held) + block[:end])
             held.clear()
         held += block[end:]
         del held[LARGEST_RECORD:]
-    if held:
-        yield held.decode(errors="surrogateescape")
+    yield from _decoded_lines(bytes(held))  # a block may have ended in a carriage return
+
+
+def _decoded_lines(content: bytes) -> Iterator[str]:
+    return (line.decode(errors="surrogateescape") for line in content.splitlines(keepends=True))
 
 
 def _find_header(head: list[str], options: ReadOptions) -> tuple[int, str, list[str]]:
