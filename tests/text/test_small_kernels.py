@@ -3,6 +3,7 @@ import re
 import unicodedata
 from itertools import pairwise, product
 
+import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +15,7 @@ from support import arrow, some_texts
 from corpusmill.text.buffers import matches, overlay, scatter, unpack
 from corpusmill.text.grouping import first_places, leaders
 from corpusmill.text.hashing import lots
+from corpusmill.text.jit import helper
 from corpusmill.text.json_values import ValueEnds
 from corpusmill.text.line_lengths import line_lengths
 from corpusmill.text.literals import holding_any
@@ -151,3 +153,9 @@ def test_leaders_equal_the_definition(members):
     for member, row in zip(members, found.tolist(), strict=True):
         before = sorted(other for other in members if other[0] == member[0] and other < member)
         assert row == [*map(members.index, before), -1, -1, -1][:3]
+
+
+def test_a_helper_is_compiled_once_for_all_constants():
+    scaled = helper(lambda value, factor: value * factor)
+    assert numba.njit(lambda value: scaled(value, 2) + scaled(value, 3))(5) == 25
+    assert len(scaled.signatures) == 1

@@ -18,6 +18,8 @@ from corpusmill.replacing import replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
 log = logging.getLogger("corpusmill")
 
 
@@ -46,14 +48,18 @@ def kernel(function: Function) -> Function:
     """
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder(function))
     try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
 
 
 def helper(function: Function) -> Function:
     """A step inside kernels; not callable from Python."""
-    return numba.njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    # Numba would compile it again for each constant that it is given. Inlining folds constants anyway.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda types, named: template(tuple(map(numba.types.unliteral, types)), named)
+    return compiled
 
 
 def stored_table(name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
