@@ -1,6 +1,7 @@
 """simhash, line_dedup and substring_dedup."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -112,6 +113,17 @@ def test_equal_windows_have_equal_anchors(text):
     seen = {}
     for place, key in enumerate(keys.repeat(ends - starts)):
         assert seen.setdefault(text[place : place + 16], key) == key
+
+
+@given(st.text("a. \n漢。”", min_size=1, max_size=20), st.sampled_from(["word", "sentence"]), st.data())
+def test_a_span_shrinks_to_its_outermost_edges(text, edge, data):
+    encoded, mark = text.encode(), {"word": r"[\s漢。]\Z", "sentence": r"(?:[\n。]|\.”{0,2}\s)\Z"}[edge]
+    start = data.draw(st.integers(0, len(encoded) - 1))
+    end = data.draw(st.integers(start + 1, len(encoded)))
+    edges = {len(text[:k].encode()) for k in range(len(text) + 1) if re.search(mark, text[:k])} | {0, len(encoded)}
+    ends_on_blank = encoded[end : end + 1].isspace() and re.search(mark, encoded[: end + 1].decode())
+    inside = [place for place in edges if start <= place <= end] + [end] * bool(ends_on_blank)
+    assert shrunk(encoded, start, end, edge) == ((min(inside), max(inside)) if len(set(inside)) > 1 else None)
 
 
 def test_cuts_fall_on_edges():

@@ -72,7 +72,7 @@ def to_mask(flags: pa.Array) -> np.ndarray:
 
 
 def equals(labels: pa.Array, label: str) -> np.ndarray:
-    return to_mask(pc.equal(labels, label))
+    return to_mask(pc.equal(labels, pa.scalar(label, TEXT)))
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -11,14 +11,10 @@ SLOTS_PER_KEY = 4
 
 def first_places(keys: np.ndarray) -> np.ndarray:
     """For each 64-bit key, where it first occurs."""
-    waiting, names = np.empty((2, len(keys)), np.uint32)
-    _first_places(
-        np.require(keys, requirements=["C", "W"]).view(np.uint64),
-        room(SLOTS_PER_KEY * len(keys), np.uint32),
-        waiting,
-        names,
-    )
-    return names.astype(np.intp)
+    table, waiting = room(SLOTS_PER_KEY * len(keys), np.uint32), room(len(keys), np.uint32)
+    names = room(len(keys), np.intp)
+    _first_places(np.require(keys, requirements=["C", "W"]).view(np.uint64), table, waiting, names)
+    return names
 
 
 def leaders(names: np.ndarray, ranks: np.ndarray, ties: np.ndarray, count: int) -> np.ndarray:
@@ -45,9 +41,10 @@ def name_by_first(keys: np.ndarray, table: np.ndarray, waiting: np.ndarray, name
         for j in range(left):
             k = waiting[np.uint64(left - 1 - j)]
             table[slot(keys[k] * factor, size)] = k
+        for j in range(left):  # apart from the next loop, whose stores would make each load wait for the last
+            names[waiting[j]] = table[slot(keys[waiting[j]] * factor, size)]
         for j in range(left):
             waiting[np.uint64(losers)] = k = waiting[j]
-            names[k] = table[slot(keys[k] * factor, size)]
             losers += keys[names[k]] != keys[k]
         left, factor = losers, finish(factor) | np.uint64(1)
 

@@ -47,7 +47,7 @@ class Passages(NamedTuple):
         """Those that touch or overlap, as one. Ends must not decrease within a document."""
         first = run_starts(self.documents)
         first[1:] |= self.starts[1:] > self.ends[:-1]
-        return self.select(first)._replace(ends=self.ends[np.roll(first, -1)])
+        return self.select(np.flatnonzero(first))._replace(ends=self.ends[np.roll(first, -1)])
 
 
 def count_mail(shard: Shard, passages: Passages) -> Mail:
@@ -73,9 +73,10 @@ def _frequent(at_least: int, counts: Records) -> dict[str, Mail]:
 def later_copies_among(passages: Passages, told: Records) -> Passages:
     """The frequent ones, less the very first of each."""
     found, places = look_up(told["passage"], passages.keys)
-    rows, earliest = np.flatnonzero(found), np.full(len(told), len(found))
-    np.minimum.at(earliest, places, rows)
-    return passages.select(rows[(rows != earliest[places]) | ~told["first"][places]])
+    earliest = np.full(len(told), len(found))
+    np.minimum.at(earliest, places, np.flatnonzero(found))
+    found[earliest[told["first"] & (earliest < len(found))]] = False
+    return passages.select(found)
 
 
 def cut_mail(shard: Shard, passages: Passages, cut: Cut, counter: str) -> dict[str, Mail]:

@@ -1,7 +1,6 @@
 """Takes spans of bytes out of a text, leaving tidy edges."""
 
 import re
-from collections.abc import Iterator
 from typing import Literal
 
 Edge = Literal["word", "sentence"]
@@ -13,21 +12,17 @@ _EDGES = {
     "word": re.compile(rb"\s|" + _UNSPACED),
     "sentence": re.compile(rb"\n|[.!?](?:[\"')]|\xe2\x80[\x99\x9d]){0,2}\s|" + "。|！|？".encode()),
 }
-_LONGEST_EDGE, _LONGEST_WORD, _NEAR_THE_END = 8, 24, 64  # bytes
+_UP_TO_LAST = {edge: re.compile(b"(?s).*(?:%b)" % mark.pattern) for edge, mark in _EDGES.items()}
+_LONGEST_EDGE, _LONGEST_WORD = 8, 24  # bytes
 
 
 def shrunk(text: bytes, start: int, end: int, edge: Edge) -> tuple[int, int] | None:
     """The largest part of a span that has an edge at both ends."""
-
-    def edges(start_at: int) -> Iterator[int]:
-        for mark in _EDGES[edge].finditer(text, max(start_at - _LONGEST_EDGE, 0), end + 1):
-            # The blank after an edge need not itself be in the span.
-            if start_at <= mark.end() <= end or (mark.end() == end + 1 and mark[0][-1:].isspace()):
-                yield min(mark.end(), end)
-
-    first = 0 if start == 0 else next(edges(start), end)
-    lasts = (max(edges(max(start, end - reach)), default=0) for reach in (_LONGEST_EDGE, _NEAR_THE_END, end))
-    last = end if end == len(text) else next(filter(None, lasts), 0)
+    # The blank after an edge need not itself be in the span.
+    reach = max(start - _LONGEST_EDGE, 0), end + text[end : end + 1].isspace()
+    first = start and next((mark.end() for mark in _EDGES[edge].finditer(text, *reach) if mark.end() >= start), end)
+    found = _UP_TO_LAST[edge].match(text, *reach)
+    last = end if end == len(text) else min(found.end() if found else 0, end)
     return (first, last) if first < last else None
 
 
