@@ -91,8 +91,10 @@ class Chain:
         return next(stops, len(self.steps))
 
     @cached_property
-    def first_pass_key(self) -> str:
-        return digest("first pass", self.constants, [step.deciding_key for step in self.steps[: self.first_pass]])
+    def first_pass_keys(self) -> list[str]:
+        """For each step of that pass, a hash of all that decides which documents get through it."""
+        deciding = [step.deciding_key for step in self.steps[: self.first_pass]]
+        return [digest(self.constants, deciding[: k + 1]) for k in range(len(deciding))]
 
     @property
     def reading_key(self) -> str:

@@ -23,7 +23,7 @@ from corpusmill.engine.shards.limits import Breach
 from corpusmill.engine.shards.refs import Decisions, ShardRef
 from corpusmill.engine.shards.stored import TEXT_BYTES, Promised, Stored, as_entry, one_array
 from corpusmill.engine.shards.trace import Trace, read_trace, write_trace
-from corpusmill.engine.storage.store import SHORTCUT, CacheDamaged, Entry, Store, require
+from corpusmill.engine.storage.store import CacheDamaged, Entry, Store, require
 from corpusmill.engine.workers import gpus
 from corpusmill.formats.documents import READ_COLUMNS
 from corpusmill.formats.manifest import READ
@@ -68,9 +68,7 @@ class ShardState:
         self.removals: list[Removal] = []
         self.decided: dict[str, Stored] = {}  # the edits of each verdict
         self.text_edits: list[TextEdit] = []
-        self._trace_key = f"{ref.key}/{chain.first_pass_key}{SHORTCUT}"
-        self._known = read_trace(store, self._trace_key) if documents is None and chain.steps else []
-        self._found: Trace = []
+        self._found: Trace = read_trace(store, ref.key, chain) if documents is None and chain.steps else []
         self._scanned: tuple[str, np.ndarray, Scan] | None = None
 
         key = f"{ref.key}/{'read' if chain.stores_raw_text else 'read-but-text'}"
@@ -148,8 +146,8 @@ class ShardState:
             versions = [self._versions.get(name) for name in step.columns.reads]
             key = f"{self.ref.key}/{digest(step.measuring_key, versions)}"
             rows, number = self.rows, len(self.passages)
-            if number < len(self._known):
-                outputs, found = Stored(Promised(self.store, key, rows)) if len(rows) else None, self._known[number]
+            if number < len(self._found):
+                outputs, found = Stored(Promised(self.store, key, rows)) if len(rows) else None, self._found[number]
             else:
                 compute = pay if step.stage.is_paid else gpus.placed(step.stage)
                 outputs = self._outputs(step, key, compute) if len(rows) else None
@@ -168,10 +166,10 @@ class ShardState:
 
     def _trace(self, found: list[Breach], is_all: bool) -> None:
         """A shard that lost documents in any other way, to a crash or a request, gets no trace."""
-        if is_all and len(self._found) == len(self.passages):
+        if is_all and len(self._found) == len(self.passages) < self.chain.first_pass:
             self._found.append(found)
             if len(self._found) == self.chain.first_pass:
-                write_trace(self.store, self._trace_key, self._found)
+                write_trace(self.store, self.ref.key, self.chain, self._found)
 
     def _outputs(self, step: Step, key: str, compute: Compute | None) -> Stored | None:
         entry = self.store.open(key)
