@@ -4,14 +4,16 @@ import json
 from copy import deepcopy
 from unittest.mock import patch
 
+import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpusmill.formats import in_memory, readers
 from corpusmill.formats.chunks import Chunk
 from corpusmill.formats.documents import ReadOptions
+from corpusmill.text.json_strings import take_field
 
 DEEP = json.loads("[" * 150 + "]" * 150)
 texts = st.sampled_from(["words", "한국어\n둘", "", " \u3000\x1c", None])
@@ -63,3 +65,29 @@ def test_tables_and_strings(column, ids, given):
 def test_a_table_with_bytes_that_are_no_text(kind):
     table = pa.table({"text": pa.array([b"sound", b"\xff\xfe\xfa"]).view(kind)})
     assert both_ways(lambda: from_memory(table))[0]["text"] == "sound"
+
+
+escapes = [r"\n", r"\"", r"\\", r"\/", r"\u0000", r"\u00e9", r"\uD55C", r"\ud83d\ude00", "한", "x" * 31, " ", "{", ":"]
+broken = [r"\ud83d", r"\ude00", r"\u12", r"\x", "\t", '"', "\\", "\udcff", "\n", "\0"]
+strings = st.lists(st.sampled_from(escapes * 12 + broken), max_size=6).map(lambda parts: f'"{"".join(parts)}"')
+shapes = st.sampled_from(
+    ['{"text":A}', '{"id": B, "text" : A}\r', '{"a":{"text":B},"text":A,"b":["text",B]}'] * 6
+    + ['{"text":A,"text":B}', '{"text":A,"text":1}', '{"text":A,}', '{"text"::A}', '{"text":A} {"b":B}', '["text":A]']
+    + ['{"text":A', '{"a":{"text":A}}', '{"text":A,\n"b":B}', "", '{"text":A,"n":NaN}', '{"text":\tA}']
+)
+
+
+@given(st.lists(st.tuples(shapes, strings, strings), min_size=1, max_size=3), st.sampled_from(["", "\n"]))
+@settings(max_examples=600)
+def test_texts_taken_from_the_bytes_are_those_that_a_json_parser_finds(records, end):
+    lines = "\n".join(shape.translate({ord("A"): a, ord("B"): b}) for shape, a, b in records) + end
+    chunk = Chunk("a", "jsonl", 1, lines.encode(errors="surrogateescape"), 1)
+    both_ways(lambda: readers.parse([chunk], "s", ReadOptions()).table().to_pylist())
+
+
+@given(st.lists(st.text(), min_size=1), st.booleans())
+def test_any_text_that_python_writes_is_taken_from_the_bytes(texts, ensure_ascii):
+    lines = "\n".join(json.dumps({"n": text, "text": text}, ensure_ascii=ensure_ascii) for text in texts)
+    taken, rests = take_field(np.frombuffer(lines.encode(), np.uint8), len(texts), "text")
+    assert taken.to_pylist() == texts
+    assert list(map(json.loads, bytes(rests).split(b"\n"))) == [{"n": text, "text": ""} for text in texts]

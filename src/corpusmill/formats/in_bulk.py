@@ -8,16 +8,20 @@ from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
+import msgspec
+import numpy as np
 import pyarrow as pa
 
-from corpusmill.formats.documents import NOT_UTF8, Documents
+from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
 from corpusmill.formats.fields import each_as_json
 from corpusmill.text.buffers import TEXT
+from corpusmill.text.json_strings import take_field
 from corpusmill.text.utf8 import as_texts
 
 RECORDS_AT_ONCE = 4096
 _FEWEST = 32  # records that are worth the fixed cost
 _OUT_OF_THE_ORDINARY = (KeyError, TypeError, ValueError, OverflowError, RecursionError, pa.ArrowException)
+_decode_lines = msgspec.json.Decoder().decode_lines
 
 
 def added_in_bulk(places: Sequence[int], records: Iterable[Any], documents: Documents) -> bool:
@@ -35,13 +39,33 @@ def added_in_bulk(places: Sequence[int], records: Iterable[Any], documents: Docu
             if not (options.is_flat and all(map(keys.__eq__, map(dict.keys, rests)))):
                 return False
         texts = _strings(list(map(dict.pop, rests, repeat(options.text_fields[0]))))
-        ids, urls = (
-            _labels(list(map(dict.pop, rests, repeat(field), repeat(None))))
-            for field in (options.id_field, options.url_field)
-        )
-        return documents.add_columns(places, texts, ids, urls, each_as_json(rests))
+        return _added_with_texts(places, texts, rests, documents, options)
     except _OUT_OF_THE_ORDINARY:
         return False
+
+
+def added_from_lines(places: Sequence[int], lines: np.ndarray, documents: Documents) -> bool:
+    """Add JSON Lines as `added_in_bulk` would, without making Python strings of their texts."""
+    options, field = documents.options, documents.options.text_fields[0]
+    if len(places) < _FEWEST or not options.is_flat or not (taken := take_field(lines, len(places), field)):
+        return False
+    try:
+        rests = _decode_lines(taken[1].data)
+        # A record may have the key once more, and then the parser takes the last.
+        is_sound = len(rests) == len(places) == list(map(dict.pop, rests, repeat(field))).count("")
+        return is_sound and _added_with_texts(places, taken[0], rests, documents, options)
+    except _OUT_OF_THE_ORDINARY:
+        return False
+
+
+def _added_with_texts(
+    places: Sequence[int], texts: pa.Array, rests: list[dict[str, Any]], documents: Documents, options: ReadOptions
+) -> bool:
+    ids, urls = (
+        _labels(list(map(dict.pop, rests, repeat(field), repeat(None))))
+        for field in (options.id_field, options.url_field)
+    )
+    return documents.add_columns(places, texts, ids, urls, each_as_json(rests))
 
 
 def add_records(places: Sequence[int], records: Sequence[Any], documents: Documents) -> None:

@@ -4,7 +4,6 @@ import codecs
 import io
 import json
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import msgspec
 import numpy as np
@@ -12,9 +11,11 @@ import numpy as np
 from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_RECORD, MOST_VALUES, Chunk
 from corpusmill.formats.documents import NO_PROSE, NOT_UTF8, Documents
 from corpusmill.formats.finding_fields import has_no_text
-from corpusmill.formats.in_bulk import RECORDS_AT_ONCE, added_in_bulk
+from corpusmill.formats.in_bulk import RECORDS_AT_ONCE, added_from_lines, added_in_bulk
 from corpusmill.formats.stream import Stream
+from corpusmill.text.json_strings import skip_lines
 from corpusmill.text.json_values import shape
+from corpusmill.text.lanes import count_of
 
 _decode = msgspec.json.Decoder().decode
 
@@ -22,7 +23,7 @@ _decode = msgspec.json.Decoder().decode
 def split_lines(stream: Stream, blocks: Iterator[bytes]) -> Iterator[Chunk]:
     first = 1
     for payload in _whole_lines(blocks):
-        lines = int(np.count_nonzero(np.frombuffer(payload, np.uint8) == ord("\n")))  # `bytes.count` is slower
+        lines = count_of(np.frombuffer(payload, np.uint8), ord("\n"))  # `bytes.count` is slower
         if not payload.endswith(b"\n") and _is_cut_short(payload[payload.rfind(b"\n") + 1 :]):
             stream.note_damage(f"it ends in the middle of line {first + lines}")
         fill = max(len(payload) / CHUNK_BYTES, lines / CHUNK_RECORDS)
@@ -32,17 +33,17 @@ def split_lines(stream: Stream, blocks: Iterator[bytes]) -> Iterator[Chunk]:
 
 def _whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Yield pieces that end at the first line end past CHUNK_BYTES. A line that is too long loses its excess."""
-    held, searched = bytearray(), 0
+    held, size, most = list[memoryview](), 0, CHUNK_BYTES + LARGEST_RECORD + 1
     for block in blocks:
-        held += block
-        while (end := held.find(b"\n", max(searched, CHUNK_BYTES)) + 1) > 0:
-            yield b"".join([memoryview(held)[: min(end - 1, CHUNK_BYTES + LARGEST_RECORD + 1)], b"\n"])
-            del held[:end]
-            searched = 0
-        del held[CHUNK_BYTES + LARGEST_RECORD + 1 :]
-        searched = len(held)
+        start = 0
+        while (end := block.find(b"\n", start + max(CHUNK_BYTES - size, 0))) >= 0:
+            yield b"".join([*held, memoryview(block)[start:end][: most - size], b"\n"])
+            held, size, start = [], 0, end + 1
+        if rest := memoryview(block)[start:][: most - size]:
+            held.append(rest)
+            size += len(rest)
     if held:
-        yield bytes(held)
+        yield b"".join(held)
 
 
 def _is_cut_short(line: bytes) -> bool:
@@ -54,10 +55,13 @@ def _is_cut_short(line: bytes) -> bool:
 
 
 def parse(chunk: Chunk, documents: Documents) -> None:
-    lines, first = io.BytesIO(chunk.payload), chunk.first
-    while some := list(islice(lines, RECORDS_AT_ONCE)):
-        parse_values(range(first, first + len(some)), some, documents)
-        first += len(some)
+    data, start, first = np.frombuffer(chunk.payload, np.uint8), 0, chunk.first
+    while start < len(data):
+        end, count = skip_lines(data, start, RECORDS_AT_ONCE)
+        places, lines = range(first, first + count), data[start:end]
+        if len(lines) > MOST_VALUES or not added_from_lines(places, lines, documents):
+            parse_values(places, io.BytesIO(lines.data).readlines(), documents)
+        start, first = end, first + count
 
 
 def parse_values(places: Sequence[int], values: Sequence[bytes], documents: Documents) -> None:

@@ -81,7 +81,7 @@ class Stream(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        block = self.peek(len(buffer))
+        block = self.peek(len(buffer)) if self._peeked else self._read_stored(len(buffer))
         self._peeked = self._peeked[len(block) :]
         buffer[: len(block)] = block
         self._hash.update(block)
