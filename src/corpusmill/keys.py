@@ -1,6 +1,7 @@
 """Cache keys: hashes of everything that a result depends on."""
 
 import hashlib
+import os
 import re
 import sys
 from functools import cache
@@ -12,7 +13,8 @@ import msgspec
 import xxhash
 
 _PACKAGE = Path(__file__).parent
-_IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
+_IMPORT = re.compile(r"\n *+(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))")
+_LOWER_CASE_NAME = re.compile(r"\b[a-z_]+\b")
 # The libraries whose release can change a result, by module and by distribution.
 _LIBRARIES = {
     name: name
@@ -70,16 +72,27 @@ def storage_key() -> str:
 
 @cache
 def _module(name: str) -> tuple[str, list[str]]:
-    top, *inner = name.split(".")
-    path = _PACKAGE.joinpath(*inner)
-    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-    if top != "corpusmill":
+    """Return a hash of our module's source, or a library's version, and the names of the modules that it imports."""
+    if (file := _source_files().get(name)) is None:
+        top = name.partition(".")[0]
         return f"{top} {library_version(_LIBRARIES[top])}" if top in _LIBRARIES else "", []
-    if not file.is_file():
-        return "", []
-    source, imported = file.read_text(encoding="utf-8"), []
-    for package, names, plain in _IMPORT.findall(source):
+    with open(file, encoding="utf-8") as opened:
+        source, imported = opened.read(), []
+    for package, names, plain in _IMPORT.findall(f"\n{source}"):
         imported.append(package or plain)
-        if package.startswith("corpusmill."):  # the names may be modules too
-            imported += [f"{package}.{name}" for name in re.findall(r"\b[a-z_]+\b", names)]
+        if package in _source_files():  # the names may be modules too
+            inner = (f"{package}.{name}" for name in _LOWER_CASE_NAME.findall(names))
+            imported += filter(_source_files().__contains__, inner)
     return digest(name, source), imported
+
+
+@cache
+def _source_files() -> dict[str, str]:
+    """Return the path of each of our modules by its name."""
+    files = {}
+    for folder, folders, names in os.walk(_PACKAGE):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        package = "corpusmill" + folder.removeprefix(str(_PACKAGE)).replace(os.sep, ".")
+        for name in (name for name in names if name.endswith(".py")):
+            files[f"{package}.{name[:-3]}".removesuffix(".__init__")] = os.path.join(folder, name)
+    return files

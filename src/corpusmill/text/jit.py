@@ -4,14 +4,14 @@ import logging
 import os
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 import platformdirs
-from numba.core import event
+from numba.core import caching, event
 
 from corpusmill.keys import code_key
 from corpusmill.replacing import replacing
@@ -40,17 +40,37 @@ def _cache_folder(function: Callable[..., Any]) -> Path:
     return cache_root() / code_key(function.__module__)
 
 
+class _KernelCache(caching.NullCache):
+    """Numba's cache of one kernel's machine code, opened only when the kernel is first called."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def _on_disk(self) -> Any:
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder(self._function))
+        try:
+            return caching.FunctionCache(self._function)
+        finally:
+            numba.config.CACHE_DIR = users_folder
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # The public method first imports all of the compiler and SciPy, which takes 0.3 s and serves only compiling.
+        return self._on_disk._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._on_disk.save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the machine code on disk.
 
     Kernels fill arrays that the caller allocates. That lets us switch off Numba's reference counting, which
     otherwise costs two atomic operations each time a loop hands an array to a helper.
     """
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder(function))
-    try:
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled._cache = _KernelCache(function)
+    return compiled
 
 
 def helper(function: Function) -> Function:
