@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
+from corpusmill.models.byte_level import BYTE_TOKENS
+
 END_OF_TEXT = "<|endoftext|>"
 SMALLEST_VOCABULARY = 257  # every byte, and the end of a text
 # GPT-2's pattern, with the classes that `re` has.
 _WORD = re.compile(r"'(?:[stmd]|re|ve|ll)| ?[^\W\d_]+| ?\d+| ?(?:[^\s\w]|_)+|\s+(?!\S)|\s+")
 _LONGEST_WORD = 256  # bytes that are learned from
-_VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
-_HIDDEN = {byte: 256 + k for k, byte in enumerate(sorted(set(range(256)).difference(_VISIBLE)))}
 _NONE = -1
 
 
@@ -23,7 +23,7 @@ def train(texts: Iterable[str], vocab_size: int) -> str:
     words: Counter[str] = Counter()
     for text in texts:
         words.update(_WORD.findall(text))
-    tokens = [chr(_HIDDEN.get(byte, byte)) for byte in range(256)]
+    tokens = list(BYTE_TOKENS)
     vocabulary, merges = {token: id for id, token in enumerate(tokens)}, []
     pairs = _Pairs(words)
     for left, right, places in pairs.commonest():

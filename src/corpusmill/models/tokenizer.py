@@ -14,11 +14,14 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.errors import RecipeError
+from corpusmill.keys import file_sha256
+from corpusmill.models.byte_level import ByteLevelModel, byte_level_model
 from corpusmill.models.tokenizer_files import FILE, find_file, read_json, shared_id, stated_end, vocabulary_of
 from corpusmill.text.buffers import slices
 
 _USUAL_ENDS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "<EOS>")
 _AT_ONCE = 1 << 18  # characters; 0.x needs some hundred bytes for each
+_KERNEL_BYTES = 1 << 20  # at a time; their ids may take four times as much
 _BYTES_IN_MEMORY = 1600  # for each token of the vocabulary
 _WORD_END = re.compile(r"\w(?= \w)")
 
@@ -44,7 +47,27 @@ class Tokenizer:
 
     def encode(self, texts: pa.Array, *, ended: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return all ids, and the n + 1 offsets into them. `ended` puts the end-of-text token after each text."""
-        engine, end = _engine(self), np.array([self.eos_id] * ended, np.int64)
+        end = np.array([self.eos_id] * ended, np.int64)
+        if (model := _own_model(self)) is None:
+            return self._by_library(texts, end)
+        encoded = [self._by_kernel(model, some, end) for _, some in slices(texts, _KERNEL_BYTES)]
+        lengths = np.concatenate([[0], *(lengths for _, lengths in encoded)])
+        return np.concatenate([np.zeros(0, self.dtype), *(ids for ids, _ in encoded)]), np.cumsum(lengths)
+
+    def _by_kernel(self, model: ByteLevelModel, texts: pa.Array, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ids and each text's number of them. The library fills in the texts that the kernel skips."""
+        ids, offsets, skipped = model.encode(texts, end)
+        ids, lengths = ids.astype(self.dtype), np.diff(offsets)
+        if skipped.any():
+            more, bounds = self._by_library(texts.filter(skipped), end)
+            lengths[skipped] = np.diff(bounds)
+            is_more, known = np.repeat(skipped, lengths), ids
+            ids = np.empty(len(is_more), self.dtype)
+            ids[is_more], ids[~is_more] = more, known
+        return ids, lengths
+
+    def _by_library(self, texts: pa.Array, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        engine = _engine(self)
         parts, lengths = [np.zeros(0, self.dtype)], [0]
         for _, some in slices(texts, _AT_ONCE):
             encoded = [
@@ -71,7 +94,13 @@ class Tokenizer:
 def load(name: str | os.PathLike[str], eos_token: str | None = None, *, needs_end: bool = True) -> Tokenizer:
     """Load a hub's tokenizer, a tokenizer.json or a folder with one. Counting tokens needs no end-of-text token."""
     name = os.fspath(name)
-    path = find_file(name, FILE)
+    path = find_file(name, FILE).absolute()
+    stamp = file_sha256(path) if path.is_file() else None
+    return _load(name, path, stamp, eos_token or stated_end(name, path), needs_end)
+
+
+@lru_cache(4)
+def _load(name: str, path: Path, stamp: str | None, end: str | None, needs_end: bool) -> Tokenizer:
     content, layout = read_json(path)
     try:
         vocabulary = vocabulary_of(layout)
@@ -85,7 +114,7 @@ def load(name: str | os.PathLike[str], eos_token: str | None = None, *, needs_en
             f'in {path}, the special token "{token}" has the id {id}, which also belongs to "{other}". '
             f'Give it an id of its own under "added_tokens", such as {max(vocabulary.values()) + 1}.'
         )
-    end = eos_token or stated_end(name, path) or next((token for token in _USUAL_ENDS if token in special), None)
+    end = end or next((token for token in _USUAL_ENDS if token in special), None)
     if end not in vocabulary and needs_end:
         fault = f'has no token "{end}"' if end else "has no end-of-text token"
         choices = f" Its special tokens are {', '.join(special[:12])}." if special else ""
@@ -93,7 +122,7 @@ def load(name: str | os.PathLike[str], eos_token: str | None = None, *, needs_en
     size = max(vocabulary.values()) + 1
     return Tokenizer(
         name,
-        path.absolute(),
+        path,
         hashlib.sha256(content).hexdigest(),
         size,
         vocabulary.get(end, -1),
@@ -118,13 +147,21 @@ class _Engine(NamedTuple):
 
 
 @lru_cache(2)
+def _own_model(tokenizer: Tokenizer) -> ByteLevelModel | None:
+    """Return the kernel's model, unless it cannot run this tokenizer or might turn text into a special token."""
+    model = byte_level_model(layout := _for_encoding(tokenizer))
+    return None if model is None or model.can_make(list(_spellings(layout, tokenizer.eos_token))) else model
+
+
+@lru_cache(2)
 def _engine(tokenizer: Tokenizer) -> _Engine:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # each worker has one core
     import tokenizers
 
-    layout, spellings = _for_encoding(tokenizer)
+    layout = _for_encoding(tokenizer)
+    spellings = _spellings(layout, tokenizer.eos_token)
     try:
-        library: Any = tokenizers.Tokenizer.from_str(layout)
+        library: Any = tokenizers.Tokenizer.from_str(msgspec.json.encode(layout).decode())
         if hasattr(library, "compile"):
             library = library.compile()
             ids = partial(_ids_since_1, library.encode)
@@ -138,15 +175,15 @@ def _engine(tokenizer: Tokenizer) -> _Engine:
     return _Engine(library, ids, is_special, spellings)
 
 
-def _for_encoding(tokenizer: Tokenizer) -> tuple[str, dict[int, list[int]]]:
-    """Return the tokenizer's file without the settings that would cut, pad or vary a text, and its `_spellings`."""
+def _for_encoding(tokenizer: Tokenizer) -> dict[str, Any]:
+    """Return the tokenizer's file without the settings that would cut, pad or vary a text."""
     content, layout = read_json(tokenizer.path if tokenizer.path.is_file() else find_file(tokenizer.name, FILE))
     if hashlib.sha256(content).hexdigest() != tokenizer.sha256:
         raise RecipeError(f"the tokenizer {tokenizer.name} changed during the run. Run again.")
     layout |= {"padding": None, "truncation": None}
     if layout["model"].get("dropout"):
         layout["model"]["dropout"] = None
-    return msgspec.json.encode(layout).decode(), _spellings(layout, tokenizer.eos_token)
+    return layout
 
 
 def _ids_since_1(encode: Any, text: str) -> np.ndarray:

@@ -1,8 +1,10 @@
 import json
+import random
 import re
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -15,7 +17,9 @@ from token_runs import Tokenized, word_level
 import corpusmill as cm
 from corpusmill.mixing.weights_file import read_weights
 from corpusmill.models import bpe
+from corpusmill.models.byte_level import BYTE_TOKENS, byte_level_model
 from corpusmill.models.tokenizer import load
+from corpusmill.text.pretokens import BY_PATTERN
 
 pytestmark = pytest.mark.neural  # transformers holds tokenizers at 0.x, so these run with both versions
 
@@ -55,9 +59,9 @@ def test_any_text_decodes_to_itself(trained, texts):
 
 
 def test_a_huge_text_is_cut_where_the_ids_stay_the_same(trained, monkeypatch):
-    whole = trained.encode(texts := arrow([" ".join(ENGLISH + KOREAN), "가" * 999]))
+    whole = trained.encode(texts := arrow([" ".join(ENGLISH + KOREAN), "가" * 999]), ended=True)
     monkeypatch.setattr("corpusmill.models.tokenizer._AT_ONCE", 100)
-    assert all(map(np.array_equal, trained.encode(texts), whole))
+    assert all(map(np.array_equal, by_library(trained, texts), whole))
 
 
 def test_stored_truncation_and_padding_are_ignored(trained):
@@ -185,3 +189,76 @@ def test_weights_files_as_people_save_them(encoding):
 def test_bad_weights_files(content, message):
     with pytest.raises(cm.RecipeError, match=message):
         read_weights(Path(write("w.json", content)))
+
+
+BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": True}
+DIGITS = {"type": "Digits", "individual_digits": True}
+SPLITS = [{"type": "Split", "pattern": {"Regex": each}, "behavior": "Isolated", "invert": False} for each in BY_PATTERN]
+PARTS = [
+    *"ab sTL'1.!\t\r\n\x04\x1c\x85\xa0\u3000ſé²한中😀",
+    "'s",
+    "'LL",
+    "'re",
+    "  ",
+    "234",
+    "e\u0301",
+    "\U00011dc9",
+    "<think>",
+]
+PARTS += ["<|endoftext|>", "river" * 7]
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        {},
+        {"steps": [DIGITS, BYTE_LEVEL], "without": "Ĥ"},
+        {"steps": [SPLITS[0], BYTE_LEVEL | {"use_regex": False}], "ignore_merges": True},
+        {"steps": [SPLITS[1], BYTE_LEVEL | {"use_regex": False}], "normalizer": {"type": "NFC"}, "added": "<think>"},
+    ],
+    ids=["gpt2", "smollm", "llama3", "qwen2"],
+)
+def of_each_family(request, tmp_path_factory):
+    """A tokenizer whose merges also cross the edges of pretokens, so that a wrong edge gives wrong ids."""
+    layout, options, draw = json.loads(bpe.train([], 257)), request.param, random.Random(0)
+    model, tokens = layout["model"], [BYTE_TOKENS[byte] for byte in "".join(PARTS[:-4]).encode() if byte != 4]
+    del model["vocab"]["<|endoftext|>"]
+    for _ in range(3000):
+        left, right = draw.choice(tokens[:400]), draw.choice(tokens[:80])
+        if left + right not in model["vocab"]:
+            model["vocab"][left + right] = len(model["vocab"])
+            model["merges"].append(f"{left} {right}")
+            tokens.append(left + right)
+    if "without" in options:
+        model["vocab"]["unused"] = model["vocab"].pop(options["without"])
+    model["ignore_merges"], layout["normalizer"] = "ignore_merges" in options, options.get("normalizer")
+    (end,) = layout["added_tokens"]
+    end["id"] = len(model["vocab"])
+    if "added" in options:
+        layout["added_tokens"].append(end | {"id": end["id"] + 1, "content": options["added"], "special": False})
+    if "steps" in options:
+        layout["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": options["steps"]}
+    assert byte_level_model(layout)
+    return load(write(tmp_path_factory.mktemp("bpe") / "t.json", json.dumps(layout)))
+
+
+def by_library(tokenizer, texts):
+    with patch("corpusmill.models.tokenizer._own_model", return_value=None):
+        return tokenizer.encode(texts, ended=True)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.lists(st.sampled_from(PARTS), max_size=8).map("".join) | st.text(max_size=9), max_size=30))
+def test_our_encoder_gives_the_ids_of_the_library(of_each_family, texts):
+    own, theirs = of_each_family.encode(arrow(texts), ended=True), by_library(of_each_family, arrow(texts))
+    assert all(map(np.array_equal, own, theirs))
+
+
+def test_ids_stay_right_when_the_cache_of_pretokens_overflows(trained):
+    letters = np.random.default_rng(0).integers(ord("a"), ord("z"), (150_000, 24), np.uint8)
+    letters[:, 0] = letters[:, -1] = ord(" ")
+    text = letters.tobytes().decode()
+    texts = arrow([text[:50_000], text, text.upper(), "x" * 5000, text[:50_000]])
+    ids, offsets = trained.encode(texts)
+    assert np.array_equal(ids[: offsets[1]], ids[offsets[-2] :])
+    assert trained.decode(ids[offsets[3] - 10_000 :]).endswith(text.upper()[-5000:] + "x" * 5000 + text[:50_000])
