@@ -74,10 +74,10 @@ class BytePairEncoder:
 
 @helper
 def _pair_slot(pairs: np.ndarray, pair: int) -> int:
-    slot = np.int64(extend(EMPTY, pair) >> HALF) & len(pairs) - 1
+    slot: Any = np.int64(extend(EMPTY, pair) >> HALF) & len(pairs) - 1
     while (at(pairs, slot) >> _BITS != pair) & (at(pairs, slot) >= 0):
         slot = slot + 1 & len(pairs) - 1
-    return slot  # type: ignore[return-value]
+    return slot
 
 
 @helper
@@ -88,7 +88,7 @@ def _rank(pairs: np.ndarray, left: int, right: int) -> int:
 
 @helper
 def _word_slot(merges: Merges, word: np.ndarray) -> int:
-    slot = np.int64(finish(long_hash(word, 0, len(word))) >> HALF) & len(merges.words) - 1
+    slot: Any = np.int64(finish(long_hash(word, 0, len(word))) >> HALF) & len(merges.words) - 1
     while merges.words[slot] >= 0:
         id = merges.words[slot]
         known = merges.spellings[merges.spelling_offsets[id] : merges.spelling_offsets[id + 1]]
@@ -98,7 +98,7 @@ def _word_slot(merges: Merges, word: np.ndarray) -> int:
         if same:
             break
         slot = slot + 1 & len(merges.words) - 1
-    return slot  # type: ignore[return-value]
+    return slot
 
 
 @kernel
@@ -196,7 +196,7 @@ def _encode_text(
             key = batch[k]
             entry, end = cache.entries[key[3]], at(key, 4)
             if not (entry["first"] ^ key[0]) | (entry["second"] ^ key[1]) | (entry["third"] ^ key[2]):
-                count, value = np.int64(entry["count"]), np.int64(entry["value"])
+                count, value = int(entry["count"]), int(entry["value"])
                 ids[np.uint64(size)] = value
                 if count > 1:
                     copy(ids, size, cache.ids[value : value + count])

@@ -14,11 +14,11 @@ from corpusmill.text.buffers import TEXT, unpack
 from corpusmill.text.chars import at, peek
 from corpusmill.text.hashing import EMPTY, extend
 from corpusmill.text.jit import helper, kernel
-from corpusmill.text.lanes import eight_bytes, first_bytes
+from corpusmill.text.lanes import ALL, WIDTH, between, eight_bytes, equal, first_bytes, load, lowest_bit
 
 SHORTEST = 3  # bytes of a pattern
 _SHORT, _LONG = 4, 7  # bytes of the two kinds of opening
-_GATE_BITS = 18
+_GATE_BITS, _BLOCK, _BLANK = 18, 1 << 12, ord(" ")
 _PREFIX = np.dtype([("hash", "u8"), ("number", "i8")])  # 1 + the pattern that ends there; a hash of 0 is a free slot
 
 
@@ -27,6 +27,9 @@ class Patterns:
         data, offsets = unpack(pa.array(patterns, TEXT))
         self._gates = np.zeros(1 << _GATE_BITS, np.uint8)
         self._prefixes = np.zeros(sum(map(len, patterns)) * 5 // 4 + 1, _PREFIX)
+        # Most lists have only patterns that start at a word or beyond ASCII, which rules out six places in seven.
+        first, second = data[offsets[:-1]], data[offsets[:-1] + 1]
+        self._anywhere = bool(np.where(first == _BLANK, second == _BLANK, first < 0x80).any())
         _index(data, offsets, self._gates, self._prefixes)
 
     def find(self, data: np.ndarray) -> np.ndarray:
@@ -34,8 +37,8 @@ class Patterns:
 
         Matches do not overlap: the first wins, and then the longest.
         """
-        found = np.empty((len(data) // SHORTEST + 1, 2), np.int64)
-        return found[: _find(data, self._gates, self._prefixes, found)]
+        found, places = np.empty((len(data) // SHORTEST + 1, 2), np.int64), np.empty(_BLOCK + 1, np.int64)
+        return found[: _find(data, self._anywhere, self._gates, self._prefixes, places, found)]
 
 
 @helper
@@ -70,17 +73,40 @@ def _index(data: np.ndarray, offsets: np.ndarray, gates: np.ndarray, prefixes: n
         prefixes[_slot(prefixes, state)]["number"] = pattern + 1
 
 
+@helper
+def _opens(data: np.ndarray, i: int, gates: np.ndarray) -> int:
+    """Return 1 if a short pattern may start at byte i, plus 2 if a long one may."""
+    window = eight_bytes(data, i)
+    return gates[_gate(window, _SHORT)] & 1 | gates[_gate(window, _LONG)] & 2
+
+
+@helper
+def _candidates(data: np.ndarray, start: int, anywhere: bool, gates: np.ndarray, places: np.ndarray) -> int:
+    """List the places in a block where a pattern may start, and return their number."""
+    count = 0
+    for i in range(start, min(start + _BLOCK, len(data)), WIDTH):
+        lanes = load(data, i)
+        starts = equal(lanes, _BLANK) & ~equal(load(data, i + 1), _BLANK) | between(lanes, 0xC0, 0xFF) | ALL * anywhere
+        while starts:
+            places[np.uint64(count)] = i + lowest_bit(starts)
+            count += _opens(data, i + lowest_bit(starts), gates) != 0
+            starts &= starts - 1
+    return count
+
+
 @kernel
-def _find(data: np.ndarray, gates: np.ndarray, prefixes: np.ndarray, found: np.ndarray) -> int:
+def _find(
+    data: np.ndarray, anywhere: bool, gates: np.ndarray, prefixes: np.ndarray, places: np.ndarray, found: np.ndarray
+) -> int:
     count = taken_to = 0
-    for i in range(len(data)):
-        window = eight_bytes(data, i)
-        opens = gates[_gate(window, _SHORT)] & 1 | gates[_gate(window, _LONG)] & 2
-        if opens and i >= taken_to:
-            state = EMPTY
+    for block in range(0, len(data), _BLOCK):
+        for i in places[: _candidates(data, block, anywhere, gates, places)]:
+            state, shortest = EMPTY, SHORTEST if _opens(data, i, gates) & 1 else _LONG
+            if i < taken_to:
+                continue
             for j in range(i, len(data)):
                 state = extend(state, at(data, j))
-                if j + 1 - i < (SHORTEST if opens & 1 else _LONG) or not _ends_character(data, j, len(data)):
+                if j + 1 - i < shortest or not _ends_character(data, j, len(data)):
                     continue  # a look at the table is likely to miss the processor's cache
                 prefix = prefixes[_slot(prefixes, state)]
                 if prefix["hash"] == 0:
