@@ -6,9 +6,11 @@ Unlike a mask, a pseudonym keeps names apart and is the same in every run. The p
 
 import hashlib
 import re
+from functools import cache
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
+import re2
 
 _AT, _DOT = "@|＠|%(?:25)*40|&#0*64;|&#x40;|&commat;", r"(?:\.|%(?:25)*2[Ee]|&#0*46;)"
 _SIGNS = _AT + r"|01\d-\d{3,4}-\d{4}|\d{6}-[1-8]\d{6}"  # every match of _PERSONAL holds one
@@ -35,10 +37,12 @@ def pseudonymized_column(names: pa.Array) -> pa.Array:
 
 def _any_has_sign(names: pa.Array) -> bool:
     """Search the column's bytes as one string, which is several times as fast as searching each short name."""
-    content = names.buffers()[2] or pa.py_buffer(b"")
-    offsets = pa.array([0, content.size], pa.int64()).buffers()[1]
-    whole = pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, content])
-    return pc.match_substring_regex(whole, _SIGNS)[0].as_py()
+    return _compiled_signs().search(bytes(names.buffers()[2] or b"")) is not None
+
+
+@cache
+def _compiled_signs() -> Any:
+    return re2.compile(_SIGNS.encode())
 
 
 def _pseudonym(found: re.Match[str]) -> str:

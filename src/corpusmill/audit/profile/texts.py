@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -48,10 +49,12 @@ def fetch(wanted: dict[int, list[TextRequest]], for_edits: set[int], shard: Shar
     hidden = set(shard.withheld.tolist())
     for each in wanted.get(shard.ref.number, ()):
         if rows_of(np.array(each.number)).item() not in hidden:
-            batches[each.stage, each.chars].append(each)
-    for (stage, chars), batch in batches.items():
-        rows = rows_of(np.array([each.number for each in batch]))
-        shown = examples(shard, rows, seen_by(shard, history, stage, rows), chars)
+            batches[each.chars].append(each)
+    for chars, batch in batches.items():  # as few batches as can be, since masking has a fixed cost
+        batch.sort(key=attrgetter("stage"))
+        rows, stages = rows_of(np.array([each.number for each in batch])), np.array([each.stage for each in batch])
+        versions = [seen_by(shard, history, stage, rows[stages == stage]) for stage in np.unique(stages).tolist()]
+        shown = examples(shard, rows, pa.concat_arrays(versions), chars)
         sizes = values_at(shard.layers.get("cluster_size", ()), rows).to_pylist()
         found |= {each: replace(e, value=size) for each, e, size in zip(batch, shown, sizes, strict=True)}
     yield TEXTS.emit(shard.ref.number, found)

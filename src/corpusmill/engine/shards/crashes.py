@@ -49,7 +49,7 @@ def crashing_rows(
     """Return those of the rows that crash the stage. They are remembered beside its outputs, which have `name`."""
     entry = file.get(f"{name}-crashed")
     known = CachedColumns(entry).rows if entry else rows[:0]
-    found = np.intersect1d(rows, known)
+    found = np.intersect1d(rows, known) if entry else known
     if _child and not (len(found) or stage.is_paid):
         found = rows[_culprits(_child, portable(stage, batch(rows)), len(rows), stage.label)]
         if len(found):
@@ -82,7 +82,7 @@ def _culprits(child: Pool, work: Work, count: int, what: str) -> list[int]:
             culprits.append(start)
         start += survived or 1
         if len(culprits) > MOST_CRASHES:
-            raise CorpusmillError(f"{what} crashed on {len(culprits)} of {start} documents. Mend it, or leave it out.")
+            raise CorpusmillError(f"{what} crashed on {len(culprits)} of {start} documents. Fix it, or leave it out.")
     return culprits
 
 

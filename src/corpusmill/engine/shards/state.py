@@ -19,7 +19,7 @@ from corpusmill.engine.cache.store import Store, require
 from corpusmill.engine.plan import SourcePipeline, Step
 from corpusmill.engine.shards.children import child_layers, child_rows, family_layer
 from corpusmill.engine.shards.crashes import CRASHED, crashing_rows
-from corpusmill.engine.shards.layers import Layer, repeat, values_at
+from corpusmill.engine.shards.layers import Layer, LoadedColumn, repeat, values_at
 from corpusmill.engine.shards.limits import Violation
 from corpusmill.engine.shards.pass_file import PassFile
 from corpusmill.engine.shards.refs import FIRST_PASS, LATER_PASSES, RECORDS, ShardDecision, ShardRef
@@ -68,6 +68,7 @@ class ShardState:
         self._created: dict[str, np.ndarray] = {}
         self._decided: dict[str, CachedColumns] = {}
         self._scanned: tuple[str, np.ndarray, Scan] | None = None  # a version of the text, some rows, and their scan
+        self._text: LoadedColumn | None = None  # as the last stage read it
 
         key = f"{ref.key}/{RECORDS}"
         self._records = CachedColumns(records or require(store, key))
@@ -110,6 +111,7 @@ class ShardState:
             self._take_step(index, step, infer if step.stage.is_paid else gpus.placed(step.stage))
             if step.label in self._ref.decisions:
                 self._apply_decision(step, self._ref.decisions[step.label])
+        self._text = self._scanned = None
         unfinished = {self._ref.pass_file(pipeline, index) for index in range(length, len(pipeline.steps))}
         for key, file in self._files.items():
             is_complete = key not in unfinished and not pipeline.is_partial
@@ -168,7 +170,14 @@ class ShardState:
 
     def _batch(self, step: Step, rows: np.ndarray, **scans: Scan) -> Batch:
         layers = dict(self._layers)
-        return Batch(len(rows), lambda name: values_at(layers.get(step.readable(name), ()), rows), **scans)
+
+        def load(name: str) -> pa.Array:
+            if step.readable(name) != "text":
+                return values_at(layers.get(step.readable(name), ()), rows)
+            self._text = LoadedColumn.of(layers["text"], rows, self._text)
+            return self._text.values
+
+        return Batch(len(rows), load, **scans)
 
     def _compute(self, step: Step, rows: np.ndarray, compute: Compute) -> Outputs:
         """Compute the rows. Stages share one scan of the text, which after an edit still serves for unchanged lines."""
@@ -200,6 +209,7 @@ class ShardState:
         for name in columns.edits:
             if name == "text" and step.stage.replaces_text:
                 self._layers[name] = before[name] = ()
+                self._text = None
             layer: Layer = partial(outputs.at, name)
             if name == "validation" and self._created:
                 layer = family_layer(layer(self._rows), self._rows, len(self._records.rows))
