@@ -69,3 +69,8 @@ def test_curate_decides_as_run_does():
     texts, stages = [article(seed % 9, paragraphs=1 + seed % 5) for seed in range(60)], ["gopher_quality", "minhash"]
     run, result = Finished(write("a.jsonl", texts), stages), cm.curate(texts, stages)
     assert (result.kept["text"].to_pylist(), result.removed["reason"].to_pylist()) == (run.texts, run.reasons)
+
+
+def test_an_option_of_run_is_refused_by_name():
+    with pytest.raises(cm.RecipeError, match=r'curate has no option "workers".*corpusmill\.run'):
+        cm.curate(["a"], ["pii"], workers=2)

@@ -30,6 +30,8 @@ from corpusmill.recipe.model import Recipe
 from corpusmill.recipe.settings import recipe_from
 from corpusmill.recipe.yaml_file import Places, preset_names, read_preset
 
+_ONLY_FOR_RUN = ("output", "workers", "memory", "engine", "settings", "progress", "isolated")
+
 
 @collected_rarely()
 def run(
@@ -98,6 +100,10 @@ def curate(docs: Any, stages: str | Sequence[Any] = (), *, seed: int = 0, **sour
     `docs` is a list of strings or dicts, an Arrow table, a pandas or Polars frame, or a `datasets.Dataset`.
     `source_options` are those of a recipe's source, such as `text_field` and `kind`.
     """
+    if misplaced := [name for name in _ONLY_FOR_RUN if name in source_options]:
+        raise RecipeError(
+            f'curate has no option "{misplaced[0]}": it works in this process and in memory. Use corpusmill.run for that.'
+        )
     if isinstance(stages, str):
         if stages not in preset_names():
             raise RecipeError(f'there is no preset "{stages}"; stages go in a list. {suggest(stages, preset_names())}')

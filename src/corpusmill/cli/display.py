@@ -112,7 +112,7 @@ def print_summary(summary: Summary) -> None:
     say(f"Wrote {summary.output}/corpus in {summary.seconds:.1f} s.")
     if reused := str(summary.reused):
         say(reused)
-    say(f"To see what went and why, open {summary.output}/audit/report.html.")
+    say(f"To see what was removed and why, open {summary.output}/audit/report.html.")
     for note in summary.notes:
         say(note)
     for warning in summary.warnings:

@@ -1,4 +1,4 @@
-"""corpusmill run"""
+"""Defines the command `corpusmill run`."""
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -20,12 +20,20 @@ def run(
     memory: Memory = None,
     settings: Settings = None,
     engine: Annotated[
-        str, typer.Option(help="local, or ray: the cluster at RAY_ADDRESS, else one started here.")
+        str, typer.Option(help="Where to run: local, or ray (the cluster at RAY_ADDRESS, or else a new one here).")
     ] = "local",
-    allow_damaged: Annotated[bool, typer.Option("--allow-damaged", help="Exit 0 despite damaged files.")] = False,
+    allow_damaged: Annotated[
+        bool, typer.Option("--allow-damaged", help="Exit with status 0 even if some input files are damaged.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run a recipe, or a preset on some input."""
+    """Curate documents with a recipe file, or with a preset and input files.
+
+    Example: corpusmill run web 'crawl/*.warc.gz' -o out
+
+    The kept documents go to OUTPUT/corpus, and the ledger of removed ones and the report to OUTPUT/audit. Running the
+    same command again resumes it, and recomputes only what has changed.
+    """
     with _head_start(engine, memory):
         from corpusmill import api
         from corpusmill.cli.display import print_summary, resumable
@@ -42,7 +50,7 @@ def run(
     else:
         print_summary(summary)
     for file, cause in summary.damaged.items():
-        warn(f"{file} is damaged: {cause}. Its whole records were kept.")
+        warn(f"{file} is damaged: {cause}. Its intact records were still read.")
     if summary.damaged and not allow_damaged:
         warn("Replace the damaged files and run again, or accept them with --allow-damaged.")
         raise typer.Exit(DAMAGED)

@@ -201,4 +201,4 @@ def _explained(error: OSError, out: Output) -> str:
         return f"the disk is full, at {where} ({error.strerror}). Make room and run again."
     if error.errno in _FORBIDDEN and str(error.filename).startswith(str(out.folder)):
         return f"cannot write to {error.filename} ({error.strerror}). Allow that, or choose another output."
-    return f"{error}. Mend that and run again."
+    return f"{error}. Fix that and run again."

@@ -118,7 +118,7 @@ def _load(name: str, path: Path, stamp: str | None, end: str | None, needs_end: 
     if end not in vocabulary and needs_end:
         fault = f'has no token "{end}"' if end else "has no end-of-text token"
         choices = f" Its special tokens are {', '.join(special[:12])}." if special else ""
-        raise RecipeError(f"{name} {fault}. Set tokenize.eos_token to the one that parts documents.{choices}")
+        raise RecipeError(f"{name} {fault}. Set tokenize.eos_token to the token that ends a document.{choices}")
     size = max(vocabulary.values()) + 1
     return Tokenizer(
         name,
