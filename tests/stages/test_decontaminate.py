@@ -1,4 +1,5 @@
 import json
+import re
 import unicodedata
 from pathlib import Path
 
@@ -240,3 +241,49 @@ def test_an_item_that_masking_would_make_too_short_is_never_called_clean():
     write("e.jsonl", [{"question": "Who is at 1600 Harbour Avenue, Springfield, IL 62701?"}])
     report = cm.curate([article(0)], ["pii", {"decontaminate": {"against": "e.jsonl"}}]).summary.reports
     assert report["decontaminate"]["e"]["too_short"] == ["1"]
+
+
+ITEMS_WITH_NAMES = [
+    ({"question": "In which harbour did Marta Velloway first meet Otto van Brandt?"}, ["Marta Velloway", "Otto van Brandt"]),
+    ({"question": "Ilse gave Bartholomew 5 pears. Bartholomew ate 2. How many has Bartholomew now?"}, ["Ilse", "Bartholomew"]),
+    ({"question": "Marta Velloway's brother rebuilt the harbour wall in 1887."}, ["Marta Velloway"]),
+    ({"question": "김가람은 어느 항구에서 박누리를 처음으로 만났는가?"}, ["김가람", "박누리"]),
+    ({"question": "레오나르 드 바넬이 세운 시계탑은 어느 도시에 있는가?"}, ["레오나르 드 바넬"]),
+    ({"premise": "Otto dropped the heavy lantern.", "choices": ["Marta laughed.", "Otto slept."]}, ["Otto", "Marta"]),
+]  # fmt: skip
+
+
+def quoted_with_names_masked(item, names):
+    text = item.get("question") or "\n- ".join([item["premise"], *item["choices"]])
+    return re.sub("|".join(names), "<NAME>", text)
+
+
+@pytest.mark.parametrize(("item", "names"), ITEMS_WITH_NAMES, ids=range(len(ITEMS_WITH_NAMES)))
+def test_an_item_matches_whichever_of_its_names_were_masked(item, names):
+    against = write("e.jsonl", [each for each, _ in ITEMS_WITH_NAMES])
+    quoted = [quoted_with_names_masked(item, some) for some in (names, names[:1], names[-1:])]
+    texts = [f"<NAME> wrote this. {article(k)}\n\n{text}\n\n<NAME>, {article(9)}" for k, text in enumerate(quoted)]
+    number = ITEMS_WITH_NAMES.index((item, names)) + 1
+    assert list(leaks(texts + quoted, against).values()) == [f"e: {number}"] * 6
+
+
+def test_an_item_with_masked_names_is_cut_out_whole():
+    item, names = ITEMS_WITH_NAMES[0]
+    text = f"<NAME> asked:\n{quoted_with_names_masked(item, names)}\nOnly <NAME> knew."
+    stage = {"decontaminate": {"against": write("e.jsonl", [item]), "action": "cut"}}
+    assert texts_after([text], [stage]) == ["<NAME> asked:\nOnly <NAME> knew."]
+
+
+def test_a_masked_name_stands_only_for_words_that_could_be_a_name():
+    questions = ["Who rebuilt the old harbour wall?", "Which of these claims is true of enzymes?"]
+    texts = ["<NAME> rebuilt the old harbour wall.", "Which of these claims is true of <NAME>?", "<NAME><NAME>"]
+    assert leaks(texts, write("e.jsonl", [{"question": question} for question in questions])) == {}
+
+
+def test_items_match_after_a_real_model_has_masked_their_names():
+    pytest.importorskip("transformers")
+    items = [item for item, _ in ITEMS_WITH_NAMES[:3]]
+    texts = [f"{article(k, paragraphs=1)}\n\n{item['question']}" for k, item in enumerate(items)]
+    stages = [{"pii": {"names": "dslim/bert-base-NER"}}, {"decontaminate": {"against": write("e.jsonl", items)}}]
+    assert all("<NAME>" in text for text in texts_after(texts, stages[:1]))
+    assert cm.curate(texts, stages).summary.reports["decontaminate"]["e"]["leaked"] == list("123")

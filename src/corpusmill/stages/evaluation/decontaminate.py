@@ -17,6 +17,7 @@ from corpusmill.stages.base import Columns, Filter, Limit, Outputs, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.evaluation.benchmarks import Benchmark, Item
 from corpusmill.stages.evaluation.leak_index import Evaluation, evaluation
+from corpusmill.stages.evaluation.masked_names import rows_with_placeholder
 from corpusmill.stages.evaluation.rephrased import closest_items
 from corpusmill.text.buffers import TEXT, each_bytes, scatter, unpack
 from corpusmill.text.composing import composed
@@ -123,7 +124,18 @@ class Decontaminate(Filter):
         ]
 
     def _leaks(self, read: Evaluation, texts: pa.Array) -> Iterator[tuple[int, Leak]]:
-        """Yield each leak with its row: in the texts as they are, around their layout's marks, and by embeddings."""
+        """Yield each leak with its row: in the texts as they are, with masked names filled in, and by embeddings."""
+        yield from self._quoted(read, texts)
+        if len(rows := rows_with_placeholder(texts)) and (copies := list(read.name_restorer.restore(texts, rows))):
+            for k, leak in self._quoted(read, pa.array([copy.text for copy in copies], TEXT)):
+                yield copies[k].row, Leak(leak.score, leak.items, *copies[k].original_span(leak.start, leak.end))
+        if self.embeddings:
+            for row, item, cosine, start, end in closest_items(list(map(bytes, each_bytes(texts))), read, self.model):
+                if cosine >= self.similarity:
+                    yield row, Leak(cosine, [item], start, end)
+
+    def _quoted(self, read: Evaluation, texts: pa.Array) -> Iterator[tuple[int, Leak]]:
+        """Yield each item that the texts quote, with its row. List numbers and the like may interrupt a quotation."""
         is_cut, whole = self.action == "cut", Excerpts(texts, np.arange(len(texts)), np.zeros(len(texts), int))
         for excerpts in (whole, around_marks(texts)):
             squeezed = letters(excerpts.texts, with_places=is_cut)
@@ -131,10 +143,6 @@ class Decontaminate(Filter):
             for items, (k, _, coverage, start, end) in read.find(squeezed, self.coverage):
                 span = squeezed.places[[start, end - 1]] + shifts[k] + (0, 1) if is_cut else (0, 0)
                 yield int(excerpts.rows[k]), Leak(coverage, items, *map(int, span))
-        if self.embeddings:
-            for row, item, cosine, start, end in closest_items(list(map(bytes, each_bytes(texts))), read, self.model):
-                if cosine >= self.similarity:
-                    yield row, Leak(cosine, [item], start, end)
 
 
 def _named(item: Item) -> str:

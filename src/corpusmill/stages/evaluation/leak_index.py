@@ -12,6 +12,7 @@ import xxhash
 
 from corpusmill.stages.evaluation.benchmarks import Benchmark, Item, read_items
 from corpusmill.stages.evaluation.forms import edited_forms
+from corpusmill.stages.evaluation.masked_names import NameRestorer
 from corpusmill.text.buffers import TEXT
 from corpusmill.text.copies.groups import SHORTEST_ANCHOR, GroupIndex, Phrase, PhraseGroup
 from corpusmill.text.copies.letters import Letters, letters
@@ -78,6 +79,12 @@ class Evaluation:
         if self._groups:
             groups, owners = self._group_index
             yield from ((owners[match.passage], match) for match in groups.find(texts))
+
+    @cached_property
+    def name_restorer(self) -> NameRestorer:
+        phrases = {phrase.letters for group in self._groups for phrase in group.phrases}
+        searched = {text: own for text, own in self._letters.items() if text in self._passages or own in phrases}
+        return NameRestorer(searched)
 
     @cached_property
     def _passage_index(self) -> tuple[PassageIndex, list[list[int]]]:
