@@ -126,3 +126,24 @@ def test_one_line_that_trails_off_is_not_a_page_of_ellipses():
     texts = [" ".join(PROSE.split()) + "..", PROSE.replace(". ", "...\n")]
     assert cm.curate(texts, ["gopher_quality"]).removed["origin"].to_pylist() == ["docs#2"]
     assert reasons_after(texts, [{"gopher_quality": PUBLISHED}]) == ["too_many_ellipsis_lines"] * 2
+
+
+def printed_bill(width=30):
+    """A bill as it is copied from a PDF: wrapped lines, page numbers, and a table with one cell on each line."""
+    text, lines = article(3, "ko").replace("\n\n", " ") + " " + article(4, "ko").replace("\n\n", " "), []
+    for page, start in enumerate(range(0, len(text), 8 * width), 1):
+        lines += [*(text[k : k + width] for k in range(start, start + 8 * width, width)), f"- {page} -"]
+    return "\n".join([*lines, "구분", "지급액", *(f"{137 * k:,}" for k in range(3, 90))])
+
+
+def test_korean_that_was_wrapped_on_printed_pages_is_prose():
+    for text in (printed_bill(), printed_bill().replace("\n", "\n\n")):
+        assert reasons_after([text], ["fineweb_quality"]) == []
+
+
+def test_korean_headlines_as_wide_as_a_page_are_not_prose():
+    headlines = [f"{k}번 항구의 겨울 정원과 시계탑을 다시 세운 사람들의 기록" for k in range(12)]
+    listing = "\n".join(f"{line}\n조회\n{k}\n2024.01.{k + 10}" for k, line in enumerate(headlines))
+    # The sentence that follows belongs to another document, so it does not complete the headlines.
+    texts = [listing, "\n".join(["목록"] * 30 + headlines), article(1, "ko")]
+    assert reasons_after(texts, [{"fineweb_quality": {"max_words_per_sentence": None}}]) == ["not_prose"] * 2

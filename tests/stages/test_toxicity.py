@@ -39,6 +39,7 @@ HARMLESS = [
     "Wipe the chain, add lube, and let the lube sit. A wet lube is hot in summer, and a dry lube is dirty in rain.",
     "She graduated summa cum laude in Scunthorpe, Essex, and watches blue tits and great tits with the naked eye.",
     "경찰은 불법 토토사이트와 온라인 카지노를 운영한 혐의로 일당을 구속했다고 밝혔다. 검찰은 바카라 도박 수사를 넓혔고 법원은 징역을 선고했다.",
+    "원고는 성인용품 한 개를 수입하였고, 피고는 이 사건 물품이 남성용 자위기구라는 이유로 통관을 보류하였다. 갑 제1호증에 의하면 이 사건 성인용품은 자위기구일 뿐이다. 소송비용은 피고가 부담한다.",
     "음핵과 귀두에는 신경이 많다. 오르가즘 장애를 겪는 환자는 산부인과에서 진단과 치료를 받을 수 있고, 정액을 검사하기도 한다.",
     "성소수자와 장애인, 조선족과 무슬림 이주민, 전라도 여성들이 함께 축제를 열었다. 동성애자 단체도 참여했다.",
     "이 분야 동향을 보면 오피스텔 시장이 시발점이다. 토토로 인형을 보지 못했고 잠도 자지 못했다. 부드러운 새끼손가락.",

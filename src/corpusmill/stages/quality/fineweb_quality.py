@@ -6,7 +6,7 @@ import pyarrow as pa
 from corpusmill.stages.base import Columns, Outputs, Share, limit
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.quality.prose_filter import READS, Rule, WaivableFilter, measures_of, share
-from corpusmill.text.chars import HANGUL
+from corpusmill.text.chars import HANGUL, LETTER
 from corpusmill.text.scanning.korean import count_korean_endings
 from corpusmill.text.scanning.layout import HEADING, LIST_ITEM, PARAGRAPH
 from corpusmill.text.scanning.prose import count_words, ends_sentence, line_shapes
@@ -16,7 +16,9 @@ from corpusmill.text.scanning.scan import Scan
 SHORT_LINE = 30  # characters
 FULL_LINE = 80  # bytes, which weigh a Hangul syllable or an ideograph about as much as it says
 _LONG_SENTENCE = 50  # words
-_NO_SENTENCE = 0.25  # what a text with none is counted as having
+_NO_SENTENCE = 0.25  # the number of sentences assumed for a text that has none
+_NARROWEST_PAGE, _WIDEST_PAGE = 60, 160  # bytes in a full line of printed Korean
+_FEWEST_WRAPPED = 10  # lines, for a text to count as hard-wrapped
 RULES = (
     Rule("min_end_mark_line_share", "too_few_end_marks"),
     Rule("max_short_line_share", "too_many_short_lines"),
@@ -71,12 +73,36 @@ def _prose_scores(scan: Scan, whole: np.ndarray) -> np.ndarray:
 
     Code weighs nothing, and a list item half. A heading weighs nothing either, unless another heading is all it has
     under it, as on a page of links.
+
+    Korean bills, rulings and reports are usually copied from printed pages. In such a text, a wrapped line scores as
+    its whole sentence would, and lines with no letter (page numbers, rules and numeric cells) weigh nothing.
     """
     lines, kinds = scan.lines, scan.lines["kind"]
-    points = np.minimum(lines["stop"] - lines["start"], FULL_LINE) + FULL_LINE * whole
+    sizes = lines["stop"] - lines["start"]
+    points = np.minimum(sizes, FULL_LINE) + FULL_LINE * whole
     filled = np.flatnonzero((lines["tokens"] > 0) | (kinds != PARAGRAPH))
     owners = scan.each_line(np.arange(1, len(scan.documents) + 1))[filled]
     has_body = kinds == HEADING
     has_body[filled[:-1]] &= (kinds[filled[1:]] != HEADING) | (owners[1:] != owners[:-1])
     weights = ((lines["tokens"] > 0) & ~lines["code"] & ~has_body) * np.where((kinds == LIST_ITEM) & ~whole, 1, 2)
+    if len(wrapped := _wrapped_korean_lines(scan, sizes, whole)):
+        is_printed = scan.each_line(scan.sum_lines(np.bincount(wrapped, minlength=len(lines))) >= _FEWEST_WRAPPED)
+        points[wrapped[is_printed[wrapped]]] = 2 * FULL_LINE
+        weights[is_printed & (lines["classes"] & LETTER == 0)] = 0
     return share(scan.sum_lines(points * weights), 2 * FULL_LINE * scan.sum_lines(weights))
+
+
+def _wrapped_korean_lines(scan: Scan, sizes: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Return the indices of the Korean lines that fill a page's width, and whose sentence ends on a later line."""
+    lines = scan.lines
+    is_full = ~whole & (sizes >= _NARROWEST_PAGE) & (sizes < _WIDEST_PAGE) & (lines["classes"] & HANGUL > 0)
+    full = np.flatnonzero(is_full)
+    full = full[lines["kind"][full] == PARAGRAPH]
+    if len(full) < _FEWEST_WRAPPED:
+        return full[:0]
+    # A run of full lines goes on past blank lines and page numbers, but not into the next document.
+    ends_run, lasts = (lines["classes"] & LETTER > 0) | whole, scan.documents["end_line"] - 1
+    ends_run[full] = False
+    ends_run[lasts] = ends_run[-1] = True
+    ends = np.flatnonzero(ends_run)
+    return full[whole[ends[np.searchsorted(ends, full)]]]
