@@ -72,7 +72,7 @@ def test_a_corpus_that_cannot_be_compared_says_why():
     refused("no corpus/manifest.json")
     Finished("a.jsonl", output="earlier")
     refused("which this run would replace", output="earlier")
-    refused("cannot go with within", within="source")
+    refused("within cannot be combined with against", within="source")
     Path("earlier/corpus/data/train/part-00000.parquet").unlink()
     refused("lacks data/train/part-00000.parquet")
     write("earlier/corpus/manifest.json", '{"format_version": 99, "outputs": []}')

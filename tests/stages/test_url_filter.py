@@ -70,8 +70,8 @@ def test_a_list_of_several_blocks():
     ("name", "content", "message"),
     [
         ("a.txt", "# nothing\n", "lists no domain"),
-        ("a.txt", "Not a list at all", "no domain or URL, such as"),
-        ("a.txt", "||ads.example^\n", "no domain or URL, such as"),
+        ("a.txt", "Not a list at all", "not domains or URLs, such as"),
+        ("a.txt", "||ads.example^\n", "not domains or URLs, such as"),
         ("a.gz", gzip.compress(b"a.example\n" * 1000)[:-12], "damaged"),
         ("blacklists.tar.gz", "x", "Unpack"),
     ],

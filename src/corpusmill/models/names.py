@@ -28,6 +28,7 @@ _WITHIN_A_NAME = re.compile(r"[ '’-]?")
 
 
 def person_labels(model: str) -> list[int]:
+    """Return the indices of the model's labels that mean a person, or raise if it has none."""
     labels = hub.read_config(hub.folder(model)).get("id2label", {})
     if found := [int(number) for number, label in labels.items() if _PERSON.fullmatch(label.upper())]:
         return found

@@ -34,9 +34,9 @@ _CLOSES_PAGE = r"(?i)</(?:html|body)>\s*$"
 
 
 class Extract(Transform):
-    """Take the main text out of HTML. Plain text and code pass through.
+    """Extract the main text of HTML pages. Plain text and code pass through unchanged.
 
-    The metadata gains the title, and any opt-out or Creative Commons licence that the page states.
+    The page's title, and any AI opt-out or Creative Commons licence that it states, are added to the metadata.
     """
 
     title = "extract"
@@ -47,12 +47,23 @@ class Extract(Transform):
     )
     replaces_text = True
 
-    recall: Share = Field(0.5, description="Lower keeps only the surest text; 1 keeps all of a page.")
-    layout: Layout = Field("markdown", description="plain has no heading marks, table borders or struck text.")
-    model: Path | None = Field(None, description="A file from `corpusmill train extractor`. By default, ours.")
-    method: Literal["corpusmill", "trafilatura"] = Field("corpusmill", description="trafilatura is an extra.")
+    recall: Share = Field(
+        0.5, description="How much of a page to keep: 0 keeps only the most certain text, and 1 keeps everything."
+    )
+    layout: Layout = Field(
+        "markdown", description="`markdown` marks headings and tables. `plain` omits those marks, and struck-out text."
+    )
+    model: Path | None = Field(
+        None, description="A file from `corpusmill train extractor`. By default, the built-in model."
+    )
+    method: Literal["corpusmill", "trafilatura"] = Field(
+        "corpusmill",
+        description="What chooses the main text: `corpusmill`, or `trafilatura`, which needs the extra of that name.",
+    )
     html: Literal["auto", "always"] = Field(
-        "auto", description="auto: crawled pages, HTML files, and fields that open with a tag. always: every text."
+        "auto",
+        description="Which texts are parsed as HTML. `auto`: crawled pages, HTML files, and fields that start with "
+        "a tag. `always`: every text.",
     )
 
     @field_validator("model")
@@ -68,7 +79,7 @@ class Extract(Transform):
         if method == "trafilatura":
             require_extra("trafilatura", "trafilatura")
             if info.data.get("model") or info.data.get("recall", 0.5) != 0.5:
-                raise ValueError("is trafilatura, which takes neither recall nor model")
+                raise ValueError("is trafilatura, which does not use the options recall and model. Remove them")
         return method
 
     def source_files(self) -> list[Path]:

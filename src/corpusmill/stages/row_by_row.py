@@ -13,6 +13,8 @@ from corpusmill.text.buffers import TEXT, scatter
 
 
 class RowByRow(Filter):
+    """A filter that calls a Python method for each document."""
+
     def clean(self, *columns: Any) -> dict[str, Any]:
         """Take one document's values of the columns that the stage reads, and return some outputs.
 

@@ -14,4 +14,4 @@ sources:
       - pii
 stages:
   - exact_dedup
-  - minhash: {threshold: 0.7}     # editions of one book
+  - minhash: {threshold: 0.7}     # low, to catch other editions of a book

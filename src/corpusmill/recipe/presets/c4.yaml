@@ -1,5 +1,5 @@
-# C4's published rules for English, on our extractor and language model, without its word blocklist.
-# It removes whole copies, where C4 removed repeated spans.
+# C4's published rules for English, with corpusmill's extractor and language model, without its word blocklist.
+# It removes duplicate documents, whereas C4 removed repeated spans.
 # `corpusmill stages NAME` lists a stage's options.
 output: out
 sources:

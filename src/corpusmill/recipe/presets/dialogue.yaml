@@ -8,10 +8,10 @@ sources:
     text_field: [messages, conversations, conversation, text]
     text_as_json: true
     stages:
-      - clean_dialogue            # {template: "<|{role}|>{content}"} writes turns another way
+      - clean_dialogue            # {template: "<|{role}|>{content}"} changes how turns are written
       - normalize
       - language
       - pii
 stages:
   - exact_dedup
-  - minhash: {threshold: 0.9}     # conversations often share a long system prompt
+  - minhash: {threshold: 0.9}     # high, since conversations often share a long system prompt

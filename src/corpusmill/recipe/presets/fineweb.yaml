@@ -1,4 +1,4 @@
-# FineWeb's published rules for English, on our extractor and language model, without its URL blocklist.
+# FineWeb's published rules for English, with corpusmill's extractor and language model, without its URL blocklist.
 # `corpusmill stages NAME` lists a stage's options.
 output: out
 sources:

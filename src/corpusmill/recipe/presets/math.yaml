@@ -1,4 +1,4 @@
-# Web pages with formulas, if they are well rated. No stage cuts lines from them, or judges them as prose.
+# Web pages that contain formulas. It has no line cleaning or prose rules, which would damage maths.
 # `corpusmill stages NAME` lists a stage's options.
 output: out
 sources:

@@ -14,4 +14,4 @@ sources:
       - pii
 stages:
   - exact_dedup
-  - minhash: {threshold: 0.7}     # versions of one paper
+  - minhash: {threshold: 0.7}     # low, to catch other versions of a paper

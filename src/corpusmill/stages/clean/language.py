@@ -14,15 +14,24 @@ from corpusmill.stages.languages import check_languages
 
 
 class Language(Filter):
-    """Label the language. Uncertain text and unknown scripts get `und`, and go only if `keep` leaves that out."""
+    """Identify each document's language, and optionally keep only some languages.
+
+    A document gets the code `und` (undetermined) if the model is unsure or does not know its script.
+    """
 
     title = "language"
     uses = Columns(edits=("language",), measures=("language_score",), labels=("language",), scores=("language_score",))
 
-    model: Path | None = Field(None, description="A fastText file, such as GlotLID, in place of the built-in model.")
-    keep: tuple[str, ...] | None = limit(None, "Codes such as [ko, en]. By default all languages stay.", min_length=1)
-    threshold: Share = Field(0.15, description="Below this probability the label is und.")
-    thresholds: dict[str, Share] = Field({}, description="Thresholds for single languages, such as {ko: 0.8}.")
+    model: Path | None = Field(
+        None, description="A fastText file, such as GlotLID, to use instead of the built-in model."
+    )
+    keep: tuple[str, ...] | None = limit(
+        None, "The language codes to keep, such as [ko, en]. By default, all are kept.", min_length=1
+    )
+    threshold: Share = Field(
+        0.15, description="If the best language's probability is lower than this, the label is `und`."
+    )
+    thresholds: dict[str, Share] = Field({}, description="Overrides `threshold` for single languages, as in {ko: 0.8}.")
 
     _listed = field_validator("keep", mode="before")(one_or_many)
 

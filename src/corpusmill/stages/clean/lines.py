@@ -1,4 +1,4 @@
-"""Removes the lines that a page's furniture leaves in its text."""
+"""Removes boilerplate lines, such as menus, notices and bylines."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -30,24 +30,32 @@ LinesHolding = Callable[[tuple[str, ...]], np.ndarray]  # returns which lines ho
 
 
 class CleanLines(Filter):
-    """Remove menus around an article, stray lines, cookie notices, Korean bylines and copyright footers.
+    """Remove boilerplate lines: menus, counters, cookie notices, Korean bylines and copyright footers.
 
-    Headings, list items, table rows, formulas and code stay. Office files, subtitles and documents that are full of
-    unmarked code are left alone.
+    Headings, list items, table rows, formulas and code are kept. Office files, subtitles and documents that are mostly
+    unfenced code are not changed.
     """
 
     title = "clean_lines"
     uses = Columns(reads=("text", "kind", "metadata"), edits=("text",), measures=("removed_word_share",))
 
-    menus: bool = Field(True, description="The menus around an article, in text that was not extracted.")
-    whole_pages: bool = Field(False, description="Every text is a whole page with its menus, as a WET record is.")
-    shapes: bool = Field(True, description="A last line or two that is one word, a bare number, or mostly capitals.")
-    prompts: bool = Field(True, description='Counters ("3 likes") and prompts ("Sign in", "Read more...").')
-    cookies: bool = Field(True, description="Cookie notices.")
-    bylines: bool = Field(True, description="Korean news bylines, on a line of their own or opening the first.")
-    copyright: bool = Field(True, description="Copyright footers.")
+    menus: bool = Field(
+        True, description="Remove the navigation around an article, in text that did not come from `extract`."
+    )
+    whole_pages: bool = Field(
+        False, description="Treat every text as a whole page that includes its menus, like a WET record."
+    )
+    shapes: bool = Field(
+        True, description="Remove up to two final lines that are a single word, a number, or mostly capitals."
+    )
+    prompts: bool = Field(True, description='Remove counters ("3 likes") and prompts ("Sign in", "Read more...").')
+    cookies: bool = Field(True, description="Remove cookie notices.")
+    bylines: bool = Field(True, description="Remove Korean news bylines and datelines.")
+    copyright: bool = Field(True, description="Remove copyright footers.")
     max_removed_word_share: Share | None = limit(
-        0.5, "Drop a document that loses more, not counting the menus around an article. RefinedWeb has 0.05."
+        0.5,
+        "Remove the document if it loses a larger share of its words. The menus around an article are "
+        "not counted. RefinedWeb uses 0.05.",
     )
 
     def compute(self, batch: Batch) -> Outputs:
@@ -99,7 +107,7 @@ class CleanLines(Filter):
         return found & ~_is_part_of_prose(scan, found, ended)
 
     def _cut(self, batch: Batch, edits: pa.Array, chosen: np.ndarray, marked: LinesHolding) -> pa.Array:
-        """Return the edits, with the furniture that shares a line with prose cut from the chosen texts too."""
+        """Return the edits, with the boilerplate that shares a line with prose cut from the chosen texts too."""
         texts, scan = batch["text"], batch.scan
         cuts = {notices.DATELINE: self.bylines, notices.READ_MORE: self.prompts}
         for cut, is_on in (cuts | {notices.CLOSING_COPYRIGHT: self.copyright}).items():

@@ -33,22 +33,22 @@ _PLACEHOLDER = "\ufdd0"  # a noncharacter, which stands in for each piece of cod
 
 
 class Normalize(Transform):
-    """Compose to NFC, tidy blanks and control characters, and repair mojibake and entities.
+    """Convert text to Unicode NFC, tidy whitespace and control characters, and repair mojibake and HTML entities.
 
-    Fenced code, formulas and sources of kind `code` stay as they are. A document that is full of unmarked code
-    keeps its blanks and entities.
+    Fenced code, formulas and sources of the kind `code` are not changed. A document that is mostly unfenced code keeps
+    its whitespace and entities.
     """
 
     title = "normalize"
     uses = Columns(reads=("text", "kind"), edits=("text",))
 
-    mojibake: bool = Field(True, description="Repair UTF-8 that was read as a single-byte code page.")
-    entities: bool = Field(True, description="Turn &amp; and the like into characters, outside lines of code.")
+    mojibake: bool = Field(True, description="Repair UTF-8 that was decoded with the wrong code page, such as `cafÃ©`.")
+    entities: bool = Field(True, description="Decode HTML entities such as &amp;, except in lines of code.")
     nfkc: bool = Field(
-        False, description="Fold compatibility characters too, except x², H₂O and ½. It breaks ① and ㅋㅋ."
+        False, description="Also apply NFKC, except to forms such as x², H₂O and ½. It changes ① and ㅋㅋ."
     )
-    quotes: bool = Field(False, description="Make curly quotes straight.")
-    dashes: bool = Field(False, description="Make every dash a hyphen.")
+    quotes: bool = Field(False, description="Replace curly quotes with straight ones.")
+    dashes: bool = Field(False, description="Replace every dash with a hyphen.")
 
     def compute(self, batch: Batch) -> Outputs:
         texts = batch["text"]

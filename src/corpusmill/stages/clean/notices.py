@@ -1,4 +1,4 @@
-"""Defines the patterns, for RE2, by which `clean_lines` knows a page's furniture."""
+"""Defines the RE2 patterns by which `clean_lines` recognizes boilerplate."""
 
 import re
 from typing import NamedTuple
@@ -100,7 +100,7 @@ MARKS = {
 
 
 class Cut(NamedTuple):
-    """A cut is furniture that shares a line with prose. `marks` and `sign` find the texts to try `pattern` on."""
+    """A cut is boilerplate that shares a line with prose. `marks` and `sign` find the texts to try `pattern` on."""
 
     pattern: re.Pattern[str]
     marks: tuple[str, ...]

@@ -14,7 +14,7 @@ _LONGEST_LINK, _SHORTEST_SENTENCE, _LONGEST_SLOGAN, _SHORTEST_PARAGRAPH = 40, 40
 _LONGEST_LABEL = 3  # words
 _FEWEST_LINKS, _FEWEST_OPENING_LABELS, _FEWEST_MENU_LINES = 3, 10, 6  # by which a text shows that it has menus
 _SHORTEST_ARTICLE, _SHORTEST_OF_FEW_LINES, _FEW_LINES = 500, 900, 3  # a lone paragraph is often a disclaimer
-# A text of unknown origin may be a page's furniture alone, with its teasers and comments. It counts as an article only
+# A text of unknown origin may be only a page's boilerplate, with its teasers and comments. It counts as an article only
 # if running text makes up this share of its lines, or if it has almost nothing but bare labels beside the article.
 _TEXT_LINE_SHARE, _LABEL_SHARE, _ARTICLE_SHARE, _DENSITY = 0.25, 0.8, 0.97, 0.7
 

@@ -20,7 +20,8 @@ CROWDED = Channel("heads of crowded buckets", ["family"], "document")
 def bucket_pairs(document: np.ndarray, rank: np.ndarray, heads: np.ndarray) -> Emissions:
     """Yield the candidate pairs, their requests for shingles, and the links and crowded heads that families need.
 
-    `heads` has a row for each bucket record: the indices of up to HEADS + 1 earlier records, and then -1.
+    A head is one of a bucket's first members, which represent it. `heads` has a row for each bucket record: the
+    indices of up to HEADS + 1 earlier records, and then -1.
     """
     removable = rank != ALWAYS_STAYS
     later, column = np.nonzero(heads[:, :HEADS] >= 0)

@@ -1,4 +1,4 @@
-"""Counts how many documents each survivor stands for, across all the deduplicators of a recipe."""
+"""Counts the duplicates of each kept document, across all the deduplicators of a recipe."""
 
 import numpy as np
 

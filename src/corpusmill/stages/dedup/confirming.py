@@ -38,10 +38,17 @@ class ShingleSearch(CorpusStage):
     """A stage that finds pairs of near duplicates. Its `compute` returns each document's `shingle_count`."""
 
     threshold: float = limit(
-        DEFAULT_THRESHOLD, "The Jaccard similarity of shingles from which two are copies.", ge=0.1, le=1
+        DEFAULT_THRESHOLD,
+        "Two documents are duplicates if the Jaccard similarity of their shingles is at least this.",
+        ge=0.1,
+        le=1,
     )
-    unit: Unit = Field("auto", description="auto: characters in Korean, Chinese, Japanese and Thai, else words.")
-    ngram: int = Field(5, ge=1, le=100, description="Units in a shingle.")
+    unit: Unit = Field(
+        "auto",
+        description="What shingles are made of. `auto` uses characters in Korean, Chinese, Japanese and Thai, and "
+        "words elsewhere.",
+    )
+    ngram: int = Field(5, ge=1, le=100, description="The number of words or characters in a shingle.")
 
     def ranks(self, shard: ShardView) -> np.ndarray:
         """Return each document's rank. Of two duplicates, the one of lower rank stays."""

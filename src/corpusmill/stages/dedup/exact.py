@@ -21,12 +21,13 @@ _HASHES = Channel("hashes", ["check", "document", "rank"])
 
 
 class ExactDedup(Deduplicator):
-    """Remove documents whose text, or URL, equals that of one that stays, by a 128-bit hash."""
+    """Keep one of each group of documents that have the same text, or the same URL."""
 
     title = "exact_dedup"
 
     by: Literal["text", "url"] = Field(
-        "text", description="By URL, fragments are ignored, and documents with none stay."
+        "text",
+        description="What to compare. URLs are compared without their #fragment, and documents with no URL are kept.",
     )
 
     @property

@@ -34,15 +34,21 @@ _EDITS = Channel("edits", ["text", _COUNTER], "document")
 
 
 class LineDedup(Scoped):
-    """Remove lines or paragraphs that recur across the corpus. The first copy stays, and so does all code."""
+    """Remove lines or paragraphs that repeat across the corpus. It keeps the first occurrence, and all code."""
 
     title = "line_dedup"
     cuts_text = True
     uses = Columns(reads=("text", "kind"), counters={_COUNTER: 0}, tallies=(_COUNTER,))
 
-    unit: Literal["line", "paragraph"] = Field("line", description="Blank lines part paragraphs.")
-    min_bytes: Count = Field(30, description="Shorter ones, such as headings, are common by nature.")
-    min_count: int = limit(2, "Occurrences in the corpus from which the later ones go.", ge=2)
+    unit: Literal["line", "paragraph"] = Field(
+        "line", description="What to compare. Paragraphs are separated by blank lines."
+    )
+    min_bytes: Count = Field(
+        30, description="Shorter lines or paragraphs are always kept, since they repeat naturally."
+    )
+    min_count: int = limit(
+        2, "How often a line or paragraph must occur in the corpus for its repeats to be removed.", ge=2
+    )
 
     def compute(self, batch: Batch) -> Outputs:
         scan = batch.scan

@@ -9,7 +9,7 @@ from corpusmill.stages.dedup.survivors import survivors
 
 
 class MinHash(Deduplicator, NearPairs):
-    """Remove near copies. Each removal is verified against the copy that stays."""
+    """Remove near duplicates, found by MinHash and verified against the document that is kept."""
 
     title = "minhash"
     audit_role = "near_duplicates"

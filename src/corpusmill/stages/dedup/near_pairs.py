@@ -22,9 +22,13 @@ from corpusmill.text.sorted_runs import sharing_a_key
 class NearPairs(ShingleSearch):
     """The options and steps that `minhash` and `holdout` share."""
 
-    bands: int | None = Field(None, ge=1, le=512, description="By default, derived from the threshold.")
-    rows: int | None = Field(None, ge=1, le=32, description="Hashes in a band. By default, derived.")
-    seed: int | None = Field(None, ge=0, lt=1 << 63, description="By default, the recipe's.")
+    bands: int | None = Field(
+        None, ge=1, le=512, description="The number of LSH bands. By default, derived from `threshold`."
+    )
+    rows: int | None = Field(
+        None, ge=1, le=32, description="The number of hashes in a band. By default, derived from `threshold`."
+    )
+    seed: int | None = Field(None, ge=0, lt=1 << 63, description="The random seed. By default, the recipe's `seed`.")
 
     @property
     def shape(self) -> tuple[int, int]:

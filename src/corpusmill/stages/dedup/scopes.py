@@ -24,7 +24,11 @@ _GROUPING_COLUMNS = ("source", "kind", "language", "license")
 class Against(CorpusStage):
     """A stage that can also compare with an earlier corpus."""
 
-    against: Path | None = limit(None, "An earlier output folder. What it holds counts as seen, and is not published.")
+    against: Path | None = limit(
+        None,
+        "An earlier run's output folder. New documents are also compared with its documents, which are "
+        "not published again.",
+    )
 
     @field_validator("against")
     @classmethod
@@ -42,13 +46,15 @@ class Against(CorpusStage):
 class Scoped(Against):
     """A stage that can compare documents within groups."""
 
-    within: str | None = limit(None, "Compare only documents with the same source, language, or metadata field.")
+    within: str | None = limit(
+        None, "Compare only documents with the same value of this: source, language, kind, license or a metadata field."
+    )
 
     @field_validator("within")
     @classmethod
     def _is_alone(cls, within: str | None, info: ValidationInfo) -> str | None:
         if within and info.data.get("against"):
-            raise ValueError("against cannot go with within. List the stage twice, once with each")
+            raise ValueError("cannot be combined with against. List the stage twice, once with each option")
         return within
 
     def compare(self, dataset: Dataset) -> Decision:
@@ -91,7 +97,9 @@ class Deduplicator(Scoped):
 
     removes_copies = True
 
-    keep: str = limit("first", "Which copy stays: first, longest, or the one with the most of the score named.")
+    keep: str = limit(
+        "first", "Which duplicate to keep: `first`, `longest`, or the name of a score to keep the highest."
+    )
 
     @property
     def columns(self) -> Columns:

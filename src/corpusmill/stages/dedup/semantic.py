@@ -26,13 +26,20 @@ _CLUSTERS = Channel("embeddings by cluster", ["embedding", "salt", "document", "
 
 
 class SemanticDedup(Deduplicator):
-    """Remove paraphrases and translations, by the cosine of the embeddings of the documents' openings."""
+    """Remove paraphrases and translations, by comparing embeddings of each document's opening (SemDeDup)."""
 
     title = "semantic_dedup"
 
     model: str = Field(MULTILINGUAL, description="A sentence-transformers model, by name or folder.")
-    threshold: float = limit(0.95, "The cosine from which two are copies.", gt=0, le=1)
-    cluster_documents: int = limit(5000, "The mean size of a cluster. Larger is slower, and misses less.", ge=10)
+    threshold: float = limit(
+        0.95, "Two documents are duplicates if their cosine similarity is at least this.", gt=0, le=1
+    )
+    cluster_documents: int = limit(
+        5000,
+        "The mean size of the clusters within which documents are compared. Larger ones are slower, and "
+        "miss fewer duplicates.",
+        ge=10,
+    )
 
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:

@@ -21,14 +21,25 @@ from corpusmill.text.sorted_runs import run_firsts, run_starts, sharing_a_key
 
 
 class SimHash(Deduplicator, ShingleSearch):
-    """Remove documents whose fingerprint differs in few bits from that of one that stays, if their shingles agree."""
+    """Remove near duplicates, found by 64-bit SimHash fingerprints and verified by their shingles."""
 
     title = "simhash"
     fingerprint_bits = 64
 
-    distance: int = limit(3, "The most bits that may differ.", ge=0, le=8)
-    key_blocks: int = limit(2, "Blocks in a table's key. More make more tables with smaller buckets.", ge=1, le=4)
-    ngram: int = Field(3, ge=1, le=100, description="Units in a shingle. With 1, common words outvote the rest.")
+    distance: int = limit(3, "The maximum number of bits in which the fingerprints of duplicates differ.", ge=0, le=8)
+    key_blocks: int = limit(
+        2,
+        "The number of fingerprint blocks in a lookup key. More blocks mean more tables with smaller "
+        "buckets, so use 3 for a billion documents.",
+        ge=1,
+        le=4,
+    )
+    ngram: int = Field(
+        3,
+        ge=1,
+        le=100,
+        description="The number of words or characters in a shingle. With 1, common words dominate the fingerprint.",
+    )
 
     @property
     def match(self) -> Match:

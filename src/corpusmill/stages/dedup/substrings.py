@@ -34,14 +34,16 @@ _RANGES = Channel("ranges that may hold a repeat", ["start", "end"], "document")
 
 
 class SubstringDedup(Scoped):
-    """Cut passages that occurred before, in this document or another. The first copy stays; code is left alone."""
+    """Cut long passages that repeat, within or across documents. It keeps the first occurrence, and all code."""
 
     title = "substring_dedup"
     cuts_text = True
     uses = Columns(reads=("text", "kind"), counters={_COUNTER: 0}, tallies=(_COUNTER,))
 
-    min_length: int = Field(200, ge=16, le=LONGEST_WINDOW, description="In bytes. 200 is about 50 tokens.")
-    edges: Edge = limit("word", "A cut shrinks until it starts and ends at the edge of a word, or of a sentence.")
+    min_length: int = Field(
+        200, ge=16, le=LONGEST_WINDOW, description="The shortest repeat to cut, in bytes. 200 is about 50 tokens."
+    )
+    edges: Edge = limit("word", "Cut only at `word` or at `sentence` boundaries.")
 
     def compute(self, batch: Batch) -> Outputs:
         return as_outputs(*anchors(batch["text"], self.min_length, ~batch.is_code))

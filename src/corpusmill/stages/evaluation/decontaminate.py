@@ -38,20 +38,38 @@ class Leak(NamedTuple):
 
 
 class Decontaminate(Filter):
-    """Remove documents that hold an item of an evaluation set, or cut the item out."""
+    """Remove documents that contain an item of an evaluation set, or cut the item out of them."""
 
     title = "decontaminate"
     audit_role = "decontamination"
     uses = Columns(edits=("text",), measures=("match",), labels=("item", "items"), findings="items")
 
     against: tuple[Benchmark, ...] = Field(
-        min_length=1, description="Paths, or {path or dataset, config, split, name, question, answer, passage}."
+        min_length=1,
+        description="The evaluation sets. Each is a path, or a mapping with `path` or `dataset`, and optionally "
+        "`config`, `split`, `name`, and the field names `question`, `answer` and `passage`.",
     )
-    action: Literal["drop", "cut"] = Field("drop", description="Drop the document, or cut the span.")
-    coverage: float = Field(0.7, ge=0.5, le=1, description="Of an item of 13 words or more. Shorter ones match whole.")
-    embeddings: bool = Field(False, description="Also find rephrased and translated items. Far slower; an extra.")
-    model: str = Field(MULTILINGUAL, description="For the embeddings.")
-    similarity: float = Field(0.72, gt=0, le=1, description="The cosine from which a passage is an item.")
+    action: Literal["drop", "cut"] = Field(
+        "drop", description="`drop` removes the document, and `cut` removes only the matching text."
+    )
+    coverage: float = Field(
+        0.7,
+        ge=0.5,
+        le=1,
+        description="The share of an item that must match, if it has 13 words or more. Shorter items must match in "
+        "full.",
+    )
+    embeddings: bool = Field(
+        False,
+        description="Also find rephrased and translated items. It is far slower, and needs the `embeddings` extra.",
+    )
+    model: str = Field(MULTILINGUAL, description="The sentence-transformers model for `embeddings`.")
+    similarity: float = Field(
+        0.72,
+        gt=0,
+        le=1,
+        description="With `embeddings`, a passage matches an item if their cosine similarity is at least this.",
+    )
 
     _listed = field_validator("against", mode="before")(one_or_many)
 
@@ -61,7 +79,10 @@ class Decontaminate(Filter):
         read = evaluation(against)
         checked = {read.items[number].benchmark for number in read.findable}
         for name in {item.benchmark for item in read.items} - checked:
-            raise RecipeError(f"every item of {name} is too short to look for. Name a longer field as its question.")
+            raise RecipeError(
+                f"every item of {name} is too short to look for. Name a longer field, as in "
+                f"{{path: ..., question: FIELD}}."
+            )
         return against
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Works out how an item reads once earlier stages have edited it, so that it matches wherever the stage stands."""
+"""Applies the edits of `normalize` and `pii` to benchmark items, so that they also match after those stages."""
 
 from collections.abc import Sequence
 

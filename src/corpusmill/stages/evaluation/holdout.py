@@ -23,11 +23,11 @@ _REMOVED = Channel("duplicates across the splits", [*DUPLICATES.columns, "reason
 
 
 class Holdout(Against, NearPairs):
-    """Set documents aside for validation, and remove their near copies from the training split.
+    """Set documents aside for validation, and remove their near duplicates from the training split.
 
-    A hash of the text and the seed picks the side, so exact copies share one, and added files move nothing. With
-    `against`, copies of that corpus's validation split leave training too, and copies of its training split leave
-    validation.
+    A hash of the text and the seed chooses the split, so exact duplicates land in the same one, and adding files moves
+    no document. With `against`, it also removes new training documents that match the earlier validation split, and new
+    validation documents that match the earlier training split.
     """
 
     title = "holdout"
@@ -35,8 +35,13 @@ class Holdout(Against, NearPairs):
     removes_copies = True
     uses = Columns(edits=("validation",))
 
-    share: float = Field(0.01, gt=0, lt=1, description="Of the documents, on average.")
-    threshold: float = limit(0.7, "The Jaccard similarity from which a training document is a copy.", ge=0.1, le=1)
+    share: float = Field(0.01, gt=0, lt=1, description="The expected share of the documents that go to validation.")
+    threshold: float = limit(
+        0.7,
+        "A training document is removed if its Jaccard similarity to a validation document is at least this.",
+        ge=0.1,
+        le=1,
+    )
 
     def compute(self, batch: Batch) -> Outputs:
         chosen = content_hashes(batch["text"], self.seed or 0)[:, 1] < np.uint64(self.share * 2**64)

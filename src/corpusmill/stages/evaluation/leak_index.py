@@ -37,7 +37,7 @@ Owners = dict[tuple[str, str], set[int]]  # the numbers of the items that have a
 
 
 class Evaluation:
-    """An evaluation holds the items of some benchmarks, and the texts that show each of them to have leaked.
+    """An evaluation holds the items of some benchmarks, and the texts to search for to find each item.
 
     A part that is long enough is looked for alone, as a passage. An item without one is looked for as a group of
     its short parts. Both are also looked for as `normalize` and `pii` would leave them.
@@ -102,7 +102,7 @@ class Evaluation:
         return self._uses[text] <= GENERIC
 
     def _long_enough(self, owners: Owners) -> Owners:
-        """Return those of the texts that are a leak by themselves."""
+        """Return the texts that are long and distinctive enough to count as a leak without the rest of their item."""
         self._letters |= _letters_of([text for _, text in owners])
         found = {}
         for (role, text), numbers in owners.items():
@@ -138,7 +138,7 @@ class Evaluation:
     def _group(self, lead: str, others: list[str], edit: dict[str, str]) -> PhraseGroup:
         """Return the group of an item's main text and its other parts, as an edit leaves them.
 
-        A whole sentence needs one other part beside it. A fragment or a stock question, such as "Inflation is",
+        A whole sentence needs one other part beside it. A fragment or a generic question, such as "Inflation is",
         also stands beside one of its choices in ordinary prose, so it needs two, and more letters.
         """
         is_sentence = self._is_own(lead) and lead.rstrip(" \n\"'”’").endswith(_SENTENCE_ENDS)
@@ -166,7 +166,7 @@ def _parts(items: list[Item]) -> Owners:
 
 
 def _with_answers(items: list[Item], numbers: set[int]) -> Owners:
-    """Return each question with its answer right after it, where choices too short for a group, such as "1", count."""
+    """Return each question joined to its answer. This finds items whose answers, such as "1", are too short alone."""
     owners: Owners = defaultdict(set)
     for number in sorted(numbers):
         for answer in items[number].answer if items[number].question else ():

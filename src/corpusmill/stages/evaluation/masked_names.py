@@ -78,7 +78,7 @@ class NameRestorer:
     def _candidates(self, texts: pa.Array, pieces: list[bytes], lasts: set[int]) -> set[tuple[int, int, int, int]]:
         """Return each place where an item's text contains the letters beside a placeholder.
 
-        A place is the text's negated length (to sort by), its index, the placeholder's index and the offset in the text.
+        A place is the text's negated length (to sort by), its index, the placeholder's index and an offset in it.
         """
         openings = pc.utf8_slice_codeunits(texts, 0, 4 * _CONTEXT)
         endings = letters(pc.replace_substring_regex(openings, r"(?s)[.?!\n].*", "")).each()
@@ -99,12 +99,14 @@ class NameRestorer:
             before, after = text[: end - shift], text[start - shift :]
             for k, precedes in owners[context]:
                 left, right = pieces[k], pieces[k + 1]
-                if precedes and (left.endswith(before) or before.endswith(left)):
-                    if _comes_after_name(right[:_CONTEXT], text[end - shift :]):
-                        found.add((-len(text), number, k, end - shift))
-                elif not precedes and (right.startswith(after) or after.startswith(right)):
-                    if _comes_after_name(left[: -_CONTEXT - 1 : -1], text[: start - shift][::-1]):
-                        found.add((-len(text), number, k, start - shift))
+                if precedes:
+                    fits = left.endswith(before) or before.endswith(left)
+                    fits = fits and _comes_after_name(right[:_CONTEXT], text[end - shift :])
+                else:
+                    fits = right.startswith(after) or after.startswith(right)
+                    fits = fits and _comes_after_name(left[: -_CONTEXT - 1 : -1], text[: start - shift][::-1])
+                if fits:
+                    found.add((-len(text), number, k, (end if precedes else start) - shift))
         return found
 
     def _align(self, number: int, pieces: list[bytes], own: range, k: int, offset: int) -> dict[int, str]:

@@ -13,14 +13,19 @@ from corpusmill.stages.learned.scorer import Scorer, check_band
 
 
 class Classifier(Scorer):
-    """Score with a file from `train classifier`, a fastText file, or a Hugging Face classifier by name or folder."""
+    """Score documents with a classifier, and optionally remove them by that score.
+
+    The model is a file from `corpusmill train classifier`, a fastText file, or a Hugging Face name or folder.
+    """
 
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
     title = "classifier"
 
-    positive: str | None = Field(None, description="Of a model with several labels, the one whose probability counts.")
-    min_score: float | None = limit(None, "Remove what scores less. By default it only scores.")
-    max_score: float | None = limit(None, "Remove what scores more.")
+    positive: str | None = Field(
+        None, description="The label whose probability is the score, if the model has several."
+    )
+    min_score: float | None = limit(None, "Remove documents that score lower. By default, none is removed.")
+    max_score: float | None = limit(None, "Remove documents that score higher.")
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:

@@ -33,16 +33,25 @@ class _Target(NamedTuple):
 
 
 class Importance(Covering):
-    """Score how much likelier a document is in a target corpus than in this one. Follow it with `select`."""
+    """Score how much more typical each document is of a target corpus than of this one (DSIR).
+
+    Add `select` after it to keep the best.
+    """
 
     title = "importance"
     uses = Columns(
         ("text", "language"), labels=("language",), findings="language", decided={"importance": pa.float64()}
     )
 
-    target: tuple[str, ...] = Field(min_length=1, description="Files, folders or a run's output, of the text wanted.")
-    text_field: str = Field("text", description="Of the target's records.")
-    min_pieces: int = limit(0, "Remove shorter documents, whose weights say little. DSIR has 100.", ge=0)
+    target: tuple[str, ...] = Field(
+        min_length=1, description="Examples of the text that you want: files, folders or a run's output."
+    )
+    text_field: str = Field("text", description="The field that holds the text in the target's records.")
+    min_pieces: int = limit(
+        0,
+        "Remove documents with fewer words and signs (in Korean, syllables), whose scores say little. DSIR uses 100.",
+        ge=0,
+    )
 
     @field_validator("target", mode="before")
     @classmethod

@@ -25,16 +25,27 @@ _BUCKETED = Channel("buckets", ["perplexity_bucket"], "document")
 
 
 class Perplexity(Scorer):
-    """Score with an ARPA file. Gibberish scores high, and boilerplate low. Percentiles are taken per language."""
+    """Score documents by their perplexity under an n-gram model in ARPA format.
+
+    Gibberish scores high, and boilerplate scores low. Percentiles are computed separately for each language.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False)
     title = "perplexity"
 
-    min_perplexity: float | dict[str, float] | None = limit(None, "A value, or one for each language.")
-    max_perplexity: float | dict[str, float] | None = limit(None, "A value, or one for each language.")
-    min_percentile: float = limit(0.0, "5 removes the lowest 5%.", ge=0, lt=100)
-    max_percentile: float = limit(100.0, "90 removes the highest 10%.", gt=0, le=100)
-    keep: tuple[Bucket, ...] | None = limit(None, "CCNet's buckets: 30% head, 30% middle, 40% tail.", min_length=1)
+    min_perplexity: float | dict[str, float] | None = limit(
+        None, "Remove documents below this value. It can be set by language, as in {ko: 5}."
+    )
+    max_perplexity: float | dict[str, float] | None = limit(
+        None, "Remove documents above this value. It can be set by language."
+    )
+    min_percentile: float = limit(0.0, "Remove documents below this percentile: 5 removes the lowest 5%.", ge=0, lt=100)
+    max_percentile: float = limit(
+        100.0, "Remove documents above this percentile: 90 removes the highest 10%.", gt=0, le=100
+    )
+    keep: tuple[Bucket, ...] | None = limit(
+        None, "CCNet's buckets to keep: head (the lowest 30%), middle (30%) or tail (40%).", min_length=1
+    )
 
     _listed = field_validator("keep", mode="before")(one_or_many)
 

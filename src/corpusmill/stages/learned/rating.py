@@ -22,7 +22,10 @@ _FEWEST_BYTES = 200  # of prose. In less, a stub or a short reply cannot be told
 
 
 class Rating(Covering):
-    """Rate English and Korean text from 0 to 5, and remove junk in these and other languages. Needs no download."""
+    """Rate English and Korean text from 0 to 5, and remove junk in these and 20 other languages.
+
+    The model is built in, and runs on the CPU.
+    """
 
     title = "rating"
     uses = Columns(
@@ -34,9 +37,13 @@ class Rating(Covering):
     )
 
     max_junk: Share | dict[str, Share | None] | None = limit(
-        MAX_JUNK, "Remove what is likelier than this to be junk. {ko: 0.8} changes one language; null only scores."
+        MAX_JUNK,
+        "Remove documents whose probability of being junk is higher. {ko: 0.8} sets it for one "
+        "language, and null removes nothing.",
     )
-    model: Path | None = Field(None, description="A file from `train rating`. By default, the one in the package.")
+    model: Path | None = Field(
+        None, description="A file from `corpusmill train rating`. By default, the built-in model."
+    )
 
     @field_validator("max_junk")
     @classmethod

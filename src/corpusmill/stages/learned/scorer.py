@@ -35,7 +35,7 @@ def by_language(languages: pa.Array) -> Iterator[tuple[str, np.ndarray]]:
 
 
 class Covering(Filter):
-    """A covering stage scores only the languages that it covers. Its findings are the documents' languages."""
+    """A stage that scores only some languages, and reports how many documents in the others have no score."""
 
     audit_role = "quality_score"
 
@@ -56,7 +56,7 @@ class Scorer(Covering):
     """A scorer runs a model, and publishes a score that has the stage's own name."""
 
     model: str | dict[str, str] = Field(
-        min_length=1, description="One model, or one for each language, as in {ko: ..., en: ..., any: ...}."
+        min_length=1, description="A model, or one for each language, as in {ko: ..., en: ..., any: ...}."
     )
 
     @field_validator("model", mode="before")

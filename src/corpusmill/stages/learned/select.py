@@ -32,26 +32,51 @@ _STATES = ("read", "absent", "unreadable")
 
 
 class Select(Filter):
-    """Keep documents by a score or field. All conditions must hold; those on the whole corpus come last."""
+    """Keep documents by a score, a column or a metadata field.
+
+    A document must meet every condition. `top`, `documents` and `tokens` rank those that meet the others.
+    """
 
     title = "select"
     audit_role = "selection"
 
-    by: str = Field(min_length=1, description="A score, a column such as url, or a field as in metadata.stars.")
-    at_least: float | str | None = limit(None, "A number, or a date such as 2020-01-31.")
-    at_most: float | str | None = limit(None, "A number, or a date, whose whole day counts.")
-    one_of: tuple[Any, ...] | None = Field(None, min_length=1, description="Values. Of a list, one item is enough.")
-    pattern: str | None = Field(None, description="An RE2 pattern to find in the value.")
-    pareto: float | None = Field(None, gt=0, description="Keep a score s of 0 to 1 with chance (2 - s)^-pareto.")
-    top: float | None = limit(None, "Keep this share of the documents, the highest first.", gt=0, le=1)
-    documents: Amount | None = limit(None, "Keep so many documents, the highest first.")
-    tokens: Amount | None = limit(None, "Keep the highest, up to so many tokens, such as 200M.")
-    tokenizer: str | None = Field(None, description="That counts the tokens.")
-    lowest: bool = limit(False, "Take the lowest first, as for a perplexity.")
-    gumbel: float | None = limit(None, "Draw them instead, with chances that follow exp(value / gumbel).", gt=0)
-    per: str | None = limit(None, "Take so much of each language, source or value of a field.", min_length=1)
-    missing: Literal["keep", "drop"] | None = limit(None, "Of documents with no value. By default they stay.")
-    seed: int | None = Field(None, ge=0, description="By default, the recipe's.")
+    by: str = Field(
+        min_length=1, description="What to select by: a score, a column such as url, or a field such as metadata.stars."
+    )
+    at_least: float | str | None = limit(None, "The lowest value to keep: a number, or a date such as 2020-01-31.")
+    at_most: float | str | None = limit(
+        None, "The highest value to keep: a number, or a date, which includes that whole day."
+    )
+    one_of: tuple[Any, ...] | None = Field(
+        None, min_length=1, description="The values to keep. If the field is a list, one matching item is enough."
+    )
+    pattern: str | None = Field(
+        None, description="Keep values that contain a match of this regular expression (RE2 syntax)."
+    )
+    pareto: float | None = Field(
+        None,
+        gt=0,
+        description="Keep a document whose score s is between 0 and 1 with probability (2 - s)^-pareto, as GPT-3 did.",
+    )
+    top: float | None = limit(None, "Keep this share of the documents, with the highest values.", gt=0, le=1)
+    documents: Amount | None = limit(None, "Keep this many documents, with the highest values.")
+    tokens: Amount | None = limit(
+        None, "Keep the documents with the highest values, up to this many tokens, such as 200M."
+    )
+    tokenizer: str | None = Field(None, description="The tokenizer by which `tokens` is counted.")
+    lowest: bool = limit(False, "Keep the lowest values instead of the highest, as for perplexity.")
+    gumbel: float | None = limit(
+        None, "Sample instead of ranking, with probabilities proportional to exp(value / gumbel).", gt=0
+    )
+    per: str | None = limit(
+        None,
+        "Apply `top`, `documents` or `tokens` separately to each value of this column or field, such as language.",
+        min_length=1,
+    )
+    missing: Literal["keep", "drop"] | None = limit(
+        None, "What to do with documents that have no value. By default, they are kept."
+    )
+    seed: int | None = Field(None, ge=0, description="The random seed. By default, the recipe's `seed`.")
 
     @field_validator("at_least", "at_most", mode="before")
     @classmethod
@@ -204,8 +229,8 @@ class Select(Filter):
             fault = f"a value in {self.by}. Check its name"
             if findings["unreadable"]:
                 kind = "date, year first," if self._reader is as_date else "number"
-                fault = f"a {kind} in {self.by}. Bounds on dates are written as in 2020-01-31"
-            raise RecipeError(f"{self.label}: no document has {fault}. To let all through, set missing: keep.")
+                fault = f"a {kind} in {self.by}. To select by date, write the bound as in 2020-01-31"
+            raise RecipeError(f"{self.label}: no document has {fault}. To keep every document, set missing: keep.")
         return {state: findings[state] for state in _STATES}
 
     def notes(self, report: dict[str, Any]) -> list[str]:

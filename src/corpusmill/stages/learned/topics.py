@@ -34,13 +34,13 @@ Spelling = tuple[str, int, int, str]  # a language, one of its topics, a stem, a
 
 
 class Topics(CorpusStage):
-    """Cluster the documents of each language by their words, and name each cluster. It removes nothing."""
+    """Cluster each language's documents by their words, and name each cluster in `scores.topic`."""
 
     title = "topics"
     uses = Columns(("text", "language"), labels=("language",), decided={"topic": TEXT})
 
-    count: int = limit(24, "The most topics, in all languages together.", ge=1, le=200)
-    seed: int | None = limit(None, "By default, the recipe's.", ge=0, lt=1 << 63)
+    count: int = limit(24, "The maximum number of topics, for all languages together.", ge=1, le=200)
+    seed: int | None = limit(None, "The random seed. By default, the recipe's `seed`.", ge=0, lt=1 << 63)
 
     def compute(self, batch: Batch) -> Outputs:
         return {"language": languages_of(batch, SURE_ENOUGH)}

@@ -32,18 +32,21 @@ RULES = (
 
 
 class C4(ProseFilter):
-    """Remove lines that are not sentences, then pages with too few left (Raffel et al. 2020, section 2.2)."""
+    """Apply C4's rules (Raffel et al. 2020, section 2.2).
+
+    It removes the lines that are not sentences, and then the documents that have too few sentences left.
+    """
 
     title = "c4"
     table = RULES
     uses = Columns(reads=READS, edits=("text",), measures=measures_of(RULES), labels=("profile",))
 
     end_mark: bool = Field(True, description="Remove lines that do not end a sentence. FineWeb turns this off.")
-    min_line_words: Count = Field(3, description="Remove shorter lines. The original code has 5.")
-    max_word_length: Count = Field(1000, description="Remove lines with a longer word.")
-    max_lorem_ipsum_lines: Count | None = limit(0, "Lines with placeholder text.")
-    max_curly_bracket_lines: Count | None = limit(0, "Lines with a curly bracket.")
-    min_sentences: Count | None = limit(5, "In the lines that stay. The original code has 3.")
+    min_line_words: Count = Field(3, description="Remove lines with fewer words. The original code uses 5.")
+    max_word_length: Count = Field(1000, description="Remove lines that contain a word with more characters.")
+    max_lorem_ipsum_lines: Count | None = limit(0, 'Remove documents in which more lines contain "lorem ipsum".')
+    max_curly_bracket_lines: Count | None = limit(0, "Remove documents in which more lines contain a curly bracket.")
+    min_sentences: Count | None = limit(5, "Remove documents with fewer sentences left. The original code uses 3.")
 
     def scan(self, batch: Batch) -> Scan:
         return batch.scan  # it edits the text, so it needs all of it

@@ -30,20 +30,30 @@ RULES = (
 
 
 class FinewebQuality(WaivableFilter):
-    """Drop documents whose lines look like menus and lists (Penedo et al. 2024, section 3.6)."""
+    """Remove documents whose lines look like menus or lists, by FineWeb's rules (Penedo et al. 2024, section 3.6)."""
 
     title = "fineweb_quality"
     table = RULES
     uses = Columns(reads=READS, measures=measures_of(RULES), labels=("profile",))
 
-    min_end_mark_line_share: Share | None = limit(0.12, "Lines that end a sentence.")
-    max_short_line_share: Share | None = limit(0.67, f"Lines of at most {SHORT_LINE} characters.")
-    max_repeated_line_char_share: Share | None = limit(0.01, "Characters in lines that occurred before.")
-    max_newlines_per_token: float | None = limit(0.3, "High in lists.", ge=0)
-    min_prose_score: Share | None = limit(
-        None, f"Ours: the mean over lines of a half for having {FULL_LINE} bytes and a half for ending a sentence."
+    min_end_mark_line_share: Share | None = limit(
+        0.12, "The share of lines that end with a sentence's closing punctuation."
     )
-    max_words_per_sentence: float | None = limit(None, "Ours: keyword lists never end a sentence.", ge=0)
+    max_short_line_share: Share | None = limit(0.67, f"The share of lines with at most {SHORT_LINE} characters.")
+    max_repeated_line_char_share: Share | None = limit(
+        0.01, "The share of characters in lines that repeat an earlier one."
+    )
+    max_newlines_per_token: float | None = limit(
+        0.3, "The number of line breaks per token, which is high in lists.", ge=0
+    )
+    min_prose_score: Share | None = limit(
+        None,
+        f"The mean score of the lines. A line gets up to 0.5 for its length (in full at {FULL_LINE} "
+        "bytes), and 0.5 if it ends a sentence. Not in the paper.",
+    )
+    max_words_per_sentence: float | None = limit(
+        None, "The mean sentence length, which is huge in keyword lists. Not in the paper.", ge=0
+    )
 
     def measure(self, batch: Batch, profiles: pa.Array) -> Outputs:
         scan = self.scan(batch)

@@ -12,12 +12,12 @@ _FORMULA = r"(?s)^(?:\\begin|(?:\$|\\[(\[]).*(?:\\[A-Za-z]{2}|[\^_=<>]))"
 
 
 class Formulas(Filter):
-    """Keep documents with formulas in TeX, as `extract` and `clean_latex` write them. Those in code do not count."""
+    """Keep only documents that contain TeX formulas, such as `extract` and `clean_latex` write."""
 
     title = "formulas"
     uses = Columns(measures=("formulas",), scores=("formulas",))
 
-    min_formulas: Count = limit(2, "Inline or on lines of their own.")
+    min_formulas: Count = limit(2, "The number of inline or display formulas needed. Code does not count.")
 
     def compute(self, batch: Batch) -> Outputs:
         (data, offsets), (spans, bounds) = unpack(batch["text"]), verbatim_spans(batch["text"])

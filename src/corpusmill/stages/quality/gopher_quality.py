@@ -35,23 +35,29 @@ RULES = (
 
 
 class GopherQuality(WaivableFilter):
-    """Drop documents that are not running prose (Rae et al. 2021, A.1.1)."""
+    """Remove documents that are not running prose, by Gopher's rules (Rae et al. 2021, A.1.1)."""
 
     title = "gopher_quality"
     table = RULES
     uses = Columns(reads=READS, measures=measures_of(RULES), labels=("profile",))
 
-    min_words: Count | None = limit(50, "Shorter documents are mostly fragments.")
-    max_words: Count | None = limit(100_000, "Longer ones are mostly dumps.")
-    min_mean_word_length: float | None = limit(3, "In characters.", ge=0)
-    max_mean_word_length: float | None = limit(10, "In characters.", ge=0)
-    max_hash_share: Share | None = limit(0.1, "Hash signs per token.")
-    max_ellipsis_share: Share | None = limit(0.1, "Ellipses per token.")
-    max_bullet_line_share: Share | None = limit(0.9, "Lines that start with a bullet.")
-    max_ellipsis_line_share: Share | None = limit(0.3, "Lines that end in an ellipsis.")
-    min_letter_token_share: Share | None = limit(0.8, "Tokens that hold a letter. Punctuation counts against it.")
-    min_stop_words: Count | None = limit(2, "Distinct ones, in English, Korean, Japanese or Chinese.")
-    min_stop_word_share: Share | None = limit(None, "Ours: stop words per word. Keyword lists have few.")
+    min_words: Count | None = limit(50, "The number of words. Shorter documents are mostly fragments.")
+    max_words: Count | None = limit(100_000, "The number of words. Longer documents are mostly data dumps.")
+    min_mean_word_length: float | None = limit(3, "The mean number of characters in a word.", ge=0)
+    max_mean_word_length: float | None = limit(10, "The mean number of characters in a word.", ge=0)
+    max_hash_share: Share | None = limit(0.1, "The number of # signs per token.")
+    max_ellipsis_share: Share | None = limit(0.1, "The number of ellipses per token.")
+    max_bullet_line_share: Share | None = limit(0.9, "The share of lines that start with a bullet.")
+    max_ellipsis_line_share: Share | None = limit(0.3, "The share of lines that end in an ellipsis.")
+    min_letter_token_share: Share | None = limit(
+        0.8, "The share of tokens that contain a letter. Punctuation marks are tokens too."
+    )
+    min_stop_words: Count | None = limit(
+        2, "The number of distinct stop words, in English, Korean, Japanese or Chinese."
+    )
+    min_stop_word_share: Share | None = limit(
+        None, "The share of words that are stop words, which is low in keyword lists. Not in the paper."
+    )
 
     def measure(self, batch: Batch, profiles: pa.Array) -> Outputs:
         scan = self.scan(batch)

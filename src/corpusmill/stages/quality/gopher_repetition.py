@@ -21,20 +21,24 @@ RULES = (
 
 
 class GopherRepetition(ProseFilter):
-    """Drop documents that repeat themselves (Rae et al. 2021, table A1)."""
+    """Remove documents that repeat themselves, by Gopher's rules (Rae et al. 2021, table A1)."""
 
     title = "gopher_repetition"
     table = RULES
     uses = Columns(reads=READS, measures=measures_of(RULES), labels=("profile",))
 
-    max_repeated_paragraph_share: Share | None = limit(0.30, "Paragraphs that occurred before.")
-    max_repeated_paragraph_char_share: Share | None = limit(0.20, "Characters in them.")
-    max_repeated_line_share: Share | None = limit(0.30, "Lines that occurred before. Blank ones do not count.")
-    max_repeated_line_char_share: Share | None = limit(0.20, "Characters in them.")
-    max_top_2gram_share: Share | None = limit(0.20, "Characters in the commonest 2-gram, if it occurs twice.")
+    max_repeated_paragraph_share: Share | None = limit(0.30, "The share of paragraphs that repeat an earlier one.")
+    max_repeated_paragraph_char_share: Share | None = limit(0.20, "The share of characters in such paragraphs.")
+    max_repeated_line_share: Share | None = limit(0.30, "The share of non-blank lines that repeat an earlier one.")
+    max_repeated_line_char_share: Share | None = limit(0.20, "The share of characters in such lines.")
+    max_top_2gram_share: Share | None = limit(
+        0.20, "The share of characters in the most frequent 2-gram, if that repeats."
+    )
     max_top_3gram_share: Share | None = limit(0.18, "The same for 3-grams.")
     max_top_4gram_share: Share | None = limit(0.16, "The same for 4-grams.")
-    max_repeated_5gram_share: Share | None = limit(0.15, "Characters in 5-grams that occurred before.")
+    max_repeated_5gram_share: Share | None = limit(
+        0.15, "The share of characters in 5-grams that repeat an earlier one."
+    )
     max_repeated_6gram_share: Share | None = limit(0.14, "The same for 6-grams.")
     max_repeated_7gram_share: Share | None = limit(0.13, "The same for 7-grams.")
     max_repeated_8gram_share: Share | None = limit(0.12, "The same for 8-grams.")

@@ -49,8 +49,9 @@ class ProseFilter(Filter):
 
     rules: Literal["fitted", "published"] = Field(
         "fitted",
-        description="fitted: judge the prose alone, by limits that suit its language. "
-        "published: judge the whole text, by the defaults shown here. A limit may be set by language: {ko: 15}.",
+        description="`fitted` measures only the prose, and uses limits fitted to each language instead of the "
+        "defaults shown here. `published` measures the whole text, and uses these defaults. Any limit "
+        "can be set for one language, as in {ko: 15}, or turned off with null.",
     )
 
     @field_validator("*", mode="wrap")
@@ -119,8 +120,8 @@ class WaivableFilter(ProseFilter):
 
     waive_from: float | None = limit(
         None,
-        "Spare the fitted limits a document whose `rating`, an earlier stage, is at least this. "
-        "Limits on repetition and sentence length, published limits and those that you set still hold.",
+        "Skip the fitted limits for documents whose `rating` is at least this. It needs the `rating` "
+        "stage earlier. Limits on repetition and sentence length, and any that you set, still apply.",
         ge=0,
         le=5,
     )
@@ -135,7 +136,7 @@ class WaivableFilter(ProseFilter):
         return super().identity(), self.waive_from is None
 
     def column_hint(self, column: str) -> str:
-        return " Put the stage `rating` before it, or take out waive_from."
+        return " Put the stage `rating` before it, or remove waive_from."
 
     def compute(self, batch: Batch) -> Outputs:
         if self.waive_from is None:

@@ -25,10 +25,13 @@ from corpusmill.text.urls import hosts_and_paths
 _USUAL_FIELDS = ("license", "licence", "licenses", "license_url", "metadata.license", "라이선스")
 _REPOSITORY_FIELDS = ("repo_name", "max_stars_repo_name", "repository")
 _NOTES_SHOWN = 5
+_GROUP_NAMES = ", ".join(terms.GROUPS)
 Names = Annotated[tuple[str, ...], BeforeValidator(one_or_many)]
 
 
 class Chain(msgspec.Struct, array_like=True, frozen=True):
+    """Holds all that decides a document's terms of use: its source, its licence and the model that wrote it."""
+
     source: str
     license: str
     model: str | None  # empty for generated text that does not name its model
@@ -36,9 +39,10 @@ class Chain(msgspec.Struct, array_like=True, frozen=True):
 
 
 class License(Filter):
-    """Put each document's licence in SPDX form, name what conflicts with the intended use, and write ATTRIBUTION.csv.
+    """Find each document's licence, report conflicts with the intended use, and write ATTRIBUTION.csv.
 
-    A licence comes from the record's own field, else from the page's Creative Commons link, else from the source.
+    The licence comes from a field of the record, else from the page's Creative Commons link, else from the source's
+    `license`. It is published as an SPDX expression.
     """
 
     title = "license"
@@ -51,17 +55,21 @@ class License(Filter):
         findings_of_kept=True,
     )
 
-    use: terms.Use = Field("commercial", description="What the corpus and its models are for.")
+    use: terms.Use = Field("commercial", description="How the corpus, and the models trained on it, will be used.")
     allow: Names | None = Field(
         None,
         min_length=1,
-        description=f"Keep only these: SPDX ids, patterns such as CC-BY-?.0, or {', '.join(terms.GROUPS)}.",
+        description=f"Keep only these licences: SPDX ids, patterns such as CC-BY-?.0, or the groups {_GROUP_NAMES}.",
     )
     remove: Annotated[tuple[Literal["conflict", "unknown"], ...], BeforeValidator(one_or_many)] = limit(
-        (), "By default conflicts and unknowns are only named."
+        (), "The findings whose documents are removed. By default, they are only reported."
     )
-    field: str | None = Field(None, description="The metadata field with the licence. By default, license or the like.")
-    model_terms: dict[str, str] = Field({}, description="The licence of a model's output, as {Qwen3-8B: Apache-2.0}.")
+    field: str | None = Field(
+        None, description="The metadata field with the licence. By default, `license` and similar names are tried."
+    )
+    model_terms: dict[str, str] = Field(
+        {}, description="The licence of the text that each generating model writes, as in {Qwen3-8B: Apache-2.0}."
+    )
 
     @field_validator("allow")
     @classmethod
@@ -71,7 +79,7 @@ class License(Filter):
             is_pattern = "*" in name or "?" in name or name.startswith("LicenseRef-")
             if not (is_pattern or name in terms.GROUPS or terms.groups_of(name)):
                 cure = suggest(name, (*terms.GROUPS, "MIT", "Apache-2.0", "BSD-3-Clause", "CC-BY-4.0"))
-                raise ValueError(f'has "{name}", which is no SPDX id or group. {cure}')
+                raise ValueError(f'has "{name}", which is not an SPDX id or a licence group. {cure}')
         return names
 
     def compute(self, batch: Batch) -> Outputs:

@@ -25,6 +25,8 @@ Paths = Annotated[tuple[Path, ...], BeforeValidator(one_or_many), AfterValidator
 
 
 class ListFilter(Filter):
+    """A filter whose options name files or folders, relative to the recipe."""
+
     @classmethod
     def with_paths_from(cls, folder: Path, options: dict[str, Any]) -> dict[str, Any]:
         lists = {

@@ -41,20 +41,29 @@ _REFUSED = Channel("refused pages", ["value", "reason"], "document")
 
 
 class OptOut(ListFilter, CorpusStage):
-    """Remove pages whose publisher refuses AI training, by `noai`, a TDM reservation or robots.txt.
+    """Remove pages whose publisher opts out of AI training, by `noai`, a TDM reservation or robots.txt.
 
-    Headers and meta tags are read from each page. robots.txt and tdmrep.json are read from the crawl and `robots`.
+    It reads each page's headers and meta tags, and the robots.txt and tdmrep.json files in the crawl or in `robots`. It
+    fetches nothing.
     """
 
     title = "opt_out"
     uses = Columns(reads=READS, labels=("directive", "tdm_reservation"))
 
     crawl: bool = limit(True, "Read the robots.txt and tdmrep.json responses in the sources' own WARC files.")
-    robots: Paths = limit((), "WARC files of robots.txt, such as Common Crawl's, or folders of those or of HOST.txt.")
-    agents: Annotated[tuple[Annotated[str, Field(pattern=r"^[\w-]+$")], ...], BeforeValidator(one_or_many)] = Field(
-        TRAINING_AGENTS, min_length=1, description="A page goes if it is closed to any of these."
+    robots: Paths = limit(
+        (),
+        "More robots.txt files: WARC files such as Common Crawl's, or folders of WARC files or of files "
+        "named like example.com.txt.",
     )
-    noindex: bool = Field(False, description="Take a plain noindex, which is meant for search engines, as a refusal.")
+    agents: Annotated[tuple[Annotated[str, Field(pattern=r"^[\w-]+$")], ...], BeforeValidator(one_or_many)] = Field(
+        TRAINING_AGENTS,
+        min_length=1,
+        description="The crawler names to check. A page is removed if it is closed to any of them.",
+    )
+    noindex: bool = Field(
+        False, description="Also treat a plain `noindex`, which is meant for search engines, as an opt-out."
+    )
 
     @field_validator("robots")
     @classmethod

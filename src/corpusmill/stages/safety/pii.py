@@ -27,10 +27,11 @@ class Pii(Transform):
     audit_role = "masking"
     pseudonymizes = True
 
-    kinds: tuple[Kind, ...] = Field(KINDS, min_length=1, description="What to mask.")
+    kinds: tuple[Kind, ...] = Field(KINDS, min_length=1, description="The kinds of personal data to mask.")
     names: str | dict[str, str] | None = Field(
         None,
-        description="Mask names too, by a Hugging Face NER model, or by one for each language: {en: ..., ko: ...}.",
+        description="Also mask people's names, with this Hugging Face NER model, or with one for each language, as "
+        "in {en: ..., ko: ...}.",
     )
 
     @field_validator("names")

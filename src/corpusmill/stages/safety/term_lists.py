@@ -39,7 +39,9 @@ def read_entries(path: Path) -> list[TermEntry]:
         line = written.partition("#")[0].replace('"', "").strip(" \t,;")
         if line.startswith("["):
             if not (heading := _HEADING.fullmatch(line)):
-                raise RecipeError(f"{path}:{number}: {line} is no heading. Write one as [adult] or [adult 1.5].")
+                raise RecipeError(
+                    f"{path}:{number}: {line} is not a section heading. Write one as [adult] or [adult 1.5]."
+                )
             section, weight = heading[1], float(heading[2] or USUAL_WEIGHT)
             if section not in SECTIONS:
                 raise RecipeError(f'{path}:{number}: there is no section "{section}". {suggest(section, SECTIONS)}')

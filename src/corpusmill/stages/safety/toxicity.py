@@ -42,8 +42,8 @@ Threshold = Annotated[float, Field(gt=0)]
 class Toxicity(ListFilter):
     """Remove adult, gambling-spam, hateful, violent, extremist and self-harm-promoting pages, in English and Korean.
 
-    A score is the density of a category's weighted terms, lowered where the page reads as medicine, law, history or
-    news. Code and other languages are kept with no score.
+    Each category's score is the density of its weighted terms. Medical, legal, historical and news vocabulary lowers
+    the scores. Code and other languages are kept, with no score.
     """
 
     title = "toxicity"
@@ -54,15 +54,17 @@ class Toxicity(ListFilter):
         tallies=("not_covered",),
     )
 
-    threshold: Threshold = limit(1.0, "A page goes if it scores more in any category. Lower removes more.")
-    thresholds: dict[Category, Threshold] = limit({}, "Thresholds for single categories, such as {adult: 3}.")
+    threshold: Threshold = limit(1.0, "Remove documents that score higher in any category. A lower value removes more.")
+    thresholds: dict[Category, Threshold] = limit({}, "Overrides `threshold` for single categories, as in {adult: 3}.")
     categories: Annotated[tuple[Category, ...], BeforeValidator(one_or_many)] = limit(
-        CATEGORIES, "The categories that remove a page.", min_length=1
+        CATEGORIES, "The categories for which a document is removed.", min_length=1
     )
-    lists: Paths = Field((), description="Your own files of terms, or folders of them. They overrule ours.")
-    built_in: bool = Field(True, description="False uses only your lists.")
+    lists: Paths = Field(
+        (), description="Your own term lists, as files or folders. Their weights override the built-in ones."
+    )
+    built_in: bool = Field(True, description="Use the built-in term lists. With false, only `lists` is used.")
     languages: Annotated[tuple[str, ...], BeforeValidator(one_or_many)] = Field(
-        ("en", "ko"), min_length=1, description="The languages that the lists cover."
+        ("en", "ko"), min_length=1, description="The languages to score. Add one if your own lists cover it."
     )
 
     @field_validator("lists")

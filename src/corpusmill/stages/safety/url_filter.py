@@ -16,15 +16,18 @@ from corpusmill.text.buffers import TEXT
 class UrlFilter(ListFilter):
     """Remove documents whose URL is on a block list: UT1's folders, hosts files, or a domain or URL on each line.
 
-    A domain covers the hosts under it, and a URL the paths under it. A document with no URL stays, and is counted.
+    A listed domain includes its subdomains, and a listed URL includes the paths below it. Documents with no URL are
+    kept and counted.
     """
 
     title = "url_filter"
     uses = Columns(reads=("url",), labels=("blocked_by",), measures=("unlisted", "no_url"), tallies=("no_url",))
 
-    block: Paths = Field((), description="Files or folders. The ledger names the list that matched.")
+    block: Paths = Field((), description="Block lists, as files or folders. The ledger names the list that matched.")
     allow: Paths = Field(
-        (), validate_default=True, description="Exceptions to the block lists. Without those, all else is removed."
+        (),
+        validate_default=True,
+        description="Lists of exceptions to `block`. Without `block`, every URL that is not listed here is removed.",
     )
 
     @field_validator("block", "allow")

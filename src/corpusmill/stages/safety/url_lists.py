@@ -76,7 +76,7 @@ def _read(file: Path) -> np.ndarray:
     hashes = np.concatenate(parts)
     if strays > _MOST_STRAYS * len(hashes) + 20 or (strays and not len(hashes)):
         raise RecipeError(
-            f'{file} has {strays:,} entries that are no domain or URL, such as "{str(first_stray)[:80]}". '
+            f'{file} has {strays:,} entries that are not domains or URLs, such as "{str(first_stray)[:80]}". '
             "Give a hosts file, or a domain or URL on each line."
         )
     hashes.sort()
