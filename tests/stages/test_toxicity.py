@@ -107,7 +107,7 @@ def test_a_list_for_another_language():
     [
         ("# none", "no terms"),
         ("a\n[adlt]", r'mine.txt:2: .*Did you mean "adult"'),
-        ("[hate x]", "no heading"),
+        ("[hate x]", "not a section heading"),
         ("a,-1", "negative"),
     ],
 )
