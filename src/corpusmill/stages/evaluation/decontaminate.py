@@ -17,6 +17,7 @@ from corpusmill.stages.base import Columns, Filter, Limit, Outputs, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.evaluation.benchmarks import Benchmark, Item
 from corpusmill.stages.evaluation.leak_index import Evaluation, evaluation
+from corpusmill.stages.evaluation.masked_names import rows_with_placeholder
 from corpusmill.stages.evaluation.rephrased import closest_items
 from corpusmill.text.buffers import TEXT, each_bytes, scatter, unpack
 from corpusmill.text.composing import composed
@@ -37,20 +38,38 @@ class Leak(NamedTuple):
 
 
 class Decontaminate(Filter):
-    """Remove documents that hold an item of an evaluation set, or cut the item out."""
+    """Remove documents that contain an item of an evaluation set, or cut the item out of them."""
 
     title = "decontaminate"
     audit_role = "decontamination"
     uses = Columns(edits=("text",), measures=("match",), labels=("item", "items"), findings="items")
 
     against: tuple[Benchmark, ...] = Field(
-        min_length=1, description="Paths, or {path or dataset, config, split, name, question, answer, passage}."
+        min_length=1,
+        description="The evaluation sets. Each is a path, or a mapping with `path` or `dataset`, and optionally "
+        "`config`, `split`, `name`, and the field names `question`, `answer` and `passage`.",
     )
-    action: Literal["drop", "cut"] = Field("drop", description="Drop the document, or cut the span.")
-    coverage: float = Field(0.7, ge=0.5, le=1, description="Of an item of 13 words or more. Shorter ones match whole.")
-    embeddings: bool = Field(False, description="Also find rephrased and translated items. Far slower; an extra.")
-    model: str = Field(MULTILINGUAL, description="For the embeddings.")
-    similarity: float = Field(0.72, gt=0, le=1, description="The cosine from which a passage is an item.")
+    action: Literal["drop", "cut"] = Field(
+        "drop", description="`drop` removes the document, and `cut` removes only the matching text."
+    )
+    coverage: float = Field(
+        0.7,
+        ge=0.5,
+        le=1,
+        description="The share of an item that must match, if it has 13 words or more. Shorter items must match in "
+        "full.",
+    )
+    embeddings: bool = Field(
+        False,
+        description="Also find rephrased and translated items. It is far slower, and needs the `embeddings` extra.",
+    )
+    model: str = Field(MULTILINGUAL, description="The sentence-transformers model for `embeddings`.")
+    similarity: float = Field(
+        0.72,
+        gt=0,
+        le=1,
+        description="With `embeddings`, a passage matches an item if their cosine similarity is at least this.",
+    )
 
     _listed = field_validator("against", mode="before")(one_or_many)
 
@@ -60,7 +79,10 @@ class Decontaminate(Filter):
         read = evaluation(against)
         checked = {read.items[number].benchmark for number in read.findable}
         for name in {item.benchmark for item in read.items} - checked:
-            raise RecipeError(f"every item of {name} is too short to look for. Name a longer field as its question.")
+            raise RecipeError(
+                f"every item of {name} is too short to look for. Name a longer field, as in "
+                f"{{path: ..., question: FIELD}}."
+            )
         return against
 
     @classmethod
@@ -123,7 +145,18 @@ class Decontaminate(Filter):
         ]
 
     def _leaks(self, read: Evaluation, texts: pa.Array) -> Iterator[tuple[int, Leak]]:
-        """Yield each leak with its row: in the texts as they are, around their layout's marks, and by embeddings."""
+        """Yield each leak with its row: in the texts as they are, with masked names filled in, and by embeddings."""
+        yield from self._quoted(read, texts)
+        if len(rows := rows_with_placeholder(texts)) and (copies := list(read.name_restorer.restore(texts, rows))):
+            for k, leak in self._quoted(read, pa.array([copy.text for copy in copies], TEXT)):
+                yield copies[k].row, Leak(leak.score, leak.items, *copies[k].original_span(leak.start, leak.end))
+        if self.embeddings:
+            for row, item, cosine, start, end in closest_items(list(map(bytes, each_bytes(texts))), read, self.model):
+                if cosine >= self.similarity:
+                    yield row, Leak(cosine, [item], start, end)
+
+    def _quoted(self, read: Evaluation, texts: pa.Array) -> Iterator[tuple[int, Leak]]:
+        """Yield each item that the texts quote, with its row. List numbers and the like may interrupt a quotation."""
         is_cut, whole = self.action == "cut", Excerpts(texts, np.arange(len(texts)), np.zeros(len(texts), int))
         for excerpts in (whole, around_marks(texts)):
             squeezed = letters(excerpts.texts, with_places=is_cut)
@@ -131,10 +164,6 @@ class Decontaminate(Filter):
             for items, (k, _, coverage, start, end) in read.find(squeezed, self.coverage):
                 span = squeezed.places[[start, end - 1]] + shifts[k] + (0, 1) if is_cut else (0, 0)
                 yield int(excerpts.rows[k]), Leak(coverage, items, *map(int, span))
-        if self.embeddings:
-            for row, item, cosine, start, end in closest_items(list(map(bytes, each_bytes(texts))), read, self.model):
-                if cosine >= self.similarity:
-                    yield row, Leak(cosine, [item], start, end)
 
 
 def _named(item: Item) -> str:
