@@ -102,7 +102,7 @@ def curate(docs: Any, stages: str | Sequence[Any] = (), *, seed: int = 0, **sour
     """
     if misplaced := [name for name in _ONLY_FOR_RUN if name in source_options]:
         raise RecipeError(
-            f'curate has no option "{misplaced[0]}": it works in this process and in memory. Use corpusmill.run for that.'
+            f'curate has no option "{misplaced[0]}", since it works in memory. Use corpusmill.run for that.'
         )
     if isinstance(stages, str):
         if stages not in preset_names():
