@@ -28,17 +28,12 @@ class TopicModel(NamedTuple):
     stems: np.ndarray  # the vocabulary, as buckets
     weights: np.ndarray  # by stem
     centres: np.ndarray  # [stem, topic]
+    telling_stems: np.ndarray  # for each topic, the stems that set it furthest apart from the others, best first
 
     def assign(self, found: StemCounts) -> np.ndarray:
         """Return each text's topic, or NO_TOPIC if it has no stem of the vocabulary."""
         nearest, cosines = nearest_centres(unit_vectors(found, self.stems, self.weights), self.centres)
         return np.where(cosines > 0, nearest, NO_TOPIC)
-
-    def telling_stems(self) -> np.ndarray:
-        """Return for each topic the stems that set it furthest apart from the others, best first."""
-        count = self.centres.shape[1]
-        others = (self.centres.sum(axis=1, keepdims=True, dtype=np.float64) - self.centres) / max(count - 1, 1)
-        return self.stems[np.argsort(2 * others - self.centres, axis=0, kind="stable")[:_CANDIDATES].T]
 
 
 def fit_topics(sample: StemCounts, count: int, seed: int) -> TopicModel:
@@ -56,7 +51,10 @@ def fit_topics(sample: StemCounts, count: int, seed: int) -> TopicModel:
         clusters = np.argsort(draws := mixed(draws), kind="stable") % count
         tries.append((improve_clusters(vectors, clusters, count, len(stems)), clusters))
     _, best = max(tries, key=lambda tried: tried[0])
-    return TopicModel(stems, weights, cluster_centres(vectors, best, count, len(stems)))
+    centres = cluster_centres(vectors, best, count, len(stems))
+    others = (centres.sum(axis=1, keepdims=True, dtype=np.float64) - centres) / max(count - 1, 1)
+    telling = stems[np.argsort(2 * others - centres, axis=0, kind="stable")[:_CANDIDATES].T]
+    return TopicModel(stems, weights, centres, telling)
 
 
 def name_words(stems: Sequence[int], spellings: Mapping[int, Counter[str]]) -> list[str]:

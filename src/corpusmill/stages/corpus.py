@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from corpusmill.stages.base import Outputs, Stage
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.channels import Channel, Emission
+from corpusmill.stages.channels import Channel, Emission, Records
 
 Item = TypeVar("Item")
 Emissions = Iterable[Emission]
@@ -77,6 +77,9 @@ class Dataset(Protocol):
 
     def collect(self, step: Callable[[ShardView], Item]) -> list[Item]:
         """Return `step(shard)` for every shard that has documents, in order. The values should be small."""
+
+    def collect_groups(self, step: Callable[[Records], Item], records: Shuffled) -> list[Item]:
+        """Return `step(records)` for the records of each key, ordered by key. The values should be small."""
 
     def merge(self, channel: Channel, *inputs: Shuffled) -> Shuffled:
         """Return the records of any number of inputs as one input on the channel, whose columns they all have."""

@@ -114,6 +114,13 @@ def test_workers_and_reruns_give_the_same_bytes():
     assert run("again", 4) != run("again", 9) == run("fresh", 9, workers=2)
 
 
+def test_the_driver_leaves_the_fit_to_its_workers(monkeypatch):
+    # Workers are fresh processes, so only the driver loses the function.
+    monkeypatch.setattr(topics, "fit_topics", None)
+    cm.run(cm.Recipe(sources={"a": write("a.jsonl", corpus())}, stages=FIVE), output="out", workers=2)
+    assert len({row["scores"]["topic"] for row in rows("out/corpus/data/train")}) == len(SUBJECTS)
+
+
 def test_mix_weighs_topics_and_the_report_shows_them():
     names = sorted(set(topics_of(corpus())))
     weights = {names[0]: 3, names[-1]: 1}

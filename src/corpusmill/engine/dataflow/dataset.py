@@ -75,6 +75,9 @@ class ShardDataset:
     def collect(self, step: Callable[[ShardSnapshot], Item]) -> list[Item]:
         return list(self.map(partial(_collect, step))[_COLLECTED].values())
 
+    def collect_groups(self, step: Callable[[Records], Item], records: Shuffled) -> list[Item]:
+        return list(self.reduce(partial(_collect_groups, step), records)[_COLLECTED].values())
+
     def map_items(self, step: Callable[[Item], Emissions], items: Sequence[Item]) -> StepOutputs:
         return self._execute((partial(self._context.run_item, step, item) for item in items), len(items))
 
@@ -136,6 +139,10 @@ def _checked(inputs: Sequence[Any]) -> Sequence[ShuffledFiles]:
 
 def _collect(step: Callable[[ShardSnapshot], Any], shard: ShardSnapshot) -> Emissions:
     yield _COLLECTED.emit(shard.ref.number, step(shard))
+
+
+def _collect_groups(step: Callable[[Records], Any], records: Records) -> Emissions:
+    return (_COLLECTED.emit(int(group["key"][0]), step(group)) for group in records.groups())
 
 
 def _save(store: Store, prefix: str, names: list[str], *inputs: Records) -> Emissions:

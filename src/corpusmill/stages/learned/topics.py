@@ -12,7 +12,7 @@ from corpusmill.models.coverage import SURE_ENOUGH
 from corpusmill.models.topics import NO_TOPIC, TopicModel, fit_topics, name_words
 from corpusmill.stages.base import Columns, Outputs, limit
 from corpusmill.stages.batch import Batch
-from corpusmill.stages.channels import REMOVED, Channel
+from corpusmill.stages.channels import REMOVED, Channel, Records
 from corpusmill.stages.corpus import CorpusStage, Dataset, Decision, Emissions, ShardView
 from corpusmill.stages.languages import languages_of
 from corpusmill.stages.learned.scorer import by_language
@@ -23,12 +23,13 @@ from corpusmill.text.masking import masked
 from corpusmill.text.scoring.stems import BUCKETS, MOST_BYTES, StemCounts, count_stems, joined_counts, word_at
 
 OTHER = "other"
-SAMPLE_DOCUMENTS = 10_000  # the driver holds their stems, at up to 9 KB for each
+SAMPLE_DOCUMENTS = 10_000  # a worker holds their stems, at up to 9 KB for each
 _FEWEST_PER_TOPIC = 10  # sampled documents
 _SMALLEST_LANGUAGE = 0.01  # of the documents, for it to get a topic
 _READ_FOR_A_NAME = 100  # documents of each topic, on average
 
 _TOPICS = Channel("topics", ["topic"], "document")
+_SAMPLES = Channel("each shard's sample, by language", ["language", "shard", *StemCounts._fields])
 
 Spelling = tuple[str, int, int, str]  # a language, one of its topics, a stem, and a word with that stem
 
@@ -58,17 +59,17 @@ class Topics(CorpusStage):
         return Decision(dataset.merge(REMOVED), "", edits=dataset.map(partial(_assign, models, names))[_TOPICS])
 
     def _fit(self, dataset: Dataset, counts: Counter[str], rates: Mapping[str, float]) -> dict[str, TopicModel]:
-        samples = defaultdict[str, list[StemCounts]](list)
-        for found in dataset.collect(partial(self._sample, {name: rates[name] for name in counts})):
-            for language, stems in found.items():
-                samples[language].append(stems)
-        return {
-            language: fit_topics(joined_counts(samples.pop(language)), counts[language], self.seed or 0)
-            for language in sorted(samples)
-        }
+        """Return each language's model. Workers fit them, because the sample would not fit in the driver's memory."""
+        samples = dataset.map(partial(self._sample, {name: rates[name] for name in counts}))[_SAMPLES]
+        return dict(dataset.collect_groups(partial(self._fit_language, counts), samples))
+
+    def _fit_language(self, counts: Counter[str], samples: Records) -> tuple[str, TopicModel]:
+        language, columns = samples["language"][0], [samples[field] for field in StemCounts._fields]
+        parts = [StemCounts(*(column[row] for column in columns)) for row in np.argsort(samples["shard"])]
+        return language, fit_topics(joined_counts(parts), counts[language], self.seed or 0)
 
     def _name(self, dataset: Dataset, models: dict[str, TopicModel], rates: dict[str, float]) -> dict[str, list[str]]:
-        telling = {language: model.telling_stems() for language, model in models.items()}
+        telling = {language: model.telling_stems for language, model in models.items()}
         spellings = defaultdict[tuple[str, int], dict[int, Counter[str]]](dict)
         for found in dataset.collect(partial(self._spell, models, telling, rates)):
             for (language, topic, stem, word), documents in found.items():
@@ -87,8 +88,10 @@ class Topics(CorpusStage):
             if len(rows := rows[draws[rows] < rates.get(language, 0)]):
                 yield language, composed(shard.column("text", shard.documents[rows]))
 
-    def _sample(self, rates: Mapping[str, float], shard: ShardView) -> dict[str, StemCounts]:
-        return {language: count_stems(texts) for language, texts in self._drawn(rates, shard)}
+    def _sample(self, rates: Mapping[str, float], shard: ShardView) -> Emissions:
+        for language, texts in self._drawn(rates, shard):
+            lists = {field: pa.array([values]) for field, values in count_stems(texts)._asdict().items()}
+            yield _SAMPLES.emit([language], language=[language], shard=shard.documents[:1], **lists)
 
     def _spell(
         self, models: dict[str, TopicModel], telling: dict[str, np.ndarray], rates: dict[str, float], shard: ShardView
