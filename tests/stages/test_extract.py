@@ -124,3 +124,9 @@ def test_training_on_ones_own_pages():
         cm.curate(["a"], [{"extract": {"model": "pages.jsonl"}}])
     with pytest.raises(cm.RecipeError, match="only 1 of 1 pages"):  # one path, not in a list
         cm.train.extractor(str(write("one.jsonl", [record(0)])), "own.npz")
+
+
+def test_misread_punctuation_reaches_normalize():
+    pages = [f"<html><p>{text}</p></html>" for text in ("He lived 1880\x961887.", "The Earthâ\x80\x99s seas.")]
+    kept = cm.curate(pages, ["extract", "normalize"]).kept["text"].to_pylist()
+    assert kept == ["He lived 1880–1887.", "The Earth’s seas."]

@@ -78,7 +78,8 @@ def add_text(
         elif point == _RETURN:  # as the parser has it
             point, i = _NEWLINE, i + (peek(page, i, end) == _NEWLINE)
         flags = at(classes, point)
-        if flags & (chars.SPACE | chars.CONTROL):
+        # C1 controls are misread letters and punctuation, which `normalize` repairs.
+        if flags & (chars.SPACE | chars.CONTROL) and not 0x80 <= point <= 0x9F:
             if within & IN_PRE and flags & chars.SPACE and (size > block["start"] or point != _NEWLINE):
                 text[size], block["end"] = point if point == _NEWLINE or point == 9 else BLANK, size + 1
                 block["lines"] += point == _NEWLINE
