@@ -21,9 +21,7 @@ from corpusmill.text.tidy import HAS_C1, MAY_BE_MOJIBAKE, MAY_HAVE_ENTITY, MAY_N
 
 _ENTITY = re.compile(r"&(?:amp;){0,8}(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,8};)")
 _MEANS_ITS_ENTITIES = re.compile(r"[`{]|</?[a-z]{1,20}[ >]|\w ?= ?[\"']")
-_ABOUT_ENTITIES = re.compile(
-    r"(?:HTML|XML|[Cc]haracter|[Nn]amed) (?:[Ee]ntit|[Ee]scap|엔티티|특수 ?문자)|[Cc]haracter reference"
-)
+_ABOUT_ENTITIES = r"(?:HTML|XML|[Cc]haracter|[Nn]amed) (?:[Ee]ntit|[Ee]scap|엔티티|특수 ?문자)|[Cc]haracter reference"
 _RAISED_OR_LOWERED = re.compile("([²³¹¼-¾\u2070-\u209f\u2150-\u215f]+)")  # and fractions: NFKC makes 1½ into 11⁄2
 _QUOTES = dict.fromkeys(map(ord, "‘’‚‛"), "'") | dict.fromkeys(map(ord, "“”„‟"), '"')
 _DASHES = dict.fromkeys(map(ord, "‐‑‒–—―−"), "-")
@@ -89,6 +87,8 @@ class Normalize(Transform):
         if technical.any():
             technical[technical] = scan(texts.filter(technical)).technical
         suspicions[technical] &= ~MAY_HAVE_ENTITY
+        rows = np.flatnonzero(suspicions & MAY_HAVE_ENTITY)
+        suspicions[rows[matches(texts.take(rows), _ABOUT_ENTITIES)]] &= ~MAY_HAVE_ENTITY
         if (to_mask(edits.is_valid()) & (technical | ~chosen)).any():
             prose = np.flatnonzero(chosen & ~technical)
             edits = scatter(edits.take(prose), prose, len(texts))
@@ -109,7 +109,7 @@ class Normalize(Transform):
             text = undo_mojibake(text)
         if suspicions & (MAY_BE_MOJIBAKE | HAS_C1):
             text = undo_c1(text)
-        if suspicions & MAY_HAVE_ENTITY and _ENTITY.search(text) and not _ABOUT_ENTITIES.search(text):
+        if suspicions & MAY_HAVE_ENTITY and _ENTITY.search(text):
             text = "\n".join(_ENTITY.sub(_character, line) if _is_escaped(line) else line for line in text.split("\n"))
         if is_technical:
             return text
