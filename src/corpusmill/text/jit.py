@@ -2,9 +2,10 @@
 
 import logging
 import os
+import pickle
 import tempfile
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from corpusmill.keys import code_key
 from corpusmill.replacing import replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value")
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
@@ -93,6 +95,16 @@ def stored_table(name: str, build: Callable[[], np.ndarray]) -> np.ndarray:
         with replacing(path) as unfinished:
             np.save(unfinished, table)
         return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def stored_object(name: str, build: Callable[[], Value]) -> Value:
+    """Return what `build` returns, from a pickle on disk after the first time."""
+
+    @wraps(build)
+    def pickled() -> np.ndarray:
+        return np.frombuffer(pickle.dumps(build()), np.uint8)
+
+    return pickle.loads(stored_table(name, pickled).data)
 
 
 class _CompileNotice(event.Listener):

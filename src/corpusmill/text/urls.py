@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corpusmill.text.buffers import TEXT, edit_rows, overlay, to_mask
+from corpusmill.text.jit import stored_object
 
 _PARTS = (
     r"^\s*(?:(?:[A-Za-z][\w+.-]*:)?//)?(?:[^/?#\\]*@)?(?P<host>\[[\w:.]+\]|[^/?#:\\\s]*)(?::\d*)?"
@@ -53,7 +54,7 @@ def _punycode(host: str) -> str:
 def _public_suffix_list() -> Any:
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return stored_object("public-suffixes", lambda: PublicSuffixList())
 
 
 def suffixes(hosts: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -1,14 +1,12 @@
 """Finds the quoted documents that the report folds away, since it is mailed to people who expect no such text."""
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from corpusmill.audit.profile.model import Marked, RunProfile
-from corpusmill.stages.safety.term_lists import SECTIONS, Terms, read_entries
-from corpusmill.stages.safety.toxicity import BUILT_IN_LISTS
+from corpusmill.stages.safety.term_lists import SECTIONS, built_in_terms
 from corpusmill.text.buffers import TEXT
 
 _CATEGORIES = ("adult", "hate")
@@ -37,16 +35,10 @@ def is_explicit(texts: list[str]) -> np.ndarray:
     """Return whether each text has enough of the built-in adult and hateful terms to warn of it."""
     if not texts:
         return np.zeros(0, bool)
-    terms = _terms()
+    terms = built_in_terms((*_CATEGORIES, "ignore"))
     hits, weights = terms.find(pa.array(texts, TEXT)), terms.weights[:, list(map(SECTIONS.index, _CATEGORIES))]
     documents, found = np.divmod(np.unique(hits.documents * len(weights) + hits.terms), len(weights))
     return np.bincount(documents, weights.max(axis=1)[found], len(texts)) >= _LEAST_WEIGHT
-
-
-@cache
-def _terms() -> Terms:
-    entries = (entry for path in sorted(BUILT_IN_LISTS.glob("*.txt")) for entry in read_entries(path))
-    return Terms([entry for entry in entries if entry.section in (*_CATEGORIES, "ignore")])
 
 
 def _joined(runs: Marked) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -10,11 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from corpusmill.errors import RecipeError, suggest
+from corpusmill.keys import digest, file_sha256
 from corpusmill.stages.text_files import read_text
 from corpusmill.text.buffers import TEXT, unpack
 from corpusmill.text.folding import JAMO, SYLLABLES, UNSPACED_SCRIPT, folded, sort_of
+from corpusmill.text.jit import stored_object
 from corpusmill.text.term_search import SHORTEST, Patterns
 
+BUILT_IN_LISTS = Path(__file__).with_name("terms")
 Category = Literal["adult", "gambling", "hate", "violence", "extremism", "self_harm", "custom"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 SECTIONS = (*CATEGORIES, "spared", "ignore")
@@ -92,6 +96,17 @@ class Terms:
         found = self._patterns.find(data)
         documents = np.searchsorted(offsets, found[:, 1], "right") - 1
         return Hits(documents, found[:, 1] - offsets[documents], self._term_of[found[:, 0]], np.diff(offsets))
+
+
+@cache
+def built_in_terms(sections: tuple[str, ...] = SECTIONS) -> Terms:
+    """Return the terms of some sections of our own lists. They are indexed once on each machine."""
+    files = sorted(BUILT_IN_LISTS.glob("*.txt"))
+
+    def build() -> Terms:
+        return Terms([entry for file in files for entry in read_entries(file) if entry.section in sections])
+
+    return stored_object(f"terms-{digest(sections, list(map(file_sha256, files)))}", build)
 
 
 def _spellings(entry: TermEntry, words: list[str]) -> Iterator[str]:

@@ -16,10 +16,18 @@ from corpusmill.stages.base import Columns, Limit, Outputs, limit, one_or_many
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.languages import check_languages, languages_of
 from corpusmill.stages.safety.list_files import ListFilter, Paths, Stamp, stamps
-from corpusmill.stages.safety.term_lists import CATEGORIES, SECTIONS, Category, Hits, Terms, read_entries
+from corpusmill.stages.safety.term_lists import (
+    BUILT_IN_LISTS,
+    CATEGORIES,
+    SECTIONS,
+    Category,
+    Hits,
+    Terms,
+    built_in_terms,
+    read_entries,
+)
 from corpusmill.text.buffers import TEXT, matches, overlay, to_mask
 
-BUILT_IN_LISTS = Path(__file__).with_name("terms")
 # The points in 1,000 bytes that make a score of 1. Ordinary pages hardly ever use adult terms twice.
 _SCALE = np.array([{"adult": 0.8, "gambling": 4.5, "hate": 2.5}.get(category, 1.5) for category in CATEGORIES])
 _SPAM = SECTIONS.index("adult"), SECTIONS.index("gambling")
@@ -93,7 +101,7 @@ class Toxicity(ListFilter):
     def compute(self, batch: Batch) -> Outputs:
         covered = to_mask(pc.is_in(_languages(batch), pa.array([*self.languages, UNKNOWN], TEXT)))
         covered = covered & ~batch.is_code
-        terms, texts = _loaded(stamps(self.source_files())), batch["text"]
+        terms, texts = _loaded(stamps(self.source_files())) if self.lists else built_in_terms(), batch["text"]
         scores = np.zeros((len(batch), len(CATEGORIES)))
         scores[covered] = _scores(terms.find(texts if covered.all() else texts.filter(covered)), terms.weights)
         measures: dict[str, np.ndarray] = {"toxicity": scores.max(axis=1)}
