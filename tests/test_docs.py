@@ -11,6 +11,7 @@ import pytest
 import typer
 import yaml
 from demo_crawl import article, crawl
+from packing import zipped
 from support import rows, write
 from typer.testing import CliRunner
 
@@ -149,23 +150,54 @@ def test_the_stage_reference_is_current():
     assert is_current, "Run: corpusmill stages --markdown > docs/reference.md"
 
 
-def test_the_korean_and_english_example():
-    """On invented text, with a smaller budget, and with weights in place of a search."""
+def write_month(month, seeds):
+    news = [f'{seed},"{article(seed, "ko")}"\n' for seed in seeds]
+    write(f"data/news/{month}/기사.csv", "".join(["id,본문\n", *news]).encode("cp949"))
+    for language in ("ko", "en"):
+        write(f"data/{language}_web/{month}/a.jsonl", [article(1000 + seed, language) for seed in seeds])
+
+
+def word_file(text):
+    body = "".join(f"<p><r><t>{line}</t></r></p>" for line in text.splitlines())
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    return zipped({"word/document.xml": f'<document xmlns="{namespace}"><body>{body}</body></document>'})
+
+
+def test_the_korean_and_english_example(monkeypatch):
+    """Follows its README on invented text, with smaller budgets, and without the review and the search."""
+    example = ROOT / "examples/korean_english"
+    smaller = {"tokens: 4M": "tokens: 4000", "tokens: 400K": "tokens: 1000", "200K": "100", "share: 0.01": "share: 0.1"}
+    for recipe in example.glob("*.yaml"):
+        write(recipe.name, re.sub("|".join(smaller), lambda found: smaller[found[0]], recipe.read_text("utf-8")))
     for language in ("ko", "en"):
         write(f"data/{language}wiki/wiki_00", [article(seed, language) for seed in range(100, 140)])
-    write("data/books/book.txt", article(200, paragraphs=5))
-    write("data/papers/paper.tex", f"\\documentclass{{article}}\\begin{{document}}{article(300)}\\end{{document}}")
-    write("data/code/tool/main.py", "".join(f"def times_{k}(number):\n    return number * {k}\n" for k in range(30)))
-    write("data/web/crawl.warc.gz", gzip.compress(b"".join(crawl())))
+        write(f"data/{language}_web/2026-06/crawl.warc.gz", gzip.compress(b"".join(crawl())))
+    for k in range(3):
+        write(f"data/documents/{k}.docx", word_file(article(200 + k, "ko")))
+        write(
+            f"data/papers/{k}.tex", f"\\documentclass{{article}}\\begin{{document}}{article(300 + k)}\\end{{document}}"
+        )
+        write(f"data/code/tool/{k}.py", "".join(f"def times_{k}{n}(x):\n    return x * {k}{n}\n" for n in range(30)))
     write("data/evals/quiz.jsonl", [{"question": article(100, "ko").split("\n")[0]}])
-    recipe = load(shutil.copy(ROOT / "examples/korean_english/recipe.yaml", "."))
-    write("search.json", [{"weights": dict.fromkeys(recipe.sources, 1)}])
+    write_month("2026-06", range(400, 430))
+    build, next_month, both_months, _search = (body.splitlines() for _, body in blocks(example / "README.md", "sh"))
 
-    cm.run(recipe, settings={"tokenize": None, "mix": None})
-    cm.train.tokenizer("out", "tokenizer.json", vocab_size=500)
-    smaller = {"mix.phases.main.tokens": 2000, "mix.phases.anneal.tokens": 1000, "budget.parameters": 100}
-    cm.run(recipe, settings=smaller | {"holdout.share": 0.05})
+    def texts(output, split="*"):
+        return {row["text"] for folder in Path(output).glob(f"corpus/data/{split}") for row in rows(folder)}
+
+    for line in (line for line in build if not line.startswith("corpusmill review")):
+        type_in(line, monkeypatch)
+    june, june_validation, kept = texts("out"), texts("out", "validation"), rows("out/corpus/data/train")
     assert "benchmark_leak" in {row["reason"] for row in rows("out/audit/removed")}
-    assert {row["source"] for row in rows("out/corpus/data/train")} == set(recipe.sources)
-    assert len({shard.parent for shard in Path("out/corpus/tokens/train").glob("*/*.bin")}) == 2
+    assert {row["source"] for row in kept} == set(load("recipe.yaml").sources)
+    assert {row["source"] for row in kept if row["scores"]["rating"]} == {"news", "ko_web", "en_web"}
+    assert {shard.parent.name for shard in Path("out/corpus/tokens/train").glob("*/*.bin")} == {"00-main", "01-anneal"}
     assert [item.item for item in cm.check("out", workers=1).items if item.status == "failed"] == ["review"]
+
+    write_month("2026-07", range(420, 450))  # a third of it repeats June
+    type_in(*next_month, monkeypatch)
+    july = texts("out-2026-07")
+    assert len(july) == 3 * 20 and not july & june
+    assert list(Path("out-2026-07/corpus/tokens/train").glob("*.bin"))
+    type_in(*both_months, monkeypatch)
+    assert texts("out") == june | july and texts("out", "validation") >= june_validation

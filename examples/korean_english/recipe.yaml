@@ -1,17 +1,21 @@
 # A Korean and English corpus for a small model. README.md walks through it.
 output: out
-sources:                          # among copies the earlier source wins, so the web comes last
+sources:                          # of two duplicates, the one from the earlier source stays, so the web comes last
   kowiki: {path: data/kowiki/, preset: wiki, license: CC-BY-SA-4.0}
   enwiki: {path: data/enwiki/, preset: wiki, license: CC-BY-SA-4.0}
-  books: {path: data/books/, preset: books}
+  documents: {path: data/documents/, preset: books}
   papers: {path: data/papers/, preset: papers}
   code: {path: data/code/, preset: code}
-  web:
-    path: data/web/
+  news: {path: data/news/, preset: web, text_field: [text, content, 본문]}
+  ko_web:
+    path: data/ko_web/
     preset: web
-    stages:
-      - select: {by: language, one_of: [ko, en]}
-stages:                           # each preset has masked personal data by now
+    stages: [{language: {keep: [ko]}}]
+  en_web:
+    path: data/en_web/
+    preset: web
+    stages: [{language: {keep: [en]}}]
+stages:                           # these see all sources, after each preset has cleaned and masked its own
   - decontaminate: {against: data/evals/*}
   - exact_dedup
   - minhash: {threshold: 0.8}
@@ -19,12 +23,16 @@ stages:                           # each preset has masked personal data by now
   - holdout: {share: 0.01}
 tokenize: {tokenizer: tokenizer.json, format: megatron}
 mix:
-  weights: search.json
+  upsample: rating                # only the `web` preset rates documents, so the other sources are sampled evenly
   phases:
-    - {name: main, tokens: 2M}
-    - {name: anneal, tokens: 200K, weights: {kowiki: 50, enwiki: 25, code: 25}}
-budget: {parameters: 100K}
+    - name: main
+      tokens: 4M
+      weights: {kowiki: 25, enwiki: 20, documents: 3, papers: 3, code: 4, news: 15, ko_web: 10, en_web: 20}
+    - name: anneal
+      tokens: 400K
+      weights: {kowiki: 50, enwiki: 30, code: 20}
+budget: {parameters: 200K}
 card: {name: Korean and English}
 check:
   waive:
-    licences: Crawled pages, books and papers seldom state one. The corpus is for research, and is not passed on.
+    licences: Crawled pages, news and papers seldom state one. The corpus is for research, and is not passed on.
