@@ -188,10 +188,11 @@ MISTAKES = {
     "has no method compute": stage(Filter),
     "has no method decide": stage(CorpusStage),
     "Derive it from CorpusStage": stage(Filter, compute=lambda *_: {}, decide=lambda *_: None),
-    'edits "id", which no stage may': computing(dict, edits="id"),
+    'edits "id", which is read-only': computing(dict, edits="id"),
     'score "s", which is not among its measures': computing(dict, scores="s"),
     'limit on "n"': stage(Filter, compute=lambda *_: {}, limits=lambda _: [Limit("n", "low", at_least=1)]),
     'reads "url". Declare that': computing(lambda batch: {"n": batch["url"]}, measures="n"),
+    "read-only. Declare an option in the class body": stage(Filter, compute=lambda self, _: setattr(self, "seen", 1)),
     "must return a dict": computing(lambda batch: [1, 2]),
     'returned no "n"': computing(lambda batch: {}, measures="n"),
     'returned "text". Declare it': computing(lambda batch: {"text": batch["text"]}),
@@ -215,6 +216,13 @@ MISTAKES = {
     "Or use reduce": deciding(lambda dataset: dataset.join_shards(print, sent(dataset))),
     "from shard.documents": deciding(lambda dataset: dataset.map(lambda _: [REMOVED.emit([1 << 40], value=[1])])),
 }
+
+
+def test_assigning_to_an_option_says_how_to_change_it():
+    minhash = cm.stages.MinHash(threshold=0.8)
+    with pytest.raises(cm.CorpusmillError, match=r"cannot set MinHash\.threshold.*with_options\(threshold="):
+        minhash.threshold = 0.7
+    assert (minhash.threshold, minhash.with_options(threshold=0.7).threshold) == (0.8, 0.7)
 
 
 @pytest.mark.parametrize("message", MISTAKES)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
+from corpusmill.errors import StageError
 from corpusmill.formats.audit_roles import AuditRole
 from corpusmill.formats.paths import placed
 from corpusmill.keys import code_key, file_sha256
@@ -135,6 +136,19 @@ class Stage(BaseModel):
         note_class(cls)
         if code_of(cls) and "title" not in vars(cls):
             cls.title = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Refuse as pydantic would, but say what to do instead."""
+        if name.startswith("_"):
+            return super().__setattr__(name, value)
+        if name in type(self).model_fields:
+            hint = f"Pass {name}=... when you create the stage, or get a copy from with_options({name}=...)"
+        else:
+            hint = (
+                f'Declare an option in the class body, as in "{name}: int = 0", with no __init__. Load a model in a '
+                "function with @functools.cache. To count something, return it from compute as a measure"
+            )
+        raise StageError(f"cannot set {type(self).__name__}.{name}, because stages are read-only. {hint}.")
 
     @property
     def is_built_in(self) -> bool:

@@ -29,9 +29,9 @@ def declaration_fault(stage: Stage) -> str | None:
     if issubclass(kind, CorpusStage) and kind.decide is CorpusStage.decide:
         return "has no method decide(self, dataset). Add one"
     if hasattr(stage, "decide") and kind.sees_corpus is Stage.sees_corpus:
-        return "has a method decide, which only a CorpusStage's is called. Derive it from CorpusStage"
+        return "has a method decide, which is only called on a CorpusStage. Derive it from CorpusStage"
     if fixed := next((name for name in columns.edits if name not in _EDITABLE), None):
-        return f'edits "{fixed}", which no stage may. Put a number in measures, or a string in labels'
+        return f'edits "{fixed}", which is read-only. Put a number in measures, or a string in labels'
     if unmeasured := next((name for name in columns.scores if name not in columns.measures), None):
         return f'has the score "{unmeasured}", which is not among its measures. List it in both'
     declared = (*columns.measures, *columns.labels)
