@@ -86,7 +86,7 @@ def test_a_planted_document_fails_its_item_and_no_other(fit, change, failing):
 
 def test_a_copy_of_a_validation_document_fails(fit):
     plant(fit, adding(text=rows(fit / "corpus/data/validation")[0]["text"] + " Then"))
-    assert "copy one of the validation split, first planted" in failures(fit)["validation"].finding
+    assert "duplicate a validation document, first planted" in failures(fit)["validation"].finding
 
 
 def test_a_corpus_that_lost_its_documents_has_too_few_tokens_and_reviews(fit):
@@ -120,7 +120,7 @@ def test_files_that_are_not_the_manifests_fail(fit, damage, words):
 def test_a_bare_recipe_fails_with_cures_and_waivers_reach_the_card():
     out = finished(stages=[], shared=[], budget={})
     done = command("check", out)
-    assert done.returncode == 1 and done.stdout.count("Cure: ") == 8
+    assert done.returncode == 1 and done.stdout.count("Fix: ") == 8
     waive = dict.fromkeys(failures(out), "A <b>trial</b> only.")
     finished(stages=[], shared=[], budget={}, check={"waive": waive})
     checked = check(out)
@@ -141,7 +141,7 @@ def test_a_later_edit_excuses_only_the_text_that_it_left():
     write("cutting.py", source)
     cm.run(recipe)
     out = Path("out")
-    assert "but for 1 that later stages edited" in check(out).items[2].finding
+    assert "except 1 that later stages edited" in check(out).items[2].finding
     (path,) = [
         f"data/{s}/part-00000.parquet" for s in ("train", "validation") if "Cut." in str(rows(out / "corpus/data" / s))
     ]
@@ -149,6 +149,26 @@ def test_a_later_edit_excuses_only_the_text_that_it_left():
         out, lambda documents: [each | {"text": each["text"].replace("Cut.", "Buy now.")} for each in documents], path
     )
     assert "quality" in failures(out)
+
+
+def test_the_gate_says_when_it_confirmed_only_some_edits(monkeypatch):
+    monkeypatch.setattr("corpusmill.audit.gate.inspection.FAILING_PER_FILE", 1)
+    write("a.jsonl", [article(seed) + " Shorten me." * (seed < 2) for seed in range(50)])
+    cut = cm.transform(lambda text: text[:40] if "Shorten" in text else text)
+    cm.run(cm.Recipe(sources={"a": "a.jsonl"}, stages=["gopher_quality", {cut: {"name": "cut"}}]), output="out")
+    finding = check("out", workers=1).items[2].finding
+    assert finding.endswith("except 2 that later stages edited. The edits were confirmed for 1 of those.")
+
+
+@pytest.mark.parametrize(
+    ("selection", "status"),
+    [({"by": "language", "one_of": ["ko"]}, "failed"), ({"by": "rating", "top": 0.5}, "passed")],
+)
+def test_select_is_a_quality_filter_only_by_a_quality_score(selection, status):
+    write("a.jsonl", [article(seed, language) for seed in range(4) for language in ("ko", "en")])
+    stages = ["language", {"rating": {"drop": False}}, {"select": selection}]
+    assert cm.run(cm.Recipe(sources={"a": "a.jsonl"}, stages=stages), output="out").kept == 4
+    assert check("out", workers=1).items[2].status == status
 
 
 @pytest.mark.parametrize(
@@ -207,5 +227,5 @@ def test_short_items_are_found_and_the_unchecked_are_counted_even_under_a_waiver
         cm.run(cm.Recipe(sources=sources | more, check={"waive": {"validation": "No split."}}), output="out", workers=1)
         return next(result.finding for result in check("out", workers=1).items if result.item == "validation")
 
-    assert finding().endswith("None of the 1 items checked leaks from copa. Items too short to check: 2 of 3 in copa.")
-    assert "1 documents hold an item of a benchmark, first leaky/" in finding(leaky="leaky.jsonl")
+    assert finding().endswith("1 items checked from copa is in the corpus. Items too short to check: 2 of 3 in copa.")
+    assert "1 documents contain a benchmark item, first leaky/" in finding(leaky="leaky.jsonl")

@@ -14,7 +14,11 @@ def check(
     memory: Memory = None,
     as_json: AsJson = False,
 ) -> None:
-    """Inspect the published files, and exit 0 if they are fit to release."""
+    """Check that a corpus is ready to release.
+
+    Reads the published files, and looks for duplicates, personal data, benchmark leaks, licence problems and more.
+    Exits 1 if an item fails, and says how to fix it.
+    """
     from corpusmill.audit.gate import check
     from corpusmill.cli.display import Bars
 
@@ -26,11 +30,11 @@ def check(
         for number, result in enumerate(checked.items, 1):
             say(f"{number} {_WORDS[result.status]:7}{result.item:18}{result.finding}")
             if result.cure:
-                say(f"{'':27}{f'Waived: {result.waiver}' if result.waiver else f'Cure: {result.cure}'}")
+                say(f"{'':27}{f'Waived: {result.waiver}' if result.waiver else f'Fix: {result.cure}'}")
         say()
         if failed := [result.item for result in checked.items if result.status == "failed"]:
-            say(f"Not fit to release: {len(failed)} of {len(checked.items)} items failed.")
-            say(f"To waive one, put its reason in the recipe and run again: check: {{waive: {{{failed[0]}: REASON}}}}")
+            say(f"Not ready to release: {len(failed)} of {len(checked.items)} items failed.")
+            say(f"To waive an item, add this to the recipe and rerun: check: {{waive: {{{failed[0]}: REASON}}}}")
         else:
-            say("Fit to release.")
+            say("Ready to release.")
     raise typer.Exit(0 if checked.passed else 1)

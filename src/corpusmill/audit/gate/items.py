@@ -35,7 +35,7 @@ def judge(item: str, run: Published, seen: Inspection) -> Finding:
     try:
         return _ITEMS[item](run, seen)
     except CorpusmillError as error:
-        return Finding(f"Not checked: {error}", "Mend that, and check again.")
+        return Finding(f"Not checked: {error}", "Fix that, and check again.")
 
 
 def _cure(seen: Inspection, for_the_recipe: str) -> str:
@@ -49,19 +49,19 @@ def _exact_duplicates(run: Published, seen: Inspection) -> Finding:
         return Finding(f"No two of {seen.counts_of('documents').total():,} documents have the same text.")
     return Finding(
         f"{found.later:,} documents repeat an earlier text, first {found.first}.",
-        _cure(seen, "Put exact_dedup among the shared stages, after every stage that edits text."),
+        _cure(seen, "Put exact_dedup in the recipe's top-level stages, after every stage that edits text."),
     )
 
 
 def _near_duplicates(run: Published, seen: Inspection) -> Finding:
     found = seen.duplicates["near"]
     share = found.involved / max(seen.counts_of("documents").total(), 1)
-    text = f"{found.involved:,} documents ({share:.2%}) have a copy of similarity {found.threshold} under a fresh seed"
+    text = f"{found.involved:,} documents ({share:.2%}) have a near duplicate at similarity {found.threshold} or more"
     if share < MOST_NEAR_COPIES:
         return Finding(f"{text}.")
     return Finding(
-        f"{text}, first {found.first}. Under {MOST_NEAR_COPIES:.1%} may.",
-        _cure(seen, "Put minhash among the shared stages, after every stage that edits text."),
+        f"{text}, first {found.first}. The share must be under {MOST_NEAR_COPIES:.1%}.",
+        _cure(seen, "Put minhash in the recipe's top-level stages, after every stage that edits text."),
     )
 
 
@@ -81,17 +81,19 @@ def _quality(run: Published, seen: Inspection) -> Finding:
     if pushed > MOST_PUSHED_PAST * seen.counts_of("documents").total():
         cure = f"List {seen.failing[0].stage} again, after the stages that edit text."
         return Finding(f"Later edits pushed {pushed:,} documents past a limit, more than {MOST_PUSHED_PAST:.0%}.", cure)
-    excused = f", but for {pushed:,} that later stages edited" if pushed else ""
+    excused = f", except {pushed:,} that later stages edited" if pushed else ""
     own_code = dict.fromkeys(each.facts.label for own in found.values() for each in own if not each.is_checked)
     checked = ", ".join(label for label in labels if label not in own_code)
     sentences = [f"The documents meet the limits of {checked}{excused}."] * bool(checked)
+    if len(seen.failing) < pushed:
+        sentences.append(f"The edits were confirmed for {len(seen.failing):,} of those.")
     sentences += [f"{label} ran, but is your own code, so it was not measured again." for label in own_code]
     return Finding(" ".join(sentences))
 
 
 def _personal_data(run: Published, seen: Inspection) -> Finding:
     if not (kinds := seen.counts_of("personal")):
-        return Finding("No text, URL or metadata has any that masking finds, and no id or origin an e-mail address.")
+        return Finding("None was found in texts, URLs or metadata, and no id or origin has an e-mail address.")
     found = ", ".join(f"{kind} in {count:,}" for kind, count in kinds.most_common())
     return Finding(
         f"Unmasked: {found} documents, first {seen.firsts['personal']}.",
@@ -112,9 +114,9 @@ def _split(seen: Inspection) -> Finding:
             "There is no validation split.", _cure(seen, "Add holdout as the last stage, or raise its share.")
         )
     if (found := seen.duplicates["split"]).later:
-        text = f"{found.later:,} training documents copy one of the validation split, first {found.first}."
-        return Finding(text, _cure(seen, "Make holdout the last of the shared stages."))
-    return Finding(f"None of the {held_out:,} validation documents has a copy in train.")
+        text = f"{found.later:,} training documents duplicate a validation document, first {found.first}."
+        return Finding(text, _cure(seen, "Make holdout the last of the recipe's top-level stages."))
+    return Finding(f"None of the {held_out:,} validation documents has a duplicate in train.")
 
 
 def _leaks(seen: Inspection) -> Finding:
@@ -127,10 +129,14 @@ def _leaks(seen: Inspection) -> Finding:
     listed = ", ".join(f"{count:,} of {seen.benchmarks[name]['items']:,} in {name}" for name, count in short.items())
     unchecked = f" Items too short to check: {listed}." if short else ""
     if leaks := seen.counts_of("leaks").total():
-        text = f"{leaks:,} documents hold an item of a benchmark, first {seen.firsts['leaks']}.{unchecked}"
-        return Finding(text, _cure(seen, "Put decontaminate among the shared stages, after those that edit text."))
+        text = f"{leaks:,} documents contain a benchmark item, first {seen.firsts['leaks']}.{unchecked}"
+        return Finding(
+            text, _cure(seen, "Put decontaminate in the recipe's top-level stages, after those that edit text.")
+        )
     checked = sum(found["items"] for found in seen.benchmarks.values()) - sum(short.values())
-    return Finding(f"None of the {checked:,} items checked leaks from {', '.join(seen.benchmarks)}.{unchecked}")
+    return Finding(
+        f"None of the {checked:,} items checked from {', '.join(seen.benchmarks)} is in the corpus.{unchecked}"
+    )
 
 
 def _tokens(run: Published, seen: Inspection) -> Finding:
@@ -141,7 +147,10 @@ def _tokens(run: Published, seen: Inspection) -> Finding:
     else:
         has = f"About {wording.rough(tokens := estimated_tokens(seen.counts_of('bytes')['train']))} training tokens"
     if not (needed := budget["needed_tokens"]):
-        return Finding(f"{has}, for no stated model.", "State its size in the recipe, as in budget: {parameters: 1B}.")
+        return Finding(
+            f"{has}, but the recipe does not say what model they are for.",
+            "Add the model's size, as in budget: {parameters: 1B}.",
+        )
     text = f"{has}; a model of {wording.rough(budget['parameters'])} parameters needs {wording.rough(needed)}."
     if tokens >= needed * (1 - _MIX_ROUNDING * bool(shards)):
         return Finding(text)
@@ -172,15 +181,16 @@ def _review(run: Published, seen: Inspection) -> Finding:
     if found.reviewed < needed or not found.kept_but_bad:
         text = f"{found.reviewed:,} of this corpus's documents have been reviewed, and {needed} must be."
         return Finding(
-            f"{text} {stale_note(found.stale)}" if found.stale else text, f"Run: corpusmill review {run.name}"
+            f"{text} {stale_note(found.stale)}" if found.stale else text,
+            f"Label them with: corpusmill review {run.name}",
         )
     share, low, high = map(wording.percent, (found.kept_but_bad.share, found.kept_but_bad.low, found.kept_but_bad.high))
-    return Finding(f"{found.reviewed:,} documents were reviewed. Of the kept, {share} were bad ({low} to {high}).")
+    return Finding(f"{found.reviewed:,} documents were reviewed. {share} of the kept ones were bad ({low} to {high}).")
 
 
 def _metadata(run: Published, seen: Inspection) -> Finding:
     if seen.faults:
-        more = f", and {len(seen.faults) - 1:,} more files are amiss" if len(seen.faults) > 1 else ""
+        more = f", and {len(seen.faults) - 1:,} more files have problems" if len(seen.faults) > 1 else ""
         strays = [path for path in seen.faults if all(path != file["path"] for file in run.manifest["outputs"])]
         return Finding(
             f"{next(iter(seen.faults.values()))}{more}.", f"Remove corpus/{strays[0]}." if strays else _RERUN

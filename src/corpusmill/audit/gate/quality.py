@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,12 +82,18 @@ def quality_filters(run: Published, source: str) -> list[QualityFilter]:
     removed = {stage["stage"]: stage["removed"] for stage in run.manifest["counts"]["funnel"][source]}
     for k, step in enumerate(steps):
         is_rules = step.audit_role == "quality_rules"
-        picks_by_score = step.audit_role == "selection" and any(own.audit_role in _SCORERS for own in steps[:k])
+        picks_by_score = step.audit_role == "selection" and step.options.get("by") in _quality_scores(steps[:k])
         decides = step.options.get("drop", True) and (step.bounds or removed[step.label])
         if decides and (is_rules or picks_by_score or step.audit_role in _SCORERS):
             rules = rebuilt(run, step.built_in, step.options) if is_rules and step.built_in else None
             filters.append(QualityFilter(step, rules, steps[k + 1 :]))
     return filters
+
+
+def _quality_scores(steps: list[StepFacts]) -> set[str]:
+    """Return the scores of quality models, and those that a user's later stages may have made from them."""
+    later = dropwhile(lambda step: step.audit_role not in _SCORERS, steps)
+    return {name for step in later if step.audit_role in _SCORERS or step.title not in BUILT_IN for name in step.scores}
 
 
 def rebuilt(run: Published, title: str, options: dict[str, Any]) -> Stage:
