@@ -62,9 +62,7 @@ def test_the_slider_foretells_what_its_setting_keeps(out, visit):
 def test_without_scripts_the_limits_are_whole_sentences_and_no_control_is_dead(out, visit):
     page = visit(address(out), java_script_enabled=False)
     shown = page.locator("#rules").inner_text()
-    assert (
-        re.search(r"At [\d.]+, the stage's limits let \d+ of these \d+ through", shown) and "Scripts are off" in shown
-    )
+    assert re.search(r"At [\d.]+, this stage passes \d+ of these \d+ documents", shown) and "Scripts are off" in shown
     assert re.search(r"--set gopher_quality\.\w+\.en=[\d.]+", shown)
     assert not page.locator("input:visible, button:visible, .chart:visible").count()
 

@@ -55,7 +55,7 @@ def test_a_clusters_document_is_not_said_to_stay_if_a_later_stage_removed_it():
     )
     clusters = {each.twin.id: each.twin.removed_by for each in Published("out").findings.survey.clusters}
     assert clusters == {"a": "minhash", "first": None}
-    assert shown("out", "duplicates").count("Stayed here, but minhash removed it later (near_duplicate)") == 1
+    assert shown("out", "duplicates").count("Kept by this stage, but minhash removed it later (near_duplicate)") == 1
 
 
 def test_the_funnel_adds_up_and_says_where_its_reasons_are_cut():
@@ -120,3 +120,12 @@ def test_the_stored_titles_warnings_and_tables_have_korean():
         messages = [each.findings.title, *each.manifest["counts"]["warnings"], *each.findings.notes, *sections, *cells]
         english = {message for message in messages if re.search("[a-z]{3}", message) and not in_korean(message)}
         assert {message for message in english if "FLOPs" not in message} <= {"Muennighoff", "ids"}
+
+
+def test_the_table_of_ratings_has_columns_only_for_rated_languages():
+    write("a.jsonl", [article(1, "ko"), "Dies ist ein kurzer deutscher Text über die Bibliothek im Dorf. " * 5])
+    summary = cm.run(
+        cm.Recipe(sources={"a": "a.jsonl"}, stages=["language", {"rating": {"drop": False}}]), output="out"
+    )
+    (ratings,) = (section for section in summary.sections.values() if section.title == "Ratings")
+    assert ratings.tables[0][0][3:] == ["of ko"] and ratings.tables[0][-1][:2] == ["none", "1"]

@@ -88,7 +88,7 @@ def test_agreement_with_the_judge(monkeypatch):
     judged = [document for document in sample if not document.stratum.startswith("gopher")]
     found = saved_figures(Published(out)).with_judge
     assert (found.pairs, found.share) == (len(judged), sum(each.kept for each in judged) / len(judged))
-    assert "mean score" in (out / "audit/report.html").read_text(encoding="utf-8")
+    assert "Mean LLM judge score" in (out / "audit/report.html").read_text(encoding="utf-8")
 
 
 def test_exports_hold_the_labels_and_no_formula(out):

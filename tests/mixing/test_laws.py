@@ -163,7 +163,7 @@ def test_files_read_the_same_as_people_save_them(resave):
     ("file", "old", "new", "message"),
     [
         ("l.csv", "\n2,3.1\n", "\n2,\n", r'l.csv:3: "loss" is missing. Write nan if the run diverged'),
-        ("l.csv", "\n2,3.1\n", "\n2,oom\n", r'l.csv:3: "loss" is "oom", which is no number'),
+        ("l.csv", "\n2,3.1\n", "\n2,oom\n", r'l.csv:3: "loss" is "oom", which is not a number'),
         ("l.csv", "\n2,3.1\n", "\n", "do not join: the losses of 1 of 6 runs are missing, such as run 2"),
         ("l.csv", "\n2,3.1\n", "\n2,3.1\n2,3.2\n", "l.csv:4: run 2 has a row already"),
         ("l.csv", "index,loss", "index,val_loss", 'no losses for "loss". Did you mean "val_loss"'),

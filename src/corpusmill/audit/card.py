@@ -144,7 +144,7 @@ def _limits(summary: Summary, findings: Findings) -> Iterator[str]:
     if unmasked := sources_missed_by(findings, "masking"):
         yield f"Personal data was not masked in {', '.join(unmasked)}."
     if len(unmasked) < len(findings.survey.sources):
-        yield "Masking finds the kinds of personal data in the pii stage's options. It misses some, and others stay."
+        yield "Masking covers only the kinds of personal data in the pii stage's options, and misses some of those."
     if not findings.leaks:
         yield "It was not checked against any benchmark."
     elif unchecked := sources_missed_by(findings, "decontamination"):
@@ -157,7 +157,7 @@ def _limits(summary: Summary, findings: Findings) -> Iterator[str]:
         shares = wording.percent(hit.share), wording.percent(hit.others_share)
         yield f"{hit.stage} removed about {shares[0]} of the {hit.by} {hit.group}, against {shares[1]} of the rest."
     if hits[_MOST_HITS:]:
-        yield "Filters hit more groups as unevenly. The run's report lists them."
+        yield "Filters also removed unusually much of other groups. The run's report lists them."
     yield from (f"{file} was damaged: {cause}." for file, cause in summary.damaged.items())
 
 

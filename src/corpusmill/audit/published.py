@@ -27,7 +27,7 @@ FINDINGS, FINDINGS_VERSION = "audit/report.data.json", 2
 _STRINGS = pa.schema(
     (name, pa.string()) for name in ("id", "text", "source", "kind", "url", "language", "license", "origin", "metadata")
 )
-_CURE = "Run the recipe again, which writes it anew."
+_CURE = "Run the recipe again to restore it."
 
 
 class Unreadable(CorpusmillError):

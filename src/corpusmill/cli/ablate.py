@@ -1,4 +1,4 @@
-"""corpusmill ablate"""
+"""Defines the command `corpusmill ablate`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,17 +14,17 @@ def ablate(
     outputs: Annotated[list[str], typer.Argument(help="The output folders of two or more finished runs.")],
     against: Annotated[
         list[str] | None,
-        typer.Option("--eval", help="Text to score on; may repeat. [default: documents in all corpora]"),
+        typer.Option("--eval", help="An evaluation set. May be repeated. [default: documents that every corpus kept]"),
     ] = None,
-    text_field: Annotated[str, typer.Option(help="Of the --eval files.")] = "text",
-    output: Annotated[Path, typer.Option("--output", "-o", help="The result's file.")] = Path("ablation.json"),
-    seeds: Annotated[int, typer.Option(min=2, help="Proxies for each corpus.")] = 5,
+    text_field: Annotated[str, typer.Option(help="The field with the text in the --eval files.")] = "text",
+    output: Annotated[Path, typer.Option("--output", "-o", help="The JSON file to write.")] = Path("ablation.json"),
+    seeds: Annotated[int, typer.Option(min=2, help="How many models to train on each corpus.")] = 5,
     size: experiments.Size = None,
     proxy_tokens: experiments.ProxyTokens = None,
     device: experiments.Device = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find out which corpus trains the better model."""
+    """Compare corpora by training small proxy models on each."""
     from corpusmill.audit.published import Published
     from corpusmill.mixing.proxies.ablate import ablate
 

@@ -1,4 +1,4 @@
-"""What `mix` and `ablate` share: the proxies' options, and showing a result file."""
+"""Holds what `mix` and `ablate` share: the options of proxy models, and the printing of a result file."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -16,12 +16,18 @@ if TYPE_CHECKING:
     from corpusmill.mixing.proxies.domains import Domains
     from corpusmill.mixing.proxies.sweep import Bench
 
-Size = Annotated[str | None, typer.Option(help="Of a proxy, from 250K to 280M. [default: 250K on a CPU, 10M on a GPU]")]
-ProxyTokens = Annotated[str | None, typer.Option(help="For each proxy. [default: 20 a parameter, or 400K at 250K]")]
+Size = Annotated[
+    str | None,
+    typer.Option(help="The parameters of each proxy model, from 250K to 280M. [default: 250K on a CPU, 10M on a GPU]"),
+]
+ProxyTokens = Annotated[
+    str | None,
+    typer.Option(help="The training tokens of each proxy model. [default: 20 per parameter; 400K for size 250K]"),
+]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N. [default: a GPU if there is one]")]
 Rows = list[list[str]]
 
-_VERDICTS = {"better": "better, beyond noise", "worse": "worse, beyond noise", "noise": "the difference is noise"}
+_VERDICTS = {"better": "significantly better", "worse": "significantly worse", "noise": "the difference is noise"}
 
 
 @contextmanager
@@ -48,11 +54,11 @@ def domains(
     with bench(result, size, tokens, device) as opened:
         output = str(Output(str(recipe.output), recipe.folder).folder if recipe.output else opened.folder / "out")
         if _holds_tokens(output, recipe.resolved()):
-            warn(f"{output} holds tokens, so its documents are used as they stand.")
+            warn(f"{output} has token shards, so the recipe is not run again. Its present documents are used.")
         else:
             documents_only = recipe.model_copy(update={"tokenize": None, "mix": None})
             for file, cause in api.run(documents_only, output=output, progress=opened.progress).damaged.items():
-                warn(f"{file} is damaged: {cause}. Its whole records are used.")
+                warn(f"{file} is damaged: {cause}. Its intact records are used.")
         yield prepare(recipe, Published(output), opened), recipe.seed
 
 
@@ -84,7 +90,7 @@ def show(result: Path, as_json: bool, tables: Callable[[dict[str, Any]], list[Ro
         for rows in tables(record):
             print_table(rows)
         if proxy := record.get("proxy"):
-            sizes = "Proxies of {parameters:,} parameters, on {tokens:,} tokens each.".format(**proxy)
+            sizes = "Each proxy has {parameters:,} parameters, and trained on {tokens:,} tokens.".format(**proxy)
             say(f"{sizes} Tokenizer: {proxy['tokenizer']}.")
         plot = f" and {result.with_suffix('.svg')}" if proxy else ""
         say(f"Wrote {result}{plot}." + f" Use it as mix: {{weights: {result}}}" * ("weights" in record))

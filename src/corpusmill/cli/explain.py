@@ -13,9 +13,11 @@ if TYPE_CHECKING:
 
 
 def explain(
-    output: Out, document: Annotated[str, typer.Argument(help="An id, origin or URL.")], as_json: AsJson = False
+    output: Out,
+    document: Annotated[str, typer.Argument(help="The document's id, origin or URL.")],
+    as_json: AsJson = False,
 ) -> None:
-    """Show one document's way through a run."""
+    """Show why one document was kept or removed, stage by stage."""
     from corpusmill.audit.explain import explain
 
     found = explain(output, document)
@@ -36,10 +38,10 @@ def _print(found: "Explanation") -> None:
         numbers = [f"{k} {measured(removal[k], is_date)}" for k in ("value", "limit") if removal[k] is not None]
         about = ", ".join(filter(None, [*numbers, removal["detail"]]))
         outcome = f"removed by {removal['stage']}: {removal['reason']}" + (f" ({about})" if about else "")
-    for name, value in (("id", found.id), ("origin", found.origin), ("url", found.url), ("fate", outcome)):
+    for name, value in (("id", found.id), ("origin", found.origin), ("url", found.url), ("outcome", outcome)):
         if value:
             say(f"{name:8}{value}")
-    say(f"{'text':8}{found.text or '(not kept: it was erased or unreadable, or work/ is gone)'}")
+    say(f"{'text':8}{found.text or '(not available: it was erased or unreadable, or work/ was deleted)'}")
     say()
     for stage in found.stages:
         edit = "" if stage.bytes_after is None else f", leaving {stage.bytes_after:,} bytes"
@@ -53,11 +55,11 @@ def _print(found: "Explanation") -> None:
             say(f"    {marked(stage.edits)}")
     if twin := found.twin:
         say()
-        say(f"Its twin is {twin.id} ({twin.origin}), similarity {figure(twin.similarity)}.")
+        say(f"It is a duplicate of {twin.id} ({twin.origin}), with similarity {figure(twin.similarity)}.")
         say(f"    {marked(twin.differences) or twin.text or '(not in this corpus)'}")
     if found.copies:
         say()
-        say(f"It stayed in place of {', '.join(found.copies)}.")
+        say(f"Removed as duplicates of it: {', '.join(found.copies)}.")
     say()
 
 
@@ -72,4 +74,4 @@ def _against_limits(measure: "Measure") -> str:
         f"{words} {figure(limit)}" for words, limit in (("at least", low), ("at most", high)) if limit is not None
     ]
     broken = (low is not None and measure.value < low) or (high is not None and measure.value > high)
-    return f"{figure(measure.value):12}{', '.join(limits)}{'  <- broken' * broken}".rstrip()
+    return f"{figure(measure.value):12}{', '.join(limits)}{'  <- fails' * broken}".rstrip()

@@ -1,4 +1,4 @@
-"""corpusmill find"""
+"""Defines the command `corpusmill find`."""
 
 from typing import Annotated
 
@@ -11,12 +11,16 @@ from corpusmill.errors import RecipeError
 
 def find(
     output: Out,
-    phrase: Annotated[str | None, typer.Argument(help="Matched exactly, case and all.")] = None,
+    phrase: Annotated[
+        str | None, typer.Argument(help="The text to find. The match is exact and case-sensitive.")
+    ] = None,
     index: Annotated[
-        bool, typer.Option("--index", help="First build suffix arrays in work/, for instant answers.")
+        bool, typer.Option("--index", help="Build a suffix array index in work/, so that later searches need no scan.")
     ] = False,
-    longest: Annotated[bool, typer.Option("--longest", help="Find the phrase's longest part that occurs.")] = False,
-    limit: Annotated[int, typer.Option(min=0, help="Places to show.")] = 10,
+    longest: Annotated[
+        bool, typer.Option("--longest", help="Find the longest part of the phrase that the corpus contains.")
+    ] = False,
+    limit: Annotated[int, typer.Option(min=0, help="How many matches to show.")] = 10,
     as_json: AsJson = False,
 ) -> None:
     """Count and locate a string in a corpus."""

@@ -1,4 +1,4 @@
-"""corpusmill init"""
+"""Defines the command `corpusmill init`."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from corpusmill.errors import RecipeError, suggest
 
 
 def init(preset: Annotated[str, typer.Argument(help="The preset to start from.")] = "web") -> None:
-    """Print a commented recipe to edit."""
+    """Print a preset as a commented recipe, to save and edit."""
     from corpusmill.recipe.yaml_file import preset_names, preset_text
 
     if preset not in preset_names():

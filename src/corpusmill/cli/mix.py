@@ -9,11 +9,17 @@ from corpusmill.cli import experiments
 from corpusmill.cli.options import AsJson, amount
 from corpusmill.errors import RecipeError, suggest
 
-mix = typer.Typer(no_args_is_help=True, help="Find mixture weights.", rich_markup_mode=None)
+mix = typer.Typer(
+    no_args_is_help=True, help="Find good mixture weights for the domains of a corpus.", rich_markup_mode=None
+)
 
-RecipeFile = Annotated[str, typer.Argument(help="A recipe file. Its `mix` section gives the domains and the budget.")]
+RecipeFile = Annotated[
+    str, typer.Argument(help="A recipe file. Its `mix` section sets the domains and the token budget.")
+]
 WeightsOut = Annotated[Path, typer.Option("--output", "-o", help="The weights file to write.")]
-LawName = Annotated[str, typer.Option(help="exponential, power, regression, or auto to cross-validate them.")]
+LawName = Annotated[
+    str, typer.Option(help="The mixing law: exponential, power, regression, or auto to pick by cross-validation.")
+]
 _OBJECTIVES = ("excess-loss", "worst-loss")
 
 
@@ -21,15 +27,19 @@ _OBJECTIVES = ("excess-loss", "worst-loss")
 def doremi(
     recipe: RecipeFile,
     output: WeightsOut = Path("doremi.json"),
-    objective: Annotated[str, typer.Option(help="Or worst-loss: plain minimax, with no reference.")] = _OBJECTIVES[0],
-    rounds: Annotated[int, typer.Option(min=1, help="Iterate until the weights settle, this often at most.")] = 1,
-    seeds: Annotated[int, typer.Option(min=1, help="Runs to average in each round.")] = 3,
+    objective: Annotated[
+        str, typer.Option(help="excess-loss, or worst-loss for minimax with no reference model.")
+    ] = _OBJECTIVES[0],
+    rounds: Annotated[
+        int, typer.Option(min=1, help="The most rounds of iterated DoReMi. It stops early if the weights converge.")
+    ] = 1,
+    seeds: Annotated[int, typer.Option(min=1, help="How many runs to average in each round.")] = 3,
     size: experiments.Size = None,
     proxy_tokens: experiments.ProxyTokens = None,
     device: experiments.Device = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find weights that serve every domain, with no target (DoReMi)."""
+    """Find weights with DoReMi, which needs no target domain."""
     from corpusmill.mixing.proxies.doremi import doremi
 
     if objective not in _OBJECTIVES:
@@ -46,17 +56,24 @@ def search(
     output: WeightsOut = Path("search.json"),
     target: Annotated[
         list[str] | None,
-        typer.Option(help="A domain to do well on, as NAME or NAME=SHARE; may repeat. [default: mean]"),
+        typer.Option(help="A domain whose loss to minimize, as NAME or NAME=SHARE. May be repeated. [default: mean]"),
     ] = None,
-    runs: Annotated[int | None, typer.Option(min=1, help="Proxies in the swarm. [default: 6 a domain, or 24]")] = None,
-    seeds: Annotated[int, typer.Option(min=2, help="Runs of each mixture in the final check.")] = 3,
+    runs: Annotated[
+        int | None,
+        typer.Option(min=1, help="How many random mixtures to train on. [default: 6 per domain, and at least 24]"),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=2, help="How many runs each mixture gets in the final comparison.")] = 3,
     law: LawName = "auto",
     size: experiments.Size = None,
     proxy_tokens: experiments.ProxyTokens = None,
     device: experiments.Device = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a swarm of proxies, fit a law, and check its proposal against the natural and uniform mixtures."""
+    """Find the best weights by training small proxy models.
+
+    Trains proxies on random mixtures and fits a mixing law to their losses, as RegMix does. Then compares the best
+    predicted mixture with the natural and the uniform one.
+    """
     from corpusmill.mixing.laws.fit import check_law
     from corpusmill.mixing.proxies.search import search
 
@@ -68,20 +85,35 @@ def search(
 
 @mix.command()
 def fit(
-    weights: Annotated[str, typer.Option(help="CSV: `index`, and a column for each domain.")],
-    losses: Annotated[str, typer.Option(help="CSV: `index`, and a column for each validation loss.")],
-    target: Annotated[list[str], typer.Option(help="The loss to minimize: COLUMN, COLUMN=SHARE or mean; may repeat.")],
-    predict: Annotated[str | None, typer.Option(help="CSV of more mixtures, whose losses to predict.")] = None,
+    weights: Annotated[
+        str, typer.Option(help="A CSV file with a row for each run: `index`, and each domain's weight.")
+    ],
+    losses: Annotated[
+        str, typer.Option(help="A CSV file with a row for each run: `index`, and its validation losses.")
+    ],
+    target: Annotated[
+        list[str], typer.Option(help="The loss to minimize: COLUMN, COLUMN=SHARE or mean. May be repeated.")
+    ],
+    predict: Annotated[str | None, typer.Option(help="A CSV file of other mixtures, whose losses to predict.")] = None,
     output: WeightsOut = Path("fit.json"),
     law: LawName = "auto",
-    steps: Annotated[str | None, typer.Option(help="Extrapolate along the losses' column `step` to this.")] = None,
-    params: Annotated[str | None, typer.Option(help="Then along their column `params` to this, such as 1B.")] = None,
-    sizes: Annotated[str | None, typer.Option(help="CSV: `domain` and `tokens`. Goes with --tokens.")] = None,
-    tokens: Annotated[str | None, typer.Option(help="Of the real run, such as 100B.")] = None,
-    max_epochs: Annotated[float, typer.Option(min=0, help="Of any domain in the real run.")] = 4,
+    steps: Annotated[
+        str | None, typer.Option(help="Extrapolate the losses to this training step, from their column `step`.")
+    ] = None,
+    params: Annotated[
+        str | None,
+        typer.Option(help="Extrapolate the losses to this model size, such as 1B, from their column `params`."),
+    ] = None,
+    sizes: Annotated[
+        str | None, typer.Option(help="A CSV file of each domain's size: `domain` and `tokens`. Needs --tokens.")
+    ] = None,
+    tokens: Annotated[
+        str | None, typer.Option(help="The tokens that the real model will train on, such as 100B.")
+    ] = None,
+    max_epochs: Annotated[float, typer.Option(min=0, help="The most epochs of any domain for the real model.")] = 4,
     as_json: AsJson = False,
 ) -> None:
-    """Fit a mixing law to runs trained anywhere, and find its best mixture."""
+    """Predict the best weights from training runs of your own."""
     from corpusmill.mixing.laws.feasible import epoch_bounds
     from corpusmill.mixing.laws.fit import fit
     from corpusmill.mixing.laws.runs import read_mixtures, read_runs, read_sizes
@@ -106,7 +138,7 @@ def fit(
 
 
 def _doremi_tables(record: dict[str, Any]) -> list[experiments.Rows]:
-    rows = [["domain", "natural", "weight", "over seeds", "bits per byte"]]
+    rows = [["domain", "natural", "weight", "range over seeds", "bits per byte"]]
     for name, weight in record["weights"].items():
         seeds, loss = record["by_seed"][name], record["bits_per_byte"].get(name)
         spread = f"{min(seeds):.3f} to {max(seeds):.3f}"
@@ -117,7 +149,7 @@ def _doremi_tables(record: dict[str, Any]) -> list[experiments.Rows]:
 def _fit_tables(record: dict[str, Any]) -> list[experiments.Rows]:
     laws = [["law", "error on held-out runs", ""]]
     for name, error in record["cross_validation_errors"].items():
-        least = "least loss {:.4f} ({:.4f} to {:.4f})".format(
+        least = "lowest predicted loss {:.4f} ({:.4f} to {:.4f})".format(
             record["predicted_loss"], *record["predicted_loss_interval"]
         )
         laws.append([name, f"{error:.4f}", f"used, on {record['runs']} runs; {least}" * (name == record["law"])])

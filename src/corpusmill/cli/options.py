@@ -1,4 +1,4 @@
-"""The arguments and options that several commands take, and how they are read."""
+"""Defines and parses the arguments and options that several commands share."""
 
 from contextlib import suppress
 from typing import Annotated, Any
@@ -8,13 +8,24 @@ import typer
 from corpusmill.errors import RecipeError
 
 RecipeOrPreset = Annotated[str, typer.Argument(help="A recipe file, or a preset such as web.")]
-Inputs = Annotated[list[str] | None, typer.Argument(help="For a preset: files, folders, globs or URLs.")]
-Settings = Annotated[list[str] | None, typer.Option("--set", help="Such as minhash.threshold=0.8.")]
-Workers = Annotated[int | None, typer.Option(help="By default, one for each core.")]
-Memory = Annotated[str | None, typer.Option(help="Such as 4GB. The workers shrink to fit.")]
+Inputs = Annotated[list[str] | None, typer.Argument(help="With a preset: the input files, folders, globs or URLs.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        help="Override an option of the recipe, as in minhash.threshold=0.8. May be repeated.",
+        metavar="KEY=VALUE",
+    ),
+]
+Workers = Annotated[int | None, typer.Option(help="The number of worker processes. By default, one for each core.")]
+Memory = Annotated[
+    str | None, typer.Option(help="A limit for all processes together, such as 4GB. Fewer workers start if need be.")
+]
 Out = Annotated[str, typer.Argument(help="The output folder of a finished run.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Language = Annotated[str | None, typer.Option("--lang", help="en or ko. By default, the browser's.")]
+Language = Annotated[
+    str | None, typer.Option("--lang", help="The page's language: en or ko. By default, the browser's.")
+]
 
 
 def parse_setting(written: str) -> tuple[str, Any]:

@@ -1,4 +1,4 @@
-"""corpusmill plan"""
+"""Defines the commands under `corpusmill plan`."""
 
 from typing import Annotated, Any
 
@@ -8,7 +8,9 @@ from corpusmill.cli.options import AsJson, amount, share
 from corpusmill.cli.printing import print_json
 from corpusmill.errors import RecipeError
 
-plan = typer.Typer(no_args_is_help=True, help="Arithmetic before a run.", rich_markup_mode=None)
+plan = typer.Typer(
+    no_args_is_help=True, help="Calculate a token budget or MinHash settings before a run.", rich_markup_mode=None
+)
 _BAR = 40
 
 
@@ -18,23 +20,35 @@ def _option(help: str, metavar: str = "COUNT") -> Any:
 
 @plan.command()
 def budget(
-    output: Annotated[str | None, typer.Argument(help="A finished run, whose tokens are the ones on hand.")] = None,
-    parameters: Annotated[str | None, _option("The model's size, such as 7B.")] = None,
-    tokens_per_parameter: Annotated[float | None, typer.Option(min=0.01, max=1e9, help="By default 20.")] = None,
-    inference_tokens: Annotated[str | None, _option("That the model will serve in its life.")] = None,
-    tokens: Annotated[str | None, _option("To train on. By default, what the model needs.")] = None,
-    max_epochs: Annotated[float | None, typer.Option(min=0.01, max=1e6, help="By default 4.")] = None,
-    unique_tokens: Annotated[str | None, _option("On hand, after filters and deduplication.")] = None,
-    raw_tokens: Annotated[str | None, _option("On hand, before them.")] = None,
-    pass_rate: Annotated[str | None, _option("Of the raw tokens, those that pass the filters.", "SHARE")] = None,
-    duplicate_share: Annotated[str | None, _option("Of those that pass, the duplicates.", "SHARE")] = None,
-    documents: Annotated[str | None, _option("That hold the tokens on hand.")] = None,
+    output: Annotated[
+        str | None, typer.Argument(help="The output folder of a finished run, whose tokens to count.")
+    ] = None,
+    parameters: Annotated[str | None, _option("The model's size in parameters, such as 7B.")] = None,
+    tokens_per_parameter: Annotated[
+        float | None, typer.Option(min=0.01, max=1e9, help="Training tokens per parameter. [default: 20]")
+    ] = None,
+    inference_tokens: Annotated[str | None, _option("The tokens that the model will serve over its lifetime.")] = None,
+    tokens: Annotated[str | None, _option("The tokens to train on. By default, what the model needs.")] = None,
+    max_epochs: Annotated[
+        float | None, typer.Option(min=0.01, max=1e6, help="The most passes over the data. [default: 4]")
+    ] = None,
+    unique_tokens: Annotated[str | None, _option("The tokens that you have after filtering and deduplication.")] = None,
+    raw_tokens: Annotated[str | None, _option("The tokens that you have before filtering and deduplication.")] = None,
+    pass_rate: Annotated[str | None, _option("The share of the raw tokens that pass the filters.", "SHARE")] = None,
+    duplicate_share: Annotated[
+        str | None, _option("The share of the filtered tokens that are duplicates.", "SHARE")
+    ] = None,
+    documents: Annotated[str | None, _option("The number of documents in --raw-tokens or --unique-tokens.")] = None,
     domain: Annotated[
-        list[str] | None, _option("Its unique tokens and share: wiki=30B:5%.", "NAME=COUNT:SHARE")
+        list[str] | None,
+        _option(
+            "A domain's unique tokens and its share of training, as in wiki=30B:5%. May be repeated.",
+            "NAME=COUNT:SHARE",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show how many tokens a model needs, and how far a corpus goes."""
+    """Compare the tokens that a model needs with those that you have."""
     from corpusmill.cli.display import print_table
     from corpusmill.mixing.budgets.budget_tables import budget_tables
     from corpusmill.mixing.budgets.what_if import from_numbers, from_run, funnel_of
@@ -60,7 +74,7 @@ def budget(
         from corpusmill.audit.published import Published
 
         if funnel or domain:
-            raise RecipeError(f"{output} says what is on hand. Leave it out, or leave out those numbers.")
+            raise RecipeError(f"{output} has its own token counts. Give either the folder or the counts, not both.")
         if (record := Published(output).manifest.get("budget")) is None:
             raise RecipeError(f"the manifest of {output} has no budget. Run its recipe again.")
         figures = from_run(record, asked)
@@ -73,21 +87,28 @@ def budget(
 @plan.command()
 def lsh(
     threshold: Annotated[
-        float | None, typer.Option(min=0.1, max=1, help="The similarity from which two are copies.")
+        float | None,
+        typer.Option(min=0.1, max=1, help="The Jaccard similarity from which two documents are duplicates."),
     ] = None,
-    bands: Annotated[int | None, typer.Option(min=1, max=512, help="By default, derived from the threshold.")] = None,
-    rows: Annotated[int | None, typer.Option(min=1, max=32, help="Hashes in a band.")] = None,
-    documents: Annotated[float, typer.Option(min=0, help="For the disk estimate.")] = 1e6,
+    bands: Annotated[
+        int | None,
+        typer.Option(min=1, max=512, help="The number of LSH bands. By default, derived from the threshold."),
+    ] = None,
+    rows: Annotated[int | None, typer.Option(min=1, max=32, help="The number of hashes in each band.")] = None,
+    documents: Annotated[
+        float, typer.Option(min=0, help="The number of documents, for the estimate of disk space.")
+    ] = 1e6,
     as_json: AsJson = False,
 ) -> None:
-    """Show how likely MinHash is to find a pair, and what it costs."""
+    """Show MinHash's recall by similarity, and the disk it needs."""
     from corpusmill.stages.dedup.bands import describe
 
     figures = describe(threshold, bands, rows, int(documents))
     if as_json:
         return print_json(figures)
     bands, rows, steepest = (figures[name] for name in ("bands", "rows", "rough_threshold"))
-    print(f"{bands} bands of {rows} rows; the curve is steepest near {steepest:.4f}.\n\nsimilarity  proposed")
+    print(f"{bands} bands of {rows} rows; the curve is steepest near {steepest:.4f}.\n")
+    print("similarity  chance of becoming a candidate pair")
     for point in figures["curve"]:
         bar = "#" * round(_BAR * point["probability"])
         print(f"{point['similarity']:10.2f}  {point['probability']:8.6f}  {bar}".rstrip())

@@ -16,11 +16,11 @@ _EXAMPLE_CHARS = 160
 def preview(
     recipe: RecipeOrPreset,
     inputs: Inputs = None,
-    sample: Annotated[str, typer.Option(help="About how much text to draw.")] = "24MB",
-    examples: Annotated[int, typer.Option(min=0, help="To show for each rule.")] = 2,
-    paid: Annotated[bool, typer.Option("--paid", help="Run paid stages on the sample too.")] = False,
-    workers: Annotated[int | None, typer.Option(help="Of the run to forecast.")] = None,
-    memory: Annotated[str | None, typer.Option(help="Of the run to forecast.")] = None,
+    sample: Annotated[str, typer.Option(help="About how much text to sample.")] = "24MB",
+    examples: Annotated[int, typer.Option(min=0, help="How many examples to show for each rule.")] = 2,
+    paid: Annotated[bool, typer.Option("--paid", help="Also run the stages that call a paid LLM API.")] = False,
+    workers: Annotated[int | None, typer.Option(help="Forecast a run with this many workers.")] = None,
+    memory: Annotated[str | None, typer.Option(help="Forecast a run with this memory limit, such as 4GB.")] = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
@@ -81,7 +81,7 @@ def _print_forecast(forecast: "Forecast") -> None:
     passing = percent(forecast.kept_before_deduplication)
     how = "counted in the sample" if forecast.tokens_are_counted else "estimated from bytes"
     say("Forecast for the whole input")
-    say(f"  documents  {rough(forecast.kept)} of {rough(forecast.records)}; {passing} pass all but deduplication")
+    say(f"  documents  {rough(forecast.kept)} of {rough(forecast.records)}; {passing} pass the filters")
     say(f"  tokens     {rough(forecast.tokens)} ({how}) in {size(forecast.text_bytes)} of text")
     say(f"  time       {duration(forecast.seconds)} with --workers {forecast.workers}")
     say(f"  disk       {', '.join(f'{folder}/ {size(own)}' for folder, own in forecast.disk.items())}")

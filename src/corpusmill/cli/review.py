@@ -18,14 +18,17 @@ if TYPE_CHECKING:
 
 def review(
     output: Out,
-    sample: Annotated[int, typer.Option(min=1, max=2000, help="Documents to read.")] = 100,
-    reviewer: Annotated[str | None, typer.Option(help="Whose labels to give, export or count.")] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, any free one.")] = 0,
+    sample: Annotated[int, typer.Option(min=1, max=2000, help="How many documents to label.")] = 100,
+    reviewer: Annotated[
+        str | None,
+        typer.Option(help="Your name (by default your login). With --export or --json: use only this person's labels."),
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The local port of the page. 0 picks a free one.")] = 0,
     language: Language = None,
-    export: Annotated[Path | None, typer.Option(help="Only write the labels to a .jsonl or .csv file.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Only print the figures so far, as JSON.")] = False,
+    export: Annotated[Path | None, typer.Option(help="Write the labels to this .jsonl or .csv file, and exit.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the results so far as JSON, and exit.")] = False,
 ) -> None:
-    """Read and label a sample of kept and removed documents, on a local page."""
+    """Label a sample of kept and removed documents in your browser."""
     from corpusmill.audit import pages
     from corpusmill.audit.published import Published
     from corpusmill.audit.report import report

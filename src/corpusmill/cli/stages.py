@@ -1,4 +1,4 @@
-"""corpusmill stages"""
+"""Defines the command `corpusmill stages`."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _COMMON = ("name", "drop")
 
 
 def stages(
-    name: Annotated[str | None, typer.Argument(help="One stage. By default, all.")] = None,
+    name: Annotated[str | None, typer.Argument(help="The stage to describe. By default, all stages.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each stage's JSON schema.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the manual's reference page.")] = False,
 ) -> None:

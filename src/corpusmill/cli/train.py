@@ -8,11 +8,11 @@ import corpusmill as cm
 from corpusmill.cli.options import AsJson
 from corpusmill.cli.printing import print_json, say
 
-train = typer.Typer(no_args_is_help=True, help="Train a model that a stage runs.", rich_markup_mode=None)
+train = typer.Typer(no_args_is_help=True, help="Train a tokenizer, or a model for a stage.", rich_markup_mode=None)
 
-Output = Annotated[str, typer.Option("--output", "-o", help="The model's file.")]
+Output = Annotated[str, typer.Option("--output", "-o", help="The model file to write.")]
 TextField = Annotated[str, typer.Option(help="The field with the text.")]
-SampleSize = Annotated[str, typer.Option(help="Of more text than this, an even sample is taken.")]
+SampleSize = Annotated[str, typer.Option(help="The most text to train on. Larger input is sampled evenly.")]
 _LANGUAGES_SHOWN = 20
 
 
@@ -22,15 +22,21 @@ def classifier(
     inputs: Annotated[
         list[str] | None, typer.Argument(help="Records with a label or a score, or a run's output folder.")
     ] = None,
-    good: Annotated[list[str] | None, typer.Option(help="Or: text like what you want. May be repeated.")] = None,
-    random: Annotated[list[str] | None, typer.Option(help="With --good: text like what you will filter.")] = None,
+    good: Annotated[
+        list[str] | None, typer.Option(help="In place of labels: examples of good text. May be repeated.")
+    ] = None,
+    random: Annotated[
+        list[str] | None, typer.Option(help="With --good: a random sample of the text that you will filter.")
+    ] = None,
     label_field: Annotated[str, typer.Option(help="The field or score with the label.")] = "label",
-    positive: Annotated[str | None, typer.Option(help="Of labels that are names, the one to score high.")] = None,
+    positive: Annotated[
+        str | None, typer.Option(help="If the labels are class names: the class that should score high.")
+    ] = None,
     text_field: TextField = "text",
     sample: SampleSize = "100MB",
     as_json: AsJson = False,
 ) -> None:
-    """Train a fast linear model (.npz) for `classifier`."""
+    """Train a linear model (.npz) for the `classifier` stage."""
     from corpusmill.cli.display import Bars
 
     with Bars() as bars:
@@ -46,7 +52,7 @@ def classifier(
     at_half = " (at a score of 0.5)" * ("auc" in report.held_out)
     say(f"Held out: {_listed(report.held_out)}{at_half}.")
     if report.sources_left_out:
-        say(f"With whole sources left out, which says more about new text: {_listed(report.sources_left_out)}.")
+        say(f"With whole sources held out, a better guide to new text: {_listed(report.sources_left_out)}.")
     for warning in report.warnings:
         say(f"Warning: {warning}")
     _print_use("classifier", output, report.languages)
@@ -59,13 +65,16 @@ def rating(
     label_field: Annotated[str, typer.Option(help="The field or score with the rating.")] = "label",
     base: Annotated[str | None, typer.Option(help="The model to adapt. By default, the one in the package.")] = None,
     reference: Annotated[
-        list[str] | None, typer.Option(help="Or: well-written text, to train a new model. May be repeated.")
+        list[str] | None,
+        typer.Option(
+            help="Well-written text. With it, a new model is trained in place of adapting --base. May be repeated."
+        ),
     ] = None,
     text_field: TextField = "text",
     sample: SampleSize = "200MB",
     as_json: AsJson = False,
 ) -> None:
-    """Adapt the model of `rating` to your labels (.npz)."""
+    """Adapt the `rating` stage's model (.npz) to your labels."""
     from corpusmill.cli.display import Bars
 
     with Bars() as bars:
@@ -93,7 +102,7 @@ def ngram(
     sample: SampleSize = "50MB",
     as_json: AsJson = False,
 ) -> None:
-    """Train a Kneser-Ney language model (.arpa) for `perplexity`."""
+    """Train a Kneser-Ney model (.arpa) for the `perplexity` stage."""
     from corpusmill.cli.display import Bars
 
     with Bars() as bars:
@@ -112,14 +121,18 @@ def ngram(
 @train.command()
 def tokenizer(
     inputs: Annotated[list[str], typer.Argument(help="Files of text, or the output folder of a run.")],
-    output: Annotated[str, typer.Option("--output", "-o", help="The tokenizer's .json file.")],
-    vocab_size: Annotated[int, typer.Option(help="Up to 65499 fits 16 bits in every format.")] = 32768,
-    compare: Annotated[str | None, typer.Option(help="A tokenizer to measure beside it, by name or file.")] = None,
+    output: Annotated[str, typer.Option("--output", "-o", help="The tokenizer's .json file to write.")],
+    vocab_size: Annotated[
+        int, typer.Option(help="The vocabulary size. Up to 65499, ids take 16 bits in every binary format.")
+    ] = 32768,
+    compare: Annotated[
+        str | None, typer.Option(help="Another tokenizer to compare with: a name on the Hugging Face hub, or a file.")
+    ] = None,
     text_field: TextField = "text",
     sample: SampleSize = "50MB",
     as_json: AsJson = False,
 ) -> None:
-    """Train a byte-level BPE for `tokenize`."""
+    """Train a byte-level BPE tokenizer."""
     from corpusmill.cli.display import Bars, print_table
 
     with Bars() as bars:
@@ -128,7 +141,7 @@ def tokenizer(
         )
     if as_json:
         return print_json(report)
-    rows = [["held out", "documents", "bytes", "bytes a token", *filter(None, [compare])]]
+    rows = [["held out", "documents", "bytes", "bytes per token", *filter(None, [compare])]]
     for code, each in list(report.languages.items())[:_LANGUAGES_SHOWN]:
         rates = filter(None, [each.bytes_per_token, each.compared_bytes_per_token])
         rows.append([code, f"{each.documents:,}", f"{each.bytes:,}", *(f"{rate:.2f}" for rate in rates)])
@@ -136,20 +149,20 @@ def tokenizer(
     unreadable = f"; {report.unreadable:,} more could not be read" * bool(report.unreadable)
     say(f"Learned {report.vocab_size:,} tokens from {report.trained_on:,} of {report.read:,} documents{unreadable}.")
     if report.vocab_size < vocab_size:
-        say(f"That is all the text supports. For {vocab_size:,}, give more of it.")
+        say(f"There is too little text for a vocabulary of {vocab_size:,}. Give more text.")
     say(f"Wrote {output}. Use it as tokenize: {{tokenizer: {output}}}")
 
 
 @train.command()
 def extractor(
-    inputs: Annotated[list[str], typer.Argument(help="Records with a page and its main text, or bare pages.")],
+    inputs: Annotated[list[str], typer.Argument(help="Records with a page's HTML and, if you have it, its main text.")],
     output: Output,
-    html_field: Annotated[str, typer.Option(help="The field with the page.")] = "html",
+    html_field: Annotated[str, typer.Option(help="The field with the HTML.")] = "html",
     text_field: Annotated[str, typer.Option(help="The field with its main text.")] = "text",
-    folds: Annotated[int, typer.Option(help="Also cross-validate by site, in so many folds.")] = 0,
+    folds: Annotated[int, typer.Option(help="Also cross-validate by site, with this many folds.")] = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model for `extract`."""
+    """Train a model for the `extract` stage."""
     from corpusmill.cli.display import Bars
 
     with Bars() as bars:
@@ -159,7 +172,7 @@ def extractor(
     if as_json:
         return print_json(report)
     say(f"Trained on {report.with_gold:,} pages with gold text and {report.taught:,} without.")
-    say(f"Left out {report.left_out:,} whose gold text is empty, or on which the teachers disagreed.")
+    say(f"Left out {report.left_out:,} whose gold text is empty, or on which trafilatura and Readability disagree.")
     if report.held_out_f1 is not None:
         say(f"Word F1 on sites held out: {report.held_out_f1:.3f}")
     say(f"Wrote {output}. Use it as extract: {{model: {output}}}")

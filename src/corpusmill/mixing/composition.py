@@ -94,7 +94,8 @@ def _rating_table(by_language: dict[str, Any]) -> list[list[str]]:
         for rating, figures in by_rating.items():
             documents[rating] += figures["documents"]
             sizes[language] += figures["bytes"]
-    shown = [language for language, _ in sizes.most_common(_LANGUAGES_SHOWN)] if len(sizes) > 1 else []
+    rated = [language for language, _ in sizes.most_common() if by_language[language].keys() - {_UNRATED}]
+    shown = rated[:_LANGUAGES_SHOWN] if len(sizes) > 1 else []
 
     def share(rating: str, languages: Sequence[str]) -> str:
         size = sum(by_language[language].get(rating, {}).get("bytes", 0) for language in languages)

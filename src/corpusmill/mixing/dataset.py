@@ -54,7 +54,9 @@ class TokenDataset(IterableDataset[Batch]):
         self.world_size = world_size if world_size is not None else distributed.get_world_size() if is_shared else 1
         self.batch_size, self.start_step = batch_size, start_step
         if batch_size < 1 or start_step < 0 or not 0 <= self.rank < self.world_size or (sequence_length or 1) < 1:
-            raise RecipeError("batch_size and sequence_length start at 1, start_step at 0, and rank < world_size.")
+            raise RecipeError(
+                "batch_size and sequence_length must be 1 or more, start_step 0 or more, and rank < world_size."
+            )
         corpus, record = _record(Path(output))
         kind = _Rows if record["format"] == "parquet" else _Stream
         chosen = _chosen(record, split, phase)

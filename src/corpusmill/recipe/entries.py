@@ -26,7 +26,7 @@ class OptionError(ValueError):
 
 
 class Section(BaseModel):
-    """A part of a recipe that has options of its own."""
+    """A section is a part of a recipe that has options of its own."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
@@ -50,7 +50,9 @@ def build_stage(entry: Any, folder: Path) -> Stage:
     name, options = entry, dict[str, Any]()
     if isinstance(entry, Mapping):
         if len(entry) != 1:
-            raise OptionError("a stage is one name. Indent its options under it, or write name: {option: value}.")
+            raise OptionError(
+                "each item of stages names one stage. Indent its options under it, or write name: {option: value}."
+            )
         ((name, options),) = entry.items()
     if not isinstance(options, Mapping | None):
         raise OptionError(f"{name} takes its options as {{option: value}}.")
@@ -79,9 +81,13 @@ def build_stage(entry: Any, folder: Path) -> Stage:
 
 def no_such_stage(name: str) -> str:
     if name in SECTIONS:
-        return f'"{name}" is no stage, but a section of the recipe. Write it beside `sources`, with no indent or dash.'
+        return (
+            f'"{name}" is not a stage, but a section of the recipe. Write it beside `sources`, with no indent or dash.'
+        )
     if name in preset_names():
-        return f'"{name}" is no stage, but a preset. Write preset: {name} under a source. See: corpusmill init {name}'
+        return (
+            f'"{name}" is not a stage, but a preset. Write preset: {name} under a source. See: corpusmill init {name}'
+        )
     return f'there is no stage "{name}". {suggest(name, BUILT_IN)}'
 
 

@@ -1,4 +1,4 @@
-"""The recipe's `check` and `card` sections: what the release gate is told, and what the data card says."""
+"""Defines the recipe's `check` and `card` sections, which set the release check's waivers and the data card's text."""
 
 import datetime
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The recipe as checked objects."""
+"""Defines `Recipe` and `Source`, the validated form of a recipe."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -58,11 +58,11 @@ def labelled(stages: Iterable[Stage], taken: Iterable[str] = ()) -> dict[str, St
 
 
 class Source(ReadOptions):
-    """Files that share a licence and a list of stages."""
+    """A source is a set of input files that share a licence and a list of stages."""
 
     path: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_paths), Field(min_length=1)]
-    kind: str = Field("text", description="No prose rule or repair touches the kind `code`.")
-    language: str | None = Field(None, description="Of every document, unless a `language` stage labels them.")
+    kind: str = Field("text", description="The kind of text. Filters and cleaners for prose skip `code`.")
+    language: str | None = Field(None, description="The documents' language. A `language` stage overrides it.")
     license: str | None = None
     stages: Stages = ()
 
@@ -101,7 +101,7 @@ class Source(ReadOptions):
 
 
 class Recipe(BaseModel):
-    """Sources with their own stages, and the stages that see all sources together."""
+    """A recipe lists sources with their own stages, and then the stages that see all sources together."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 

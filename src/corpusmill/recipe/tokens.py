@@ -48,12 +48,16 @@ SequenceLength = Annotated[Amount, Field(ge=2, le=1 << 24)]
 class Tokenize(Section):
     title, main_option = "tokenize", "tokenizer"
 
-    tokenizer: Name = Field(min_length=1, description="A hub's model, a tokenizer.json, or a folder with one.")
-    eos_token: str | None = Field(None, min_length=1, description="Parts documents. By default the tokenizer's own.")
+    tokenizer: Name = Field(
+        min_length=1, description="A model on the Hugging Face hub, a tokenizer.json, or a folder with one."
+    )
+    eos_token: str | None = Field(
+        None, min_length=1, description="The token between documents. By default the tokenizer's own."
+    )
     format: TokenFormat = "megatron"
-    sequence_length: SequenceLength = Field(2048, description="Of Parquet's rows, and of TokenDataset's samples.")
+    sequence_length: SequenceLength = Field(2048, description="The tokens in a Parquet row or TokenDataset sample.")
     packing: Literal["concatenate", "best_fit"] = Field("concatenate", description="How Parquet's rows are filled.")
-    shard_tokens: Amount = Field(100_000_000, description="About the most tokens in one file.")
+    shard_tokens: Amount = Field(100_000_000, description="The approximate limit on the tokens in one file.")
 
 
 class ScoreFilter(Section):
@@ -62,7 +66,9 @@ class ScoreFilter(Section):
     score: str
     at_least: float | None = None
     at_most: float | None = None
-    top: float | None = Field(None, gt=0, le=1, description="This share of each domain's tokens, highest first.")
+    top: float | None = Field(
+        None, gt=0, le=1, description="Keep this share of each domain's tokens, highest scores first."
+    )
     domains: tuple[str, ...] | None = Field(None, description="Filter only these, and leave the others whole.")
 
     @model_validator(mode="after")
@@ -86,7 +92,7 @@ class Upsample(Section):
 
     score: str
     drop: float = Field(0.4, ge=0, lt=1, description="The share of each domain's tokens to leave out, worst first.")
-    power: float = Field(1.0, ge=0, le=8, description="Of the curve: 0 is a flat cut, and more favours the very best.")
+    power: float = Field(1.0, ge=0, le=8, description="0 repeats all kept documents equally. More favours the best.")
     lowest: bool = Field(False, description="The lowest score is the best, as for a perplexity.")
     domains: tuple[str, ...] | None = Field(None, description="Upsample only these, and use the others evenly.")
 
@@ -116,12 +122,14 @@ class Phase(_Blend):
 class Mix(_Blend):
     title = "mix"
 
-    tokens: Amount | None = Field(None, description="By default, as many as there are before any domain repeats.")
+    tokens: Amount | None = Field(
+        None, description="The tokens to write. By default, the most that need no second epoch."
+    )
     by: str | None = Field(None, description="The column that names the domains: source, or what a weights file says.")
     max_epochs: Positive | None = Field(None, le=1e6, description="By default 4, or the most copies of `rehydrate`.")
     document_weights: DocumentWeights | None = None
     upsample: Upsample | None = None
-    rehydrate: dict[Copies, Copies] | None = Field(None, description="True, or {smallest cluster: copies}.")
+    rehydrate: dict[Copies, Copies] | None = Field(None, description="True, or {smallest cluster size: repeats}.")
     phases: tuple[Phase, ...] = ()
 
     @field_validator("rehydrate", mode="before")
@@ -168,4 +176,4 @@ class Budget(Section):
 
     parameters: Amount | None = Field(None, description="The size of the model that the corpus is for.")
     tokens_per_parameter: Positive = Field(RULE_OF_THUMB, description="More than 20 is deliberate over-training.")
-    inference_tokens: Amount | None = Field(None, description="That the model will serve in its life.")
+    inference_tokens: Amount | None = Field(None, description="The tokens that the model will serve over its lifetime.")

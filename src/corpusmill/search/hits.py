@@ -1,4 +1,4 @@
-"""What a search returns."""
+"""Defines what a search returns."""
 
 from dataclasses import dataclass
 

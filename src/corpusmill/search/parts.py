@@ -1,4 +1,4 @@
-"""The files of a corpus, and where the index of each is."""
+"""Lists the files of a corpus, and the location of each one's index."""
 
 import os
 from collections.abc import Iterator

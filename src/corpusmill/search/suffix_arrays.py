@@ -1,4 +1,4 @@
-"""An index of each file of a corpus, which answers without reading the text."""
+"""Builds and queries a suffix array for each file of a corpus, so that a search needs no scan."""
 
 import shutil
 from bisect import bisect_left, bisect_right

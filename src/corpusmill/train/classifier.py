@@ -140,7 +140,9 @@ def _described(labels: np.ndarray) -> dict[str, float]:
             )
         return {"positive": positive, "negative": negative}
     if len(labels) < 2 * _FEWEST or not np.ptp(labels):
-        raise RecipeError(f"{len(labels)} examples with these scores teach nothing. Give {2 * _FEWEST}, high and low.")
+        raise RecipeError(
+            f"{len(labels)} examples are too few, or all have one score. Give {2 * _FEWEST}, high and low."
+        )
     return {"lowest": float(labels.min()), "mean": round(float(labels.mean()), 4), "highest": float(labels.max())}
 
 

@@ -42,13 +42,13 @@ def extractor(
     pages = list(read_examples(path_list(inputs), html_field, text_field))
     gold, examples = [page for page in pages if page.gold], list[TrainingPage]()
     bare = [page for page in pages if page.gold is None]
-    progress.start("Teaching", len(bare))
+    progress.start("Labelling", len(bare))
     for page in bare:
         examples += filter(None, [taught(page)])
         progress.advance(1)
     if len(gold) + len(examples) < 2 * training.FOLDS:
         raise RecipeError(
-            f"only {len(gold) + len(examples)} of {len(pages)} pages can teach. Give at least {2 * training.FOLDS}, "
+            f"only {len(gold) + len(examples)} of {len(pages)} pages are usable. Give at least {2 * training.FOLDS}, "
             f'each with its main text in the field "{text_field}".'
         )
 

@@ -58,7 +58,7 @@ def tokenizer(
     found = read_sample(files, text_field, size)
     texts = pc.unique(found.texts)  # in random order
     if len(texts) < 2:
-        raise RecipeError("there is one distinct document, and another is needed to measure on. Give more text.")
+        raise RecipeError("there is only one distinct document, and a second is needed for evaluation. Give more text.")
     cut = len(texts) - max(len(texts) // _ONE_HELD_OUT_IN, 1)
     progress.advance(1)
     with saving(Path(output)) as partial:

@@ -149,7 +149,7 @@ def _caveats(recipe: Recipe, plan: Plan, samples: dict[str, InputSample], left_o
     caveats = []
     if any(sample.scale > 1 for sample in samples.values()):
         caveats.append(
-            "A sample understates duplicates: most documents' duplicates are not in it. "
+            "A sample understates duplicates, since it seldom has both documents of a pair. "
             "If the recipe deduplicates, the real run will keep less."
         )
         caveats += [
@@ -158,7 +158,7 @@ def _caveats(recipe: Recipe, plan: Plan, samples: dict[str, InputSample], left_o
             if step.stage.keeps_fixed_amount
         ]
     if recipe.mix:
-        caveats.append("The mixture was not made: the forecasts are for one pass over the tokens.")
+        caveats.append("The forecasts ignore `mix`, and count every kept document once.")
     if any(pipeline.reference for pipeline in plan.pipelines.values()):
         caveats.append("The earlier corpus that `against` names was not read.")
     for source, sample in samples.items():
@@ -166,7 +166,7 @@ def _caveats(recipe: Recipe, plan: Plan, samples: dict[str, InputSample], left_o
         if sample.unseen > sample.size / 100:
             caveats.append(
                 f"Files of {source} can only be read from their start, so {sample.unseen / sample.size:.0%} of it had "
-                "no chance to be drawn. A file that was cut off may add an unreadable record."
+                "no chance to be sampled. Where the sample ends inside a record, that record counts as unreadable."
             )
     if left_out:
         caveats.append(

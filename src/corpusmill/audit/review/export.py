@@ -21,14 +21,14 @@ def export(run: Published, labelled: Labelled, path: Path) -> int:
     if path.suffix not in (".jsonl", ".csv"):
         raise RecipeError(f"--export {path}: the name should end in .jsonl or .csv.")
     if not labelled:
-        raise RecipeError("there are no labels to export. Give some first, with corpusmill review.")
+        raise RecipeError("there are no labels to export. Label some documents first, with corpusmill review.")
     rows = [
         (document.id, document.text, "good" if good > 0.5 else "bad", document.kept, len(verdicts))
         for document, verdicts in labelled.items()
         if (good := share_of("good", verdicts)) != 0.5
     ]
     if not rows:
-        raise RecipeError("the reviewers are tied on every document. Export one's labels, with --reviewer.")
+        raise RecipeError("the reviewers are tied on every document. Export one reviewer's labels, with --reviewer.")
     try:
         if path.exists() and (not _is_an_export(path) or _is_an_input(run, path)):
             raise RecipeError(f"--export {path}: that would overwrite other data. Choose another name.")

@@ -119,7 +119,7 @@ class LabelStore:
         except FileNotFoundError:
             raise
         except (OSError, ValueError) as error:
-            raise CorpusmillError(f"{path} cannot be read as labels ({error}). Mend it, or move it away.") from None
+            raise CorpusmillError(f"{path} cannot be read as labels ({error}). Repair it, or move it away.") from None
 
     def _request(self, method: str, *arguments: Any, **options: Any) -> Any:
         request = partial(getattr(self._files, method), *arguments, **options)

@@ -36,7 +36,7 @@ def _needs(figures: Mapping[str, Any]) -> Table:
         if served
     ]
     return [
-        ["tokens needed by", "parameters", "tokens", "a parameter", "FLOPs"],
+        ["tokens needed by", "parameters", "tokens", "tokens per parameter", "FLOPs"],
         *([name, short(n), short(d), f"{d / max(n, 1):,.1f}", f"{6.0 * n * d:.3g}"] for name, n, d in rows),
     ]
 
@@ -56,7 +56,7 @@ def _funnel(figures: Mapping[str, Any]) -> Table:
 
 def _domains(figures: Mapping[str, Any]) -> Table:
     return [
-        ["domain", "share", "tokens", "unique", "epochs", "worth"],
+        ["domain", "share", "tokens", "unique", "epochs", "effective"],
         *(
             [name, f"{each['share']:.2%}", short(each["tokens"]), short(each["unique_tokens"]), *_repeats(each)]
             for name, each in figures["domains"].items()
@@ -78,7 +78,7 @@ def _verdict(figures: Mapping[str, Any]) -> Iterator[list[str]]:
         yield ["epochs", f"{figures['epochs']:,.3f}", f"{figures['repeated']:.1%} of the compute goes to repeats"]
     if figures["repeated"]:
         worth = figures["effective_tokens"]
-        yield ["worth in fresh tokens", short(worth), f"{worth / training:.0%} of the training tokens"]
+        yield ["effective tokens", short(worth), f"{worth / training:.0%} of the training tokens"]
     if unique:
         repeating = f"{short(figures['largest_model_with_repeats'])} with {figures['max_epochs']:g} epochs"
         yield ["largest model", short(figures["largest_model"]), f"parameters at {ratio:g} tokens each; {repeating}"]

@@ -42,7 +42,7 @@ def funnel_of(
         raise RecipeError("--pass-rate and --duplicate-share are shares of --raw-tokens. Give that too.")
     if not (tokens := raw or unique):
         if documents:
-            raise RecipeError("--documents needs the tokens that they hold: --unique-tokens or --raw-tokens.")
+            raise RecipeError("--documents needs a token count too. Add --unique-tokens or --raw-tokens.")
         return []
     filtered = 1 if passing is None else passing
     left = ({"raw": 1, "after filters": filtered} if raw else {}) | {"unique": filtered * (1 - (duplicates or 0))}

@@ -174,8 +174,9 @@ def _jackknife(estimates: list[np.ndarray]) -> np.ndarray:
 def _cautions(domains: list[str], optimum: np.ndarray, mixtures: np.ndarray, bounds: Bounds) -> list[str]:
     untried = np.abs(optimum - np.clip(optimum, mixtures.min(axis=0), mixtures.max(axis=0))) > _NOTABLE
     marked = {
-        "Held down by size and max_epochs: {}.": (bounds.high < 1) & (optimum > bounds.high - 1e-6),
-        "The weights of these are outside the range that the runs tried: {}. Confirm them with a run.": untried,
+        "These domains are too small for a higher weight within max_epochs: {}.": (bounds.high < 1)
+        & (optimum > bounds.high - 1e-6),
+        "These domains' weights are outside the range that the runs tried: {}. Confirm them with a run.": untried,
         "Nearly all the weight falls on {}. If other domains matter, add their losses to --target.": optimum > 0.9,
     }
     return [note.format(", ".join(np.array(domains)[which])) for note, which in marked.items() if which.any()]

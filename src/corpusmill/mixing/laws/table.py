@@ -56,7 +56,7 @@ class Table:
         values = []
         for row, cell in zip(self.rows, self.texts(column), strict=True):
             if (value := self.number(cell)) is None:
-                fault = f'is "{cell}", which is no number.' if cell else f"is missing. {if_empty}"
+                fault = f'is "{cell}", which is not a number.' if cell else f"is missing. {if_empty}"
                 raise RecipeError(f'{self.path}:{row.line}: "{column}" {fault}')
             values.append(value)
         return np.array(values)

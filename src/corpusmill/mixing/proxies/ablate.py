@@ -51,11 +51,11 @@ def ablate(
     comparison, notes = compare(sweep, alone, seeds, held_out, np.full(len(sets), 1 / len(sets)), pairs)
     for corpus, (name, windows) in zip(corpora, training.items(), strict=True):
         if (share := len(leaks[name].documents) / whole[name].documents) > _MUCH_LEAKED:
-            notes.append(f"Keeping the evaluation text out took {share:.0%} of the documents of {name}.")
+            notes.append(f"{share:.0%} of the documents of {name} contain evaluation text, and were not trained on.")
         if (epochs := bench.proxy.tokens / windows[:, 1:].size) > 1:
             notes.append(f"{name} is small for these proxies, which went through it {epochs:.1f} times.")
         if corpus.manifest["recipe"].get("mix"):
-            notes.append(f"The proxies drew evenly on the documents of {name}, and not by its `mix`.")
+            notes.append(f"The proxies sampled the documents of {name} evenly, and ignored its `mix`.")
     record = {
         "format_version": FORMAT_VERSION,
         **comparison,

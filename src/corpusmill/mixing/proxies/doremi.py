@@ -42,12 +42,13 @@ def doremi(domains: Domains, result: Path, *, worst_loss: bool, seeds: range, mo
     if converged is False:
         notes.append(
             f"Not converged: a weight moved by {moved:.3f} in round {number}. "
-            "With small proxies each round may only feed the domains that are ahead; then trust --rounds 1."
+            "With small proxies, each round may only push the largest weights higher. If so, use --rounds 1."
         )
     if weights.max() > _COLLAPSED:
         notes.append(f"The weights collapsed onto {domains.names[weights.argmax()]}. Check them with `mix search`.")
     if (capped := weights > domains.bounds.high).any():
-        notes.append(f"Held down by size and max_epochs: {', '.join(np.array(domains.names)[capped])}.")
+        names = ", ".join(np.array(domains.names)[capped])
+        notes.append(f"These domains are too small for a higher weight within max_epochs: {names}.")
     plot = weights_over_steps(f"Weights in round {number}; bands span {len(runs)} seeds", domains.names, histories)
     result.with_suffix(".svg").write_text(plot, encoding="utf-8")
     write_weights(

@@ -1,4 +1,4 @@
-"""Searches as RegMix does: it trains a swarm on random mixtures, fits a law, and then tests the law's optimum."""
+"""Searches as RegMix does: it trains proxies on random mixtures, fits a law, and then tests the law's optimum."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,14 +20,14 @@ _LEAST_WEIGHT = 0.005  # of a uniform share; above 0, so that every law can be f
 
 
 def search(domains: Domains, result: Path, *, target: Sequence[str], law: str, runs: int | None, seeds: range) -> None:
-    """Write the weights to `result`, and beside it a plot and the swarm's runs as `mix fit` reads them."""
+    """Write the weights to `result`, and beside it a plot and the proxies' runs as `mix fit` reads them."""
     shares, count = target_shares(target, domains.names, "the corpus"), len(domains.names)
     if small := [domains.too_small[name] for name in shares if name in domains.too_small]:
         raise RecipeError("\n".join([*small, "Give it more text, or name only the other domains with --target."]))
     runs = runs or max(_RUNS_PER_DOMAIN * count, _FEWEST_RUNS)
     if runs < (needed := fewest_runs(law, count)):
         raise RecipeError(f"too few runs: a law over {count} domains needs {needed}. Raise --runs.")
-    domains.sweep.announce("Training the swarm", runs)
+    domains.sweep.announce("Training proxies", runs)
     mixtures, scored = _draw(domains, runs, seeds[0]), list(domains.validation)
     # One seed for all, so that runs differ only by their mixtures. The check below has others, and other text.
     losses = np.array([domains.sweep.losses(weights, seeds.stop, domains.validation) for weights in mixtures])

@@ -54,7 +54,7 @@ def open_bench(
     except Timeout:
         raise CorpusmillError(f"another command is using {folder}. Wait for it, or give -o another name.") from None
     except OSError as error:
-        raise CorpusmillError(f"{error}. Mend that and run again; finished proxies are kept.") from error
+        raise CorpusmillError(f"{error}. Fix that and run again; finished proxies are kept.") from error
 
 
 class Sweep:

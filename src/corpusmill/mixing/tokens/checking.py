@@ -42,7 +42,10 @@ def checked_request(recipe: Recipe, plan: Plan) -> TokenRequest | None:
     """Return what the recipe asks for, or None if it has no `tokenize`. Raise RecipeError if that cannot be done."""
     if recipe.tokenize is None:
         if recipe.mix is not None:
-            raise recipe.error(("mix",), "mix counts tokens. Add tokenize: {tokenizer: NAME}.")
+            raise recipe.error(
+                ("mix",),
+                "mix needs a tokenizer, since its weights are shares of tokens. Add tokenize: {tokenizer: NAME}.",
+            )
         return None
     mix = recipe.mix or Mix()
     phases, by = [], mix.by
@@ -97,7 +100,9 @@ def _from_file(path: Path, written: str, by: str | None) -> tuple[str | None, di
         raise OptionError(f"there is no weights file {written}. {hint}", "weights")
     found = read_weights(path)
     if by and found.by and found.by != by:
-        raise OptionError(f"{written} weighs by {found.by}, but this mix is by {by}. Change one of them.", "weights")
+        raise OptionError(
+            f"{written} has weights by {found.by}, but this mix is by {by}. Change one of them.", "weights"
+        )
     return by or found.by, found.weights
 
 
@@ -105,7 +110,7 @@ def _check_columns(mix: Mix, by: str, plan: Plan) -> None:
     columns = [*plan.document_columns, *plan.scores]
     if by not in columns and not by.startswith(METADATA):
         hint = f"{suggest(by, columns)} For a field of the records, write {METADATA}{by}."
-        raise OptionError(f'mix.by is "{by}", which is no column. {hint}', "by")
+        raise OptionError(f'mix.by is "{by}", which is not a column. {hint}', "by")
     if mix.rehydrate and CLUSTER_SIZE not in plan.scores:
         raise OptionError(f"rehydrate needs {CLUSTER_SIZE}. Add exact_dedup or minhash to the stages.", "rehydrate")
     if mix.document_weights:
@@ -141,6 +146,7 @@ def checked_tokenizer(recipe: Recipe, options: Tokenize) -> tokenizer.Tokenizer:
         raise recipe.error(("tokenize", "shard_tokens"), "an llm.c file holds 2B tokens at most. Lower shard_tokens.")
     if options.format != "parquet" and options.packing != "concatenate":
         raise recipe.error(
-            ("tokenize", "packing"), f"{options.format} trainers pack for themselves. Use format: parquet."
+            ("tokenize", "packing"),
+            f"{options.format} trainers pack sequences themselves. Leave packing out, or use format: parquet.",
         )
     return replace(loaded, name=options.tokenizer)
