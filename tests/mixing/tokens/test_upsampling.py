@@ -2,6 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from in_process import result
 from support import files
 from token_runs import Tokenized, documents, shares, size
 
@@ -83,3 +84,12 @@ def test_the_bytes_do_not_depend_on_how_the_work_is_cut(monkeypatch):
 def test_mistakes(upsample, message):
     with pytest.raises(cm.RecipeError, match=message):
         Tokenized(SOURCES, {"upsample": upsample})
+
+
+@pytest.mark.parametrize("mix", [{"upsample": "metadata.grade"}, {"tokens": size(WEB) // 2}, {"tokens": 2 * size(WEB)}])
+def test_the_budget_counts_the_repeats_that_the_shards_hold(mix):
+    run = Tokenized({"web": WEB}, mix)
+    written, distinct, budget = size(run.texts()), size(set(run.texts())), run.manifest["budget"]
+    assert budget["used_tokens"] == budget["domains"]["web"]["used_tokens"] == distinct
+    assert budget["repeated"] == pytest.approx(1 - distinct / written, abs=1e-6)
+    assert result("plan", "budget", "out") == budget

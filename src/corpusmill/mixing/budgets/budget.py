@@ -33,15 +33,20 @@ class Demand(NamedTuple):
     max_epochs: float
 
 
-def budget(demand: Demand, funnel: Sequence[FunnelStep], domains: Mapping[str, tuple[int, float]]) -> dict[str, Any]:
+def budget(
+    demand: Demand, funnel: Sequence[FunnelStep], domains: Mapping[str, tuple[int, float]], used: Mapping[str, int]
+) -> dict[str, Any]:
     """Return all the figures of the token budget.
 
     The funnel ends in the unique tokens. `domains` has each domain's unique tokens, and its share of the training.
+    `used` has the unique tokens that a run drew from each domain. A domain that it lacks counts as drawn evenly.
     """
     parameters, unique = demand.parameters, funnel[-1].tokens if funnel else None
     needed = round(parameters * demand.tokens_per_parameter) if parameters else None
     training = next((tokens for tokens in (demand.training_tokens, needed, unique) if tokens is not None), 0)
-    by_domain = {name: _repeats(round(share * training), held) for name, (held, share) in domains.items()}
+    by_domain = {
+        name: _repeats(round(share * training), held, used=used.get(name)) for name, (held, share) in domains.items()
+    }
     is_whole = math.isclose(sum(share for _, share in domains.values()), 1)
     repeats = _repeats(training, unique, list(by_domain.values()) if is_whole else [])
     return {
@@ -67,20 +72,27 @@ def _by_law(law: ScalingLaw, parameters: int, served: int | None) -> dict[str, A
     return {"tokens": round(law.optimal_tokens(parameters)), "inference_parameters": size, "inference_tokens": tokens}
 
 
-def _repeats(tokens: int, unique: int | None, domains: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:
+def _repeats(
+    tokens: int, unique: int | None, domains: Sequence[Mapping[str, Any]] = (), *, used: int | None = None
+) -> dict[str, Any]:
     """Return the epochs and the worth of so many training tokens.
 
-    If domains are given, each repeats at its own rate.
+    If domains are given, each repeats at its own rate. Upsampling and filters leave documents out, so that fewer
+    unique tokens are `used`, and more of the training is repeats.
     """
     if not unique:
-        return {"tokens": tokens, "unique_tokens": unique} | dict.fromkeys(("epochs", "effective_tokens", "repeated"))
-    parts = [(each["tokens"], each["unique_tokens"]) for each in domains] or [(tokens, unique)]
+        return {"tokens": tokens, "unique_tokens": unique, "used_tokens": unique} | dict.fromkeys(
+            ("epochs", "effective_tokens", "repeated")
+        )
+    own = tokens, min(tokens, unique) if used is None else used
+    parts = [(each["tokens"], each["used_tokens"]) for each in domains] or [own]
     return {
         "tokens": tokens,
         "unique_tokens": unique,
+        "used_tokens": sum(held for _, held in parts),
         "epochs": round(tokens / unique, 6),
         "effective_tokens": round(sum(effective_tokens(*part) for part in parts)),
-        "repeated": round(sum(max(drawn - held, 0) for drawn, held in parts) / max(tokens, 1), 6),
+        "repeated": round(sum(drawn - held for drawn, held in parts) / max(tokens, 1), 6),
     }
 
 

@@ -56,7 +56,7 @@ def _funnel(figures: Mapping[str, Any]) -> Table:
 
 def _domains(figures: Mapping[str, Any]) -> Table:
     return [
-        ["domain", "share", "tokens", "unique", "epochs", "effective"],
+        ["domain", "share", "tokens", "unique", "used", "epochs", "effective"],
         *(
             [name, f"{each['share']:.2%}", short(each["tokens"]), short(each["unique_tokens"]), *_repeats(each)]
             for name, each in figures["domains"].items()
@@ -65,7 +65,7 @@ def _domains(figures: Mapping[str, Any]) -> Table:
 
 
 def _repeats(domain: Mapping[str, Any]) -> list[str]:
-    return [f"{domain['epochs'] or 0:,.3f}", short(domain["effective_tokens"] or 0)]
+    return [short(domain["used_tokens"]), f"{domain['epochs'] or 0:,.3f}", short(domain["effective_tokens"] or 0)]
 
 
 def _verdict(figures: Mapping[str, Any]) -> Iterator[list[str]]:
@@ -74,7 +74,7 @@ def _verdict(figures: Mapping[str, Any]) -> Iterator[list[str]]:
         yield ["unique tokens", short(unique), f"estimated at {BYTES_PER_TOKEN} bytes each" * figures["estimated"]]
     if training != unique or figures["flops"]:
         yield ["training tokens", short(training), f"{figures['flops']:.3g} FLOPs (6ND)" if figures["flops"] else ""]
-    if unique and training != unique:
+    if unique and (training != unique or figures["repeated"]):
         yield ["epochs", f"{figures['epochs']:,.3f}", f"{figures['repeated']:.1%} of the compute goes to repeats"]
     if figures["repeated"]:
         worth = figures["effective_tokens"]

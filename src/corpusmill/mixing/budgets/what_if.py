@@ -15,7 +15,10 @@ def from_run(record: Mapping[str, Any], asked: Mapping[str, Any]) -> dict[str, A
     if not record["domains"] or asked.keys() & {"parameters", "tokens_per_parameter"}:
         stated["training_tokens"] = None
     domains = {name: (each["unique_tokens"], each["share"]) for name, each in record["domains"].items()}
-    return budget(Demand(**stated)._replace(**asked), [FunnelStep(**step) for step in record["funnel"]], domains)
+    demand = Demand(**stated)._replace(**asked)
+    is_as_run = demand.training_tokens == record["training_tokens"]
+    used = {name: each.get("used_tokens") for name, each in record["domains"].items() if is_as_run}
+    return budget(demand, [FunnelStep(**step) for step in record["funnel"]], domains, used)
 
 
 def from_numbers(asked: Mapping[str, Any], funnel: list[FunnelStep], written_domains: Sequence[str]) -> dict[str, Any]:
@@ -26,7 +29,7 @@ def from_numbers(asked: Mapping[str, Any], funnel: list[FunnelStep], written_dom
         funnel = [FunnelStep("unique", sum(unique for unique, _ in domains.values()))]
     if not (funnel or demand.parameters or (domains and demand.training_tokens)):
         raise RecipeError("give a run's output folder, --parameters, --unique-tokens or --raw-tokens.")
-    return budget(demand, funnel, domains)
+    return budget(demand, funnel, domains, {})
 
 
 def funnel_of(

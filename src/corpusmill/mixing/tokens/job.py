@@ -39,6 +39,7 @@ log = logging.getLogger("corpusmill")
 class _WrittenTokens:
     outputs: dict[str, OutputFile]
     phases: dict[str, list[dict[str, Any]]]  # by split
+    used: dict[str, int]  # by domain: the unique tokens that the train split uses
 
 
 def check_tokens(recipe: Recipe, plan: Plan) -> int:
@@ -51,7 +52,7 @@ def with_tokens(run: Run, recipe: Recipe, outcome: Outcome) -> Outcome:
     """Return the outcome with its token budget, and with token shards if the recipe asks for them."""
     if (request := checked_request(recipe, run.plan)) is None:
         return replace(
-            outcome, sections=outcome.sections | {"budget": budget_section(recipe, outcome, None, Counter())}
+            outcome, sections=outcome.sections | {"budget": budget_section(recipe, outcome, None, Counter(), {})}
         )
     token_index = build_token_index(run, outcome.shards, request.tokenizer, request.by, request.scores)
     asked = [model.model_dump(mode="json") for model in (request.options, request.mix, *request.phases)]
@@ -64,13 +65,13 @@ def with_tokens(run: Run, recipe: Recipe, outcome: Outcome) -> Outcome:
     _warn(request, token_index, made.phases["train"])
     sections = {
         "tokens": tokens_section(_record(recipe, request, token_index) | made.phases),
-        "budget": budget_section(recipe, outcome, token_index.total("train"), drawn),
+        "budget": budget_section(recipe, outcome, token_index.total("train"), drawn, made.used),
     }
     return replace(outcome, outputs=outcome.outputs | made.outputs, sections=outcome.sections | sections)
 
 
 def _make(run: Run, recipe: Recipe, request: TokenRequest, token_index: TokenIndex, key: str) -> _WrittenTokens:
-    made = _WrittenTokens({}, {split: [] for split in SPLITS})
+    made = _WrittenTokens({}, {split: [] for split in SPLITS}, {})
     for split, phases, schedule in _schedules(run, recipe, request, token_index):
         for number, phase in enumerate(phases):
             interleaved = interleave(schedule.split, schedule.draws[: number + 1], schedule.cap, phase.order)
@@ -85,6 +86,8 @@ def _make(run: Run, recipe: Recipe, request: TokenRequest, token_index: TokenInd
             made.phases[split].append(described | {"sequence_length": files.layout.sequence_length} | counts)
         if split == "validation":
             _add_domain_shards(made, request, schedule, f"{OUTPUTS}/{key}-domains")
+        else:
+            made.used = schedule.used_tokens()
     return made
 
 

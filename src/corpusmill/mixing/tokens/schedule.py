@@ -43,6 +43,11 @@ class Schedule:
         self.draws.append(Draw(phase_filter, cuts.view(np.float64)))
         self.shares.append(shares)
 
+    def used_tokens(self) -> dict[str, int]:
+        """Return each domain's tokens in the documents that any phase uses, with each document counted once."""
+        found = self.split.each(partial(_used_tokens, tuple(self.draws), self.cap, len(self._domains)))
+        return dict(zip(self._domains, map(int, sum(found, np.zeros(len(self._domains)))), strict=True))
+
     def _phase_filter(self, filter: ScoreFilter | None) -> PhaseFilter:
         if filter is None:
             return PhaseFilter()
@@ -75,6 +80,10 @@ def _add_up(
     lengths = documents.length * phase_filter.passes(documents)
     factors = (1, documents.repeats, used(documents, earlier, cap), documents.weight)
     yield np.array([np.bincount(documents.domain, lengths * factor, domains) for factor in factors])
+
+
+def _used_tokens(draws: Sequence[Draw], cap: int, domains: int, documents: IndexedDocuments) -> Iterator[np.ndarray]:
+    yield np.bincount(documents.domain, documents.length * (used(documents, draws, cap) > 0), domains)
 
 
 def _new_repeats(

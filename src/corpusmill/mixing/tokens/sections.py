@@ -34,11 +34,12 @@ def _largest(domains: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 
 def budget_section(
-    recipe: Recipe, outcome: Outcome, unique: Mapping[str, int] | None, drawn: Counter[str]
+    recipe: Recipe, outcome: Outcome, unique: Mapping[str, int] | None, drawn: Counter[str], used: Mapping[str, int]
 ) -> SummarySection:
     """Return the section on the token budget.
 
     `unique` and `drawn` are the train split's tokens by domain. If the run made none, they are estimated from its text.
+    `used` has the unique tokens that were drawn at least once.
     """
     stated, total = recipe.budget, sum(drawn.values())
     demand = Demand(
@@ -49,7 +50,7 @@ def budget_section(
         (recipe.mix or Mix()).epoch_cap,
     )
     domains = {name: (tokens, drawn[name] / total) for name, tokens in sorted((unique or {}).items()) if total}
-    figures = budget(demand, _funnel(outcome, None if unique is None else sum(unique.values())), domains)
+    figures = budget(demand, _funnel(outcome, None if unique is None else sum(unique.values())), domains, used)
     # With neither tokens nor a model, the funnel would only repeat the run's own.
     return SummarySection("Token budget", figures, budget_tables(figures)[0 if total or stated.parameters else -1 :])
 
