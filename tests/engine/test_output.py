@@ -101,3 +101,9 @@ def test_names_stay_text_in_the_card():
     cm.run(cm.Recipe(sources={"<b>a|b": {"path": write("a.jsonl", ["one"]), "license": "[x](y)"}}), output="out")
     body = Path("out/corpus/README.md").read_text().split("---\n", 2)[2]
     assert r"## \<b\>a\|b" in body and r"\[x\](y)" in body
+
+
+def test_languages_that_the_recipe_does_not_ask_for_are_not_called_out():
+    texts = [article(seed, language) for seed in range(30) for language in ("ko", "en")]
+    run = Finished(write("a.jsonl", texts), ["language", {"select": {"by": "language", "one_of": ["en"]}}])
+    assert (run.summary.kept, run.summary.warnings) == (30, [])

@@ -58,7 +58,7 @@ def test_the_summary_says_what_was_reused():
     assert reused() == (2, 3, ())
     assert "Reused" not in printed("run", "web", "in", "-o", "new", "--workers", 1)
     again = printed("run", "web", "in", "-o", "new", "--workers", 1)
-    assert "3 of 3 input files were not read again; nothing was computed again for extract, " in again
+    assert "3 of 3 input files were not read again; cached results were reused for extract, " in again
     assert not any(b"Reused" in content or b"reused" in content for content in files("new/corpus").values())
 
 

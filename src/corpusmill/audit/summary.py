@@ -42,7 +42,7 @@ class Reused:
 
     def __str__(self) -> str:
         files = [f"{self.files:,} of {self.all_files:,} input files were not read again"] * bool(self.files)
-        stages = [f"nothing was computed again for {', '.join(self.stages)}"] * bool(self.stages)
+        stages = [f"cached results were reused for {', '.join(self.stages)}"] * bool(self.stages)
         return f"Reused from earlier runs: {'; '.join(files + stages)}." if files or stages else ""
 
 

@@ -202,6 +202,11 @@ class Stage(BaseModel):
         return False
 
     @property
+    def chooses_languages(self) -> bool:
+        """Return whether it removes documents for their language, so that losing a whole language is no surprise."""
+        return False
+
+    @property
     def wants_gpu(self) -> bool:
         """Return whether `compute` runs a neural model."""
         return False

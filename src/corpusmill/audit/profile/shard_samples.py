@@ -142,7 +142,7 @@ def _measures(shard: ShardSnapshot, rows: np.ndarray, sizes: np.ndarray) -> pa.T
     for k, removal in enumerate(shard.removals, 1):
         outcomes[removal.violation.places] = k
     # Duplicates and languages that were not asked for say nothing of a filter's bias.
-    by_rule = [False, *(r.canonical is None and r.violation.reason != "other_language" for r in shard.removals)]
+    by_rule = [False, *map(shard.is_by_rule, shard.removals)]
     columns |= {
         "number": shard.ref.number << ROW_BITS | rows,
         "source": shard.column("source", rows),

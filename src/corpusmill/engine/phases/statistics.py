@@ -179,9 +179,10 @@ def _counted(shard: ShardSnapshot, text_bytes: int) -> Iterator[tuple[Kind, str,
         yield "flow", step.label, {"entered": len(rows), "created": len(shard.created.get(step.label, ()))}
         for name in step.columns.tallies if outputs else ():
             yield "tallies", step.label, {name: _tally(shard, name in step.columns.counters, name, outputs, rows)}
-    for stage, violation, layers, canonical in shard.removals:
+    for removal in shard.removals:
+        stage, violation, layers, _ = removal
         yield "removed", stage, {violation.reason: len(violation.places)}
-        if canonical is None and violation.reason != "other_language":
+        if shard.is_by_rule(removal):
             yield "lost_languages", "", _counts(values_at(layers["language"], violation.places))
 
 

@@ -91,6 +91,11 @@ class ShardSnapshot:
             raise StageError(f'there is no column "{name}". {suggest(name, self.pipeline.known_columns)}')
         return values_at(self.layers.get(name, ()), self.rows if documents is None else rows_of(documents))
 
+    def is_by_rule(self, removal: Removal) -> bool:
+        """Return whether a filter judged the documents, which are neither duplicates nor of an unwanted language."""
+        chosen = any(step.label == removal.stage and step.stage.chooses_languages for step in self.pipeline.steps)
+        return removal.canonical is None and not chosen
+
     def unread(self, reason: str, name: str) -> pa.Array:
         return self.records.at(name, np.flatnonzero(equals(self.records.column("unread"), reason)))
 

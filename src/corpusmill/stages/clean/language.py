@@ -60,5 +60,9 @@ class Language(Filter):
     def memory(self) -> int:
         return self.model.stat().st_size if self.model else 0
 
+    @property
+    def chooses_languages(self) -> bool:
+        return True
+
     def limits(self) -> list[Limit]:
         return [] if self.keep is None else [Limit("language", one_of=self.keep, reason="other_language")]

@@ -49,7 +49,7 @@ class Covering(Filter):
     def notes(self, report: dict[str, Any]) -> list[str]:
         listed = ", ".join(f"{language} {count:,}" for language, count in list(report["unscored"].items())[:5])
         total = sum(report["unscored"].values())
-        return [f"{total:,} documents stay with no score, as no model covers their language ({listed})."] * bool(total)
+        return [f"{total:,} documents got no score, as no model covers their language ({listed})."] * bool(total)
 
 
 class Scorer(Covering):

@@ -78,6 +78,10 @@ class Select(Filter):
     )
     seed: int | None = Field(None, ge=0, description="The random seed. By default, the recipe's `seed`.")
 
+    @property
+    def chooses_languages(self) -> bool:
+        return self.by == "language"
+
     @field_validator("at_least", "at_most", mode="before")
     @classmethod
     def _number_or_date(cls, bound: Any) -> Any:

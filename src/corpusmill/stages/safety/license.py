@@ -158,7 +158,7 @@ class License(Filter):
         lines = [f"Conflicts with {self.use} use: {line}." for line in report["conflicts"]]
         lines += [f"Unknown terms: {line}." for line in report["unknown"]]
         more = len(lines) - _NOTES_SHOWN
-        return lines[:_NOTES_SHOWN] + [f"The audit has {more:,} more findings of {self.label}."] * (more > 0)
+        return lines[:_NOTES_SHOWN] + [f"Further findings in audit/{self.label}.json: {more:,}."] * (more > 0)
 
     def published(self, findings: Counter[str]) -> dict[str, str]:
         rows = [(chain.source, chain.credit, chain.license, chain.model, count) for chain, count in _counted(findings)]
