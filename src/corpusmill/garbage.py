@@ -1,10 +1,21 @@
-"""Going over the lasting objects of our libraries took a fifth of a short run, and half of reading CSV."""
+"""Runs the garbage collector less often: scanning long-lived library objects took a fifth of a short run."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+@contextmanager
+def never_collected() -> Iterator[None]:
+    """Exempt all objects made so far and within the block from collection. Only our own processes may do this."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import typer
 
 from corpusmill.cli.options import AsJson, Inputs, Memory, RecipeOrPreset, Settings, Workers, parse_setting
 from corpusmill.cli.printing import print_json, warn
+from corpusmill.garbage import never_collected
 
 DAMAGED = 3
 
@@ -35,8 +36,9 @@ def run(
     same command again resumes it, and recomputes only what has changed.
     """
     with _head_start(engine, memory):
-        from corpusmill import api
-        from corpusmill.cli.display import print_summary, resumable
+        with nullcontext() if "corpusmill.api" in sys.modules else never_collected():
+            from corpusmill import api
+            from corpusmill.cli.display import print_summary, resumable
 
         changes = dict(map(parse_setting, settings or ()))
         with resumable() as bars:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from corpusmill.engine.cache import TEXT_BYTES
 from corpusmill.engine.dataflow import Counts, ShardDataset, ShardRef, ShardSnapshot
 from corpusmill.engine.plan import Plan
 from corpusmill.engine.run import Run
@@ -71,7 +71,7 @@ def _add_up(topics: Sequence[str], rating: str | None, shard: ShardSnapshot) -> 
     ratings = (shard.column(rating) if rating else pa.nulls(len(shard.rows))).cast(pa.float64())
     values = ratings.to_numpy(zero_copy_only=False)
     rated, values = np.isfinite(values), np.nan_to_num(values, posinf=0, neginf=0)
-    sizes = {"documents": np.ones(len(values), np.int64), "bytes": pc.binary_length(shard.column("text"))}
+    sizes = {"documents": np.ones(len(values), np.int64), "bytes": shard.column(TEXT_BYTES)}
     for score in topics:
         figures = sizes | {"rated": rated.astype(np.int64), "hundredths": np.rint(100 * values).astype(np.int64)}
         yield _sums("topics", pa.repeat(score, len(values)), shard.column(score).cast(TEXT).fill_null("none"), figures)

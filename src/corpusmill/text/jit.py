@@ -42,6 +42,16 @@ def _cache_folder(function: Callable[..., Any]) -> Path:
     return cache_root() / code_key(function.__module__)
 
 
+class _StoredKernel(caching.CompileResultCacheImpl):
+    def reduce(self, compiled: Any) -> Any:
+        # The last item refers to the modules of Numba's own inlined functions. Loading it would import them and SciPy.
+        return *super().reduce(compiled)[:-1], ()
+
+
+class _FunctionCache(caching.FunctionCache):
+    _impl_class = _StoredKernel
+
+
 class _KernelCache(caching.NullCache):
     """Numba's cache of one kernel's machine code, opened only when the kernel is first called."""
 
@@ -52,7 +62,7 @@ class _KernelCache(caching.NullCache):
     def _on_disk(self) -> Any:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_cache_folder(self._function))
         try:
-            return caching.FunctionCache(self._function)
+            return _FunctionCache(self._function)
         finally:
             numba.config.CACHE_DIR = users_folder
 

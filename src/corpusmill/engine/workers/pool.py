@@ -24,9 +24,11 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _START = """
 import sys
 sys.path[:] = sys.argv[1:]
-from corpusmill.garbage import collected_rarely
-with collected_rarely():
+from corpusmill.garbage import collected_rarely, never_collected
+with never_collected():
     from corpusmill.engine.workers.worker import serve
+    import corpusmill.pipeline
+with collected_rarely():
     serve()
 """
 _COUNT_GPUS = """
