@@ -261,6 +261,19 @@ def test_reasoning_that_is_billed_on_top_stays_under_the_cap(server, concurrency
     assert 0.25 < sum(billed) <= 0.5
 
 
+@pytest.mark.parametrize(("model", "longest"), [("gemini-2.5-pro", 65_536), ("grok-4", 256_000)])
+@pytest.mark.parametrize("cap", [0.5, 7])
+def test_the_cap_holds_even_if_a_call_reasons_up_to_the_models_limit(server, model, longest, cap):
+    def respond(call):
+        billed.append(10 * (reasoning := longest if cap < 1 or len(billed) > 2 else 10) / 1e6)
+        return Say("Score: 4", reasoning=reasoning)
+
+    billed, server.respond = [], respond
+    with pytest.raises(CorpusmillError, match="could pass the cap"):
+        judged(server, model=model, price={"input": 1, "output": 10}, max_dollars=cap, concurrency=40)
+    assert cap - 10 * longest / 1e6 - 0.1 < sum(billed) <= cap
+
+
 @pytest.mark.parametrize("finish", ["error", "abort", "insufficient_system_resource"])
 def test_a_reply_that_the_server_broke_off_is_not_used(server, finish):
     server.respond = in_turn(Say("Score: 1", finish), "Score: 4")

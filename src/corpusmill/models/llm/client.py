@@ -24,7 +24,7 @@ log = logging.getLogger("corpusmill")
 
 Questions = Mapping[Request, list[Requester]]
 FIRST_BACKOFF, _LONGEST_BACKOFF, _LONGEST_WAIT, _WAIT_TO_MENTION = 0.5, 60, 600, 20  # seconds
-_REASONING_MARGIN = 3  # times the longest reasoning so far, where max_tokens does not bound it
+_REASONING_MARGIN = 3  # times the longest reasoning so far, on a server that documents no limit for it
 
 
 class ReplyReader(Protocol):
@@ -56,6 +56,7 @@ class Client:
         self._model: ChatModel | None = None
         self._counting = threading.Lock()
         self._replies_had = self._most_extra_tokens = 0
+        self._most_reasoning = self.endpoint.most_reasoning_tokens()
 
     def close(self) -> None:
         """Start no more calls, and wait until the replies of those under way are stored."""
@@ -146,8 +147,7 @@ class Client:
             try:
                 reply = model.call(request)
             except CallFailed as failure:
-                output_tokens = request.max_tokens + self._most_extra_tokens
-                self.budget.spend(failure.may_be_billed * self.price.of(request.likely_tokens(), output_tokens))
+                self.budget.spend(failure.may_be_billed * self._most_dollars(request))
                 raise
             self.budget.spend(self.price.of(reply.input_tokens, reply.output_tokens))
             extra_tokens = max(reply.extra_tokens, reply.output_tokens - request.max_tokens)
@@ -159,7 +159,8 @@ class Client:
         return reply
 
     def _most_dollars(self, request: Request) -> float:
-        return self.price.of(request.most_tokens(), request.max_tokens + _REASONING_MARGIN * self._most_extra_tokens)
+        reasoning = self._most_reasoning or _REASONING_MARGIN * self._most_extra_tokens
+        return self.price.of(request.most_tokens(), request.max_tokens + reasoning)
 
     def _is_billing_unknown(self) -> bool:
         """Return whether calls must go one by one, since only a reply shows if a server bills beyond max_tokens."""

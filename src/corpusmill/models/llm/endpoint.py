@@ -3,7 +3,7 @@
 import ipaddress
 import os
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from corpusmill.errors import RecipeError, require_extra
@@ -13,7 +13,9 @@ from corpusmill.models.llm.families import family
 Provider = Literal["anthropic", "openai", "transformers"]
 
 _OFFICIAL = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-_ONLY_SOLD = ("claude", "gpt", "gemini")  # a server of one's own can only pass these calls on
+_ONLY_SOLD = ("claude", "gpt", "gemini", "grok")  # a private server that offers these is a gateway to a paid API
+_REASONS_BEYOND_MAX_TOKENS = (".aliyuncs.com", ".siliconflow.com", ".siliconflow.cn")  # hosts; Grok does so anywhere
+_GEMINI_OUTPUT_LIMIT, _LONGEST_CONTEXT = 65_536, 2_000_000  # tokens
 _SAMPLE_TOKENS = 1000  # prices rise for very long prompts, so they are looked up for an ordinary one
 
 
@@ -96,15 +98,29 @@ class Endpoint:
         """Return the price in the table that genai-prices ships, or None. Nothing is fetched."""
         if self.is_self_hosted:
             return FREE
+        if not (found := self._in_price_table()):
+            return None
+        return Price(*(float(dollars) * 1e6 / _SAMPLE_TOKENS for dollars in (found.input_price, found.output_price)))
+
+    def most_reasoning_tokens(self) -> int:
+        """Return the most reasoning that one call can be billed for beyond `max_tokens`, or 0 if none is documented."""
+        if self.is_self_hosted or "non-reasoning" in self.model:
+            return 0
+        if family(self.model) == "gemini":
+            return _GEMINI_OUTPUT_LIMIT
+        if family(self.model) == "grok" or self.host.endswith(_REASONS_BEYOND_MAX_TOKENS):
+            return ((found := self._in_price_table()) and found.model.context_window) or _LONGEST_CONTEXT
+        return 0
+
+    def _in_price_table(self) -> Any:
         require_extra("genai_prices", "llm")
         from genai_prices import Usage, calc_price
 
         usage = Usage(input_tokens=_SAMPLE_TOKENS, output_tokens=_SAMPLE_TOKENS)
         try:
-            found = calc_price(usage, self.model, provider_api_url=None if self.is_own else self.url)
+            return calc_price(usage, self.model, provider_api_url=None if self.is_own else self.url)
         except LookupError:
             return None
-        return Price(*(float(dollars) * 1e6 / _SAMPLE_TOKENS for dollars in (found.input_price, found.output_price)))
 
     def _is_loopback(self) -> bool:
         return self.host in ("localhost", "127.0.0.1", "::1")

@@ -25,9 +25,10 @@ class SpendingCap:
         with self._changed:
             while self.spent + sum(self._set_aside) + (dollars := most()) > self.cap or (self._set_aside and alone()):
                 if not self._set_aside:
+                    hint = ", or run again to spend as much once more" if dollars <= self.cap else ""
                     raise CorpusmillError(
-                        f"it has spent {in_dollars(self.spent)}, and another call could pass the cap of "
-                        f"{in_dollars(self.cap)}. Raise max_dollars, or run again to spend as much once more."
+                        f"it has spent {in_dollars(self.spent)}, and the next call, at up to {in_dollars(dollars)}, "
+                        f"could pass the cap of {in_dollars(self.cap)}. Raise max_dollars{hint}."
                     )
                 self._changed.wait()
             self._set_aside.append(dollars)
