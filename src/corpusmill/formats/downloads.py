@@ -29,6 +29,7 @@ class _Response(NamedTuple):
     start: int  # of the body in the file, so 0 if the server ignored the range
     size: int | None  # of the whole file
     etag: str | None
+    modified: str | None = None
 
 
 def open_remote(url: str, size: int, etag: str | None = None, address: str | None = None) -> IO[bytes]:
@@ -42,6 +43,11 @@ def open_remote(url: str, size: int, etag: str | None = None, address: str | Non
     else:
         request = partial(_from_s3 if url.startswith("s3://") else _from_fsspec, url)
     return io.BufferedReader(_Download(url, request, size or None, etag), _BUFFER)
+
+
+def info_of(download: Any) -> dict[str, Any]:
+    """Return what `look_up` would have said of the file that `open_remote` has read. This takes no request."""
+    return download.raw.info
 
 
 def look_up(url: str) -> dict[str, Any]:
@@ -67,6 +73,7 @@ class _Download(io.RawIOBase):
         self._range_size: int | None = None  # None until the first seek
         self._range_end: int | None = None
         self._copy: IO[bytes] | None = None  # on disk, of a file whose server has no ranges
+        self.info: dict[str, Any] = {"size": 0}
 
     def readable(self) -> bool:
         return True
@@ -145,6 +152,8 @@ class _Download(io.RawIOBase):
         if len(sizes) > 1 or len(etags) > 1:
             raise changed_error(without_credentials(self._url))
         self._size, self._etag = next(iter(sizes), None), self._etag or response.etag
+        marks = {"ETag": response.etag, "Last-Modified": response.modified}
+        self.info = {"size": self._size} | {name: value for name, value in marks.items() if value}
 
     def _copy_whole(self, response: _Response) -> None:
         copy = tempfile.TemporaryFile()  # noqa: SIM115
@@ -170,7 +179,9 @@ def _from_web(url: str, authorization: str | None, byte_range: str | None) -> _R
     content_range = response.headers["Content-Range"]
     start = _start(content_range or byte_range) if response.status == 206 else 0
     size = _whole_size(response.status, response.headers["Content-Length"], content_range)
-    return _Response(response.read, response.close, start, size, response.headers["ETag"])
+    return _Response(
+        response.read, response.close, start, size, response.headers["ETag"], response.headers["Last-Modified"]
+    )
 
 
 def _from_s3(url: str, byte_range: str | None) -> _Response:

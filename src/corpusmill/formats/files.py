@@ -3,7 +3,7 @@
 import os
 import posixpath
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, cached_property, partial
@@ -16,9 +16,9 @@ import msgspec
 import xxhash
 
 from corpusmill.errors import RecipeError
-from corpusmill.formats.downloads import changed_error, open_remote
+from corpusmill.formats.downloads import changed_error, info_of, open_remote
 from corpusmill.formats.listing import Info, Listing, hub_address, listings
-from corpusmill.formats.remote import HUB, StorageError, is_remote, is_web
+from corpusmill.formats.remote import COMMON_CRAWL, HUB, StorageError, is_remote, is_web
 from corpusmill.formats.remote import without_credentials as without_credentials
 from corpusmill.text.pseudonyms import pseudonymized
 
@@ -26,11 +26,11 @@ _CONTENT_MARKS = ("ETag", "etag", "generation", "blob_id")  # listings and look-
 _TIME_MARKS = ("mtime", "created", "ino", "LastModified", "Last-Modified")
 _COARSEST_CLOCK = 2  # seconds, on FAT; a file this fresh could change again and keep its times
 _LOCAL = fsspec.filesystem("file")
-_PUBLISHED_CRAWL = "published crawl"  # the stamp of an archive that never changes
+_PUBLISHED_CRAWL = "published crawl"  # the stamp of an archive that was not looked up
 
 
 class CrawlArchive(str):
-    """This URL names one of Common Crawl's archives. They never change, so they are not looked up one by one."""
+    """The URL of an archive in a crawl's list. To halve the requests, it is not looked up before it is first read."""
 
 
 class InputFile(NamedTuple):
@@ -64,6 +64,10 @@ class InputFile(NamedTuple):
         if self.url.startswith("file://"):  # fsspec takes longer to parse a URL than a small file takes to read
             return open(self.url.removeprefix("file://"), "rb")
         return open_remote(self.url, 0 if self.has_estimated_size else self.size, self.etag, self.address)
+
+    def stamp_as_read(self, opened: IO[bytes] | None) -> str | None:
+        """Return the stamp of a crawl's archive, from the response in which it came. Other files need none."""
+        return _stamp(info_of(opened)) if opened and self.has_estimated_size else None
 
 
 class Companions:
@@ -195,6 +199,20 @@ def _stamp(info: Info) -> str | None:
     changed = info.get("mtime")
     fresh = isinstance(changed, float) and changed % 1 == 0 and abs(time.time() - changed) < _COARSEST_CLOCK
     return msgspec.json.encode((info["size"], marks), enc_hook=repr).decode() if marks and not fresh else None
+
+
+def replaced_archives(read_earlier: Iterable[tuple[InputFile, str | None]]) -> set[str]:
+    """Return the URLs of the archives that a crawl's mirror has changed. Each file comes with its `stamp_as_read`."""
+    stamps = {
+        str(file.url): stamp
+        for file, stamp in read_earlier
+        if file.has_estimated_size and not file.url.startswith(COMMON_CRAWL)  # the original never changes
+    }
+    return {
+        url
+        for (url, stamp), (_, _, listed, _) in zip(stamps.items(), listings(list(stamps), Path(), True), strict=True)
+        if stamp is None or [stamp] != [_stamp(info) for info in listed.values()]
+    }
 
 
 def refuse_changed(files: Sequence[InputFile]) -> None:

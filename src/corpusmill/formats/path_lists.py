@@ -8,10 +8,9 @@ from pathlib import Path
 
 from corpusmill.errors import RecipeError
 from corpusmill.formats.files import CrawlArchive, InputFile, find_files
-from corpusmill.formats.remote import CRAWLS, is_remote, is_web, without_credentials
+from corpusmill.formats.remote import COMMON_CRAWL, CRAWLS, is_remote, is_web, without_credentials
 from corpusmill.formats.stream import Stream, to_text
 
-COMMON_CRAWL = "https://data.commoncrawl.org/"
 _ARCHIVE = re.compile(rf"/{CRAWLS}.*\.(?:warc|wet|gz)$")
 _NAME = re.compile(r"\.paths(\.gz)?$", re.IGNORECASE)
 

@@ -26,6 +26,7 @@ _BUSY = {408, 429, 500, 502, 503, 504}
 _THREADS = 16
 _WEB = ("http://", "https://")
 HUB = "hf://"
+COMMON_CRAWL = "https://data.commoncrawl.org/"
 CRAWLS = "crawl-data/"  # the folder of Common Crawl's archives
 # By default botocore adds checksums that Google Cloud Storage and other stores reject.
 _S3_CHECKSUMS = ("request_checksum_calculation", "response_checksum_validation")
