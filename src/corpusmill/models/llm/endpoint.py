@@ -13,7 +13,7 @@ from corpusmill.models.llm.families import family
 Provider = Literal["anthropic", "openai", "transformers"]
 
 _OFFICIAL = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-_ONLY_SOLD = ("claude", "gpt", "gemini", "grok")  # a private server that offers these is a gateway to a paid API
+_ONLY_SOLD = ("claude", "gpt", "gemini")  # a private server that offers these is a gateway to a paid API
 _REASONS_BEYOND_MAX_TOKENS = (".aliyuncs.com", ".siliconflow.com", ".siliconflow.cn")  # hosts; Grok does so anywhere
 _GEMINI_OUTPUT_LIMIT, _LONGEST_CONTEXT = 65_536, 2_000_000  # tokens
 _SAMPLE_TOKENS = 1000  # prices rise for very long prompts, so they are looked up for an ordinary one
@@ -104,7 +104,7 @@ class Endpoint:
 
     def most_reasoning_tokens(self) -> int:
         """Return the most reasoning that one call can be billed for beyond `max_tokens`, or 0 if none is documented."""
-        if self.is_self_hosted or "non-reasoning" in self.model:
+        if self.provider == "transformers" or "non-reasoning" in self.model:
             return 0
         if family(self.model) == "gemini":
             return _GEMINI_OUTPUT_LIMIT
