@@ -1,9 +1,11 @@
-"""Large and awkward inputs, Ray against the local engine, and what a terabyte costs. Name rows to run only those.
+"""Measures large inputs, Ray against the local engine, and what a large corpus costs. Name rows to run only those.
 
-Needs 35 GB of temporary disk. The rows `ray` and `costs` need network namespaces, and `costs` SeaweedFS's `weed`.
+Needs 35 GB of temporary disk at full scale. The rows `interrupt`, `ray` and `costs` need network namespaces, and
+`costs` needs SeaweedFS's `weed`.
 """
 
 import argparse
+import gzip
 import os
 import random
 import signal
@@ -21,6 +23,7 @@ import msgspec
 import sealed
 import simulation
 from object_store import s3_requests
+from public_data import DATA
 from scaling import command, write_distinct
 
 import corpusmill as cm
@@ -30,6 +33,7 @@ from corpusmill.engine.workers.resources import WORKER_MEMORY
 from corpusmill.formats.chunks import CHUNK_BYTES
 
 CORES = len(os.sched_getaffinity(0))
+SNAPSHOT_BYTES = 460 << 40  # of CC-MAIN-2025-05, uncompressed, as Common Crawl announced it
 
 
 def cut(file: Path, megabytes: float) -> Path:
@@ -161,17 +165,51 @@ def requests(file: Path) -> Counter[str]:
     return counts
 
 
+def driver_costs(work: Path) -> tuple[Counter[str], Counter[str], float, float]:
+    """Simulate 10,000 and 100,000 shards. Return both counts, and the driver's bytes and seconds for one more shard."""
+    small, large = simulated(work, [10_000, 100_000])
+    return small, large, (large["memory"] - small["memory"]) / 90_000, (large["seconds"] - small["seconds"]) / 90_000
+
+
+def file_sizes(folder: Path) -> list[int]:
+    return [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
+
+
+def two_digits(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,g}"
+
+
+def snapshot(work: Path, scale: float) -> None:
+    """Run `web` on real WARC files, and scale its costs by uncompressed bytes to one Common Crawl snapshot."""
+    crawls = sorted((DATA / "web").glob("*.warc.gz"))
+    (file := work / "crawl.warc.gz").write_bytes(b"".join(crawl.read_bytes() for crawl in crawls))
+    size = len(gzip.decompress(file.read_bytes()))
+    timed(file, workers=1)  # loads the kernels
+    processor = timed(file, output=work / "out", workers=1)[2]
+    cache, corpus = file_sizes(work / "out/work"), file_sizes(work / "out/corpus/data")
+    shard_count = len(list(work.glob("out/work/cache/*/records")))
+    small, _, memory_per_shard, _ = driver_costs(work)
+    print(f"on {size / 1e6:.0f} MB of WARC records, a core does {size / processor / 1e6:.0f} MB/s")
+    rows = {
+        "Core-hours": lambda times: times * processor / 3600,
+        "Shards, millions": lambda times: times * shard_count / 1e6,
+        "The driver's memory, GB": lambda times: (small["memory"] + times * shard_count * memory_per_shard) / 1e9,
+        "Cache, TB": lambda times: times * sum(cache) / 1e12,
+        "Files in the cache, millions": lambda times: times * len(cache) / 1e6,
+        "Corpus, TB": lambda times: times * sum(corpus) / 1e12,
+    }
+    print("| | One of its 100 segments | The whole snapshot |\n|---|--:|--:|")
+    for name, figure in rows.items():
+        print(f"| {name} | {' | '.join(two_digits(figure(SNAPSHOT_BYTES / size / parts)) for parts in (100, 1))} |")
+
+
 def costs(work: Path, scale: float) -> None:
     file = with_copies(write_distinct(work / "large.jsonl", max(200 * scale, 20)))
     size, processor = file.stat().st_size, timed(file, output=work / "out", workers=1)[2]
-    cache, corpus = (
-        [path.stat().st_size for path in (work / "out" / name).rglob("*") if path.is_file()]
-        for name in ("work", "corpus")
-    )
+    cache, corpus = file_sizes(work / "out/work"), file_sizes(work / "out/corpus")
     per_document, asked = size / file.read_bytes().count(b"\n"), requests(file)
     reads = asked["get_object"] + asked["head_object"]
-    small, large = simulated(work, [10_000, 100_000])
-    per_shard = (large["memory"] - small["memory"]) / 90_000
+    small, large, per_shard, seconds_per_shard = driver_costs(work)
     print(f"on {size / 1e6:.0f} MB of {per_document:,.0f}-byte records, a core does {size / processor / 1e6:.1f} MB/s")
     columns = {"1 TB": 1e12, "10 billion documents": 1e10 * per_document, "100 TB": 1e14}
     rows = {
@@ -181,9 +219,7 @@ def costs(work: Path, scale: float) -> None:
         "Cores, to finish in a day": lambda n: -(-n / size * processor // 86400),
         "Their memory, GB": lambda n: -(-n / size * processor // 86400) * WORKER_MEMORY / 1e9,
         "The driver's memory, GB": lambda n: (small["memory"] + n / CHUNK_BYTES * per_shard) / 1e9,
-        "The driver's processor time, hours": lambda n: (
-            n / CHUNK_BYTES * (large["seconds"] - small["seconds"]) / 90_000 / 3600
-        ),
+        "The driver's processor time, hours": lambda n: n / CHUNK_BYTES * seconds_per_shard / 3600,
         "Cache, TB": lambda n: n / size * sum(cache) / 1e12,
         "Written by shuffles and deleted, TB": lambda n: n / CHUNK_BYTES * large["bytes"] / 100_000 / 1e12,
         "Corpus, TB": lambda n: n / size * sum(corpus) / 1e12,
@@ -196,11 +232,10 @@ def costs(work: Path, scale: float) -> None:
     }
     print(f"| | {' | '.join(columns)} |\n|---|--:|--:|--:|")
     for name, figure in rows.items():
-        rounded = (float(f"{figure(n):.2g}") for n in columns.values())
-        print(f"| {name} | {' | '.join(f'{each:,g}' for each in rounded)} |")
+        print(f"| {name} | {' | '.join(two_digits(figure(n)) for n in columns.values())} |")
 
 
-ROWS = {row.__name__: row for row in (memory, one_file, tiny_files, shards, interrupt, ray, costs)}
+ROWS = {row.__name__: row for row in (memory, one_file, tiny_files, shards, interrupt, ray, costs, snapshot)}
 SEALED = ("interrupt", "ray", "costs")
 
 

@@ -1,4 +1,5 @@
-# One month of Common Crawl, to S3. On AWS, s3://commoncrawl/crawl-data/... is much the faster way to it.
+# One Common Crawl snapshot, to S3. On AWS, s3://commoncrawl/crawl-data/... is much faster to read.
+# docs/scaling.md gives the costs, and says how to run a snapshot in parts.
 output: s3://my-bucket/korean-web
 sources:
   web:

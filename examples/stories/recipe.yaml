@@ -14,7 +14,7 @@ sources:
 stages:
   - exact_dedup
   - minhash: {threshold: 0.7, unit: char, ngram: 5}
-  # After deduplication, so that no copy is paid for; and of another family than the writer.
+  # The judge comes after deduplication, so that no duplicate is paid for.
   - judge: {provider: anthropic, model: claude-haiku-4-5, rubric: stories, min_score: 3, max_dollars: 2}
   - holdout: {share: 0.2}
 tokenize: {tokenizer: openai-community/gpt2}
