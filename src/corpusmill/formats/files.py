@@ -34,6 +34,8 @@ class CrawlArchive(str):
 
 
 class InputFile(NamedTuple):
+    """One input file, as it was when its source was listed."""
+
     url: str
     name: str  # relative to the folder that holds all the source's paths
     size: int
@@ -71,7 +73,7 @@ class InputFile(NamedTuple):
 
 
 class Companions:
-    """Companions are the files that another file's documents depend on, such as its licence. Files share them."""
+    """The files that another file's documents depend on, such as its licence. Many files may share one set."""
 
     def __init__(self, files: Sequence[InputFile]) -> None:
         self.files, stamps = files, [(file.url, file.stamp) for file in files]
@@ -86,7 +88,7 @@ class Companions:
 def find_files(
     paths: Sequence[str], base: Path, exclude: Sequence[Path | str] = (), *, follow_links: bool = True
 ) -> list[InputFile]:
-    """Return every file under the paths once. Hidden files and those in `exclude` count only if named outright."""
+    """Return every file under the paths once. Hidden files and those in `exclude` count only if a path names them."""
     excluded = tuple(
         f"{folder.absolute().as_posix() if isinstance(folder, Path) else folder.partition('://')[2]}/"
         for folder in exclude
@@ -143,7 +145,7 @@ def find_files(
     ordered.sort(key=lambda file: file.name)
     for first, second in pairwise(ordered):
         if first.name == second.name and is_remote(first.url):
-            raise RecipeError(f'two URLs have the one name "{first.name}". Give each a source of its own.')
+            raise RecipeError(f'two URLs share the file name "{first.name}". Put them in separate sources.')
     return ordered
 
 

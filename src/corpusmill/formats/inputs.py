@@ -105,15 +105,15 @@ def field_mistake(name: str, table: pa.Table, documents: Documents) -> str | Non
     if not (fields := list(documents.fields_seen)):
         return None
     likely = [field for field in fields if field.lower().rpartition(".")[2] in _LIKELY_TEXT_FIELDS]
-    cure = "Set text_field to one of them"
+    hint = "Set text_field to one of them"
     if likely:
-        cure = f"Set text_field: {likely[0]}, or add --set text_field={likely[0]}"
+        hint = f"Set text_field: {likely[0]}, or add --set text_field={likely[0]}"
     with suppress(Ambiguous):
         if (
             (found := find_fields([documents.record_without_text]))
             and found.records_field
             and not options.records_field
         ):
-            cure = f"Set {found}"
+            hint = f"Set {found}"
     wanted = options.records_field or options.text_fields[0]
-    return f'{name} has no field "{wanted}". Its records have: {", ".join(fields[:30])}. {cure}.'
+    return f'{name} has no field "{wanted}". Its records have: {", ".join(fields[:30])}. {hint}.'

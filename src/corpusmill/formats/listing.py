@@ -1,4 +1,4 @@
-"""Lists what a path, pattern or URL holds."""
+"""Lists the files under a path, glob or URL."""
 
 import glob
 import os
@@ -19,7 +19,7 @@ from corpusmill.formats.remote import HUB, StorageError, is_remote, is_web, with
 
 Info = dict[str, Any]
 Listing = tuple[Any, str, dict[str, Info], bool]
-_MANY_PATHS = 8  # in one repository of the hub; from so many on, it takes fewer requests to list their common folder
+_MANY_PATHS = 8  # in one repository of the hub; for this many, listing their common folder takes fewer requests
 
 
 def listings(paths: Sequence[str], base: Path, follow_links: bool) -> Iterator[Listing]:

@@ -91,6 +91,7 @@ def _array(values: tuple[bytes | None, ...], type: pa.DataType) -> pa.Array:
 
 
 def _of_the_content(error: Exception) -> Exception:
+    """Return the error if it means that the file is damaged, and otherwise raise it."""
     if getattr(error, "errno", None):
         raise error  # the disk failed, and the file may be whole
     return error

@@ -35,7 +35,10 @@ def _named_in(file: InputFile) -> list[str]:
         raise RecipeError(f"{file.name} should list a file on each line, but {stream.damage or 'has none'}.")
     if is_remote(file.url) and (stray := next((line for line in lines if "://" in line), None)):
         # Else a server could have this machine read its own disk, or any address, into the corpus.
-        raise RecipeError(f"{file.name} names {without_credentials(stray)}. To trust it, download the list first.")
+        raise RecipeError(
+            f"{file.name} lists the full URL {without_credentials(stray)}, which only a local list may do. "
+            "To trust it, download the list first."
+        )
     root = _root(file.url.partition("?")[0] if is_remote(file.url) else file.url, lines[0])
     urls = (
         line if "://" in line or (os.path.isabs(line) and not is_remote(file.url)) else root + line for line in lines

@@ -13,7 +13,7 @@ def path_list(paths: OneOrMorePaths) -> list[str]:
 
 
 def placed(folder: Path, written: PathLike) -> Path:
-    """Return a path from the recipe's folder, or from home. Path.expanduser would raise at a name like ~draft.txt."""
+    """Resolve a path against the recipe's folder, expanding ~. Path.expanduser would raise for ~draft.txt."""
     return folder / os.path.expanduser(written)
 
 

@@ -37,7 +37,7 @@ Result = TypeVar("Result")
 
 
 class StorageError(CorpusmillError):
-    """A request failed for good. This is not an OSError, which a reader could take for damage in the file."""
+    """A request failed permanently. This is not an OSError, which a reader could take for damage in the file."""
 
     status: int | None = None
 
@@ -91,9 +91,9 @@ def locate(url: str, *, is_output: bool = False) -> tuple[Any, str]:
 
 
 def retried(url: str, request: Callable[[], Result], *, is_first: bool = False, was_listed: bool = False) -> Result:
-    """Return the result of a request, which is repeated while its failure may pass.
+    """Return the result of a request, and retry it after temporary failures.
 
-    `is_first` means that the address has yet to answer, and `was_listed` that it was open to us a while ago.
+    `is_first` means that the server has not answered yet, and `was_listed` that it allowed access earlier.
     Raises FileNotFoundError, FileExistsError or StorageError.
     """
     started, failures, has_warned = time.monotonic(), 0, False

@@ -54,7 +54,7 @@ class Throttle:
             time.sleep(min(left, 1))  # another request may get through meanwhile
 
     def hold(self, seconds: float) -> None:
-        """Keep all requests back for so long, and at least for one interval."""
+        """Delay all requests by this many seconds, and by at least one interval."""
         with self._locked() as next_turn:
             self._file.write_text(repr(max(next_turn, time.time() + max(seconds, self._interval))))
 

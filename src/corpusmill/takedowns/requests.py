@@ -55,7 +55,7 @@ class Requests:
         wanted = {kind: defaultdict[str, list[str]](list) for kind in ("id", "url", "domain")}
         for value in self.values["id"]:
             name = pseudonymized(value)
-            # A request for a created document takes its whole family, since they retell one text.
+            # A request for a rewrite also erases its parent and siblings, since they retell one text.
             for own in {name, re.sub(descent(self._creators), "", name) if self._creators else name}:
                 file, _, place = own.partition("#")
                 for spelling in (own, *(f"{renamed}#{place}" for renamed in self._renamed.get(file, ()))):
@@ -67,7 +67,7 @@ class Requests:
         return {kind: dict(own) for kind, own in wanted.items()}
 
     def hits(self, name: str, column: pa.Array) -> Hits:
-        """Yield the matches in one column. Any but an id, origin or URL is searched for phrases alone."""
+        """Yield the matches in one column. Columns other than id, origin and url are searched only for phrases."""
         values = column.cast(TEXT)
         if values.null_count == len(values):
             return

@@ -15,7 +15,7 @@ from corpusmill.stages.corpus import Emissions
 from corpusmill.takedowns.requests import Requests
 
 DUPLICATE = "duplicate"  # the ledger's reason for a duplicate of an erased document
-_PRECEDENCE = ("id", "url", "phrase", "domain")  # a domain comes last, since it alone takes no duplicates
+_PRECEDENCE = ("id", "url", "phrase", "domain")  # a domain comes last, since only it spares duplicates
 _SEARCHED = ("url", "metadata", "text")
 _REASONS = Collector[dict[int, str]]("the kind of request that each row falls under")
 _MATCHED = Counts("requests that matched")
@@ -59,7 +59,7 @@ def _search(requests: Requests, shard: ShardSnapshot) -> Emissions:
 def find_duplicates(run: Run, shards: list[ShardRef], reasons: dict[int, dict[int, str]]) -> dict[int, dict[int, str]]:
     """Return the documents that the recipe's deduplicators would remove if the erased ones stayed.
 
-    Documents erased by domain alone take none with them, or erasing a mirror would erase the originals.
+    Duplicates of documents that match only a domain stay, since erasing a mirror must not erase the originals.
     """
     plan = run.plan.reduced(lambda stage: stage.duplicate_finder() if stage.sees_corpus or stage.is_paid else stage)
     pinned = {n: tuple(sorted(row for row, kind in own.items() if kind != "domain")) for n, own in reasons.items()}

@@ -1,4 +1,4 @@
-"""Gets replies: from the store if they were ever paid for, else from the model, several at a time."""
+"""Gets LLM replies: stored ones if there are any, and otherwise from concurrent calls to the model."""
 
 import logging
 import random
@@ -62,7 +62,7 @@ class Client:
         """Start no more calls, and wait until the replies of those under way are stored."""
         self._limiter.shut()
         with self._submitting:
-            self._pool.shutdown()  # those that wait find the limiter shut
+            self._pool.shutdown()  # queued calls see that the limiter is shut, and cancel themselves
         if self._model:
             self._model.close()
 

@@ -78,16 +78,16 @@ class Endpoint:
         require_extra(self.provider, "llm")
         redirecting = f"{self.provider.upper()}_BASE_URL"
         if not self.base_url and os.environ.get(redirecting, self.url).rstrip("/") not in (self.url, ""):
-            raise RecipeError(f"{redirecting} is set, but text goes only where the recipe says. Write it as base_url.")
+            raise RecipeError(f"{redirecting} is set, but only the recipe may name a server. Put it in base_url.")
         self.key()
 
     def key(self) -> str:
-        """Return the API key. The provider's usual one goes to the provider and this machine, and no further."""
+        """Return the API key. The provider's usual variable is used only for the provider and for localhost."""
         usual = f"{self.provider.upper()}_API_KEY"
         variable = self.key_variable or (usual if self.is_official or self._is_loopback() else None)
         key = os.environ.get(variable, "").strip() if variable else ""
         if not (key.isascii() and key.isprintable()):
-            raise RecipeError(f"{variable} holds characters that no key has. Copy the key into it again.")
+            raise RecipeError(f"{variable} has characters that are invalid in an API key. Set it again.")
         if key or (self.is_own and not self.key_variable):
             return key
         if variable:

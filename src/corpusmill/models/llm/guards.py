@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from corpusmill.errors import CorpusmillError
 from corpusmill.models.llm.calls import CallFailed
 
-_FEW = 10  # failures, which say little about the calls to come
+_FEW = 10  # fewer failures than this may be chance
 
 
 class SpendingCap:
-    """A call sets aside the most that it could cost, so calls under way cannot pass the cap together."""
+    """A spending limit. Each call reserves its highest possible cost, so concurrent calls cannot exceed the limit."""
 
     def __init__(self, cap: float) -> None:
         self.cap, self.spent = cap, 0.0
@@ -66,7 +66,7 @@ class RateLimiter:
 
 
 class Failures:
-    """This count stops a run in which so many requests fail that the remaining results would mislead."""
+    """Counts failed requests, and stops the run when so many fail that the remaining results would mislead."""
 
     def __init__(self, total: int, tolerated_share: float) -> None:
         self._total, self._share, self._lock = total, tolerated_share, threading.Lock()
@@ -85,7 +85,7 @@ class Failures:
             if self._are_too_many():
                 raise CorpusmillError(
                     f"{self._failed:,} of {self._ended:,} requests failed, the last with [{failure}]. "
-                    "Mend that, or raise max_failed to go on without them."
+                    "Fix that, or raise max_failed to continue without those documents."
                 )
 
     def _are_too_many(self) -> bool:

@@ -115,7 +115,7 @@ class RemoteModel:
         if any(sign in message for sign in _OUT_OF_CREDIT):
             status = 402
         if status in _HINTS or status < 400:
-            hint = _HINTS.get(status, "Text follows no redirect: write the final address as base_url.")
+            hint = _HINTS.get(status, "Redirects are not followed, so set base_url to the final address.")
             return CorpusmillError(f"{self._endpoint.url} answered: {quoted(message).rstrip('.')}. {hint}")
         if status in (408, 409, 429) or status >= 500:
             cause = RATE_LIMITED if status == 429 else "server error"

@@ -67,6 +67,7 @@ class Replies:
         os.replace(unfinished, path)
 
     def forget(self, is_erased: Callable[[pa.Table], np.ndarray]) -> int:
+        """Delete the replies that `is_erased` marks, as `forget_replies` describes."""
         listed = (path for folder in self._listed(self._folder) for path in self._listed(folder))
         deleted = 0
         while paths := list(islice(listed, _FILES_AT_ONCE)):
@@ -79,7 +80,9 @@ class Replies:
             ]
             table = pa.Table.from_pylist(rows, pa.schema(dict.fromkeys((*Requester._fields, "text"), TEXT)))
             erased = {rows[row]["path"] for row in (np.flatnonzero(is_erased(table)) if rows else ())}
-            for path in erased | {path for path, stored in read.items() if not stored}:  # those cannot be searched
+            for path in erased | {
+                path for path, stored in read.items() if not stored
+            }:  # damaged files cannot be searched
                 self._do(self._files.rm_file, path)
             deleted += len(erased)
         return deleted

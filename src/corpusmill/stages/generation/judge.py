@@ -30,10 +30,14 @@ class Judge(LLMStage, Filter):
     prompt_option = "rubric"
     usual_reply_tokens = 120
 
-    rubric: str = Field("educational", description="educational, stories, your own words, or a .txt file of them.")
-    max_tokens: int = Field(1024, ge=1, description="Of a reply, with any thinking that the model does first.")
-    min_score: float = limit(3, "The lowest score that stays.", ge=0, le=HIGHEST)
-    compare_with: str | None = Field(None, description="An earlier score, such as another judge's, for the audit.")
+    rubric: str = Field(
+        "educational", description="educational, stories, your own rubric, or a .txt file that holds one."
+    )
+    max_tokens: int = Field(1024, ge=1, description="The longest reply, including any reasoning.")
+    min_score: float = limit(3, "Documents that score lower are removed.", ge=0, le=HIGHEST)
+    compare_with: str | None = Field(
+        None, description="An earlier score, such as another judge's, to compare with in the audit."
+    )
 
     @property
     def columns(self) -> Columns:

@@ -42,9 +42,14 @@ class LLMStage(ModelOptions):
     prompt_option: ClassVar[str]  # the field that names or holds the prompt
     usual_reply_tokens: ClassVar[int]
 
-    max_chars: int = Field(8000, ge=1, description="The model is shown only so much of a document.")
-    languages: tuple[str, ...] = Field((), description="That the model covers, if not all. Others pass untouched.")
-    prompt_language: PromptLanguage | None = Field(None, description="en or ko. By default, ko for Korean text.")
+    max_chars: int = Field(8000, ge=1, description="The model sees only this many characters of each document.")
+    languages: tuple[str, ...] = Field(
+        (), description="Call the model only for these languages, and keep other documents as they are."
+    )
+    prompt_language: PromptLanguage | None = Field(
+        None,
+        description="The built-in prompt's language: en or ko. By default, ko for Korean text and en for the rest.",
+    )
 
     @field_validator("languages")
     @classmethod

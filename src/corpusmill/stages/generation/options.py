@@ -1,4 +1,4 @@
-"""Defines the options that name a language model and bound its use."""
+"""Defines the options that choose an LLM and limit its cost."""
 
 import json
 import re
@@ -18,19 +18,27 @@ _OWN_FIELDS = {"model", "messages", "system", "max_tokens", "max_completion_toke
 
 
 class ModelOptions(Stage):
-    model: str = Field(min_length=1, description="As the provider names it. For transformers, a name or a folder.")
-    provider: Provider | None = Field(None, description="anthropic, openai or transformers. With base_url, openai.")
-    base_url: str | None = Field(None, description="Of a server other than the provider's own.")
-    temperature: float | None = Field(None, ge=0, le=2, description="By default, an API's models use their own.")
-    extra_body: dict[str, JsonValue] | None = Field(
-        None, description="Further fields of each request, such as {reasoning_effort: low}."
+    model: str = Field(min_length=1, description="The model's name. For transformers, a hub name or a folder.")
+    provider: Provider | None = Field(
+        None, description="anthropic, openai (the default with base_url) or transformers."
     )
-    api_key_env: str | None = limit(None, "The variable with the key, if not ANTHROPIC_API_KEY or OPENAI_API_KEY.")
-    concurrency: int = limit(8, "Calls at once, over the whole run.", ge=1, le=1000)
-    retries: int = limit(6, "After a rate limit, a time-out or a server's error.", ge=0)
+    base_url: str | None = Field(None, description="The address of your own server, such as http://localhost:8000/v1.")
+    temperature: float | None = Field(
+        None, ge=0, le=2, description="The sampling temperature. By default, a hosted API chooses it."
+    )
+    extra_body: dict[str, JsonValue] | None = Field(
+        None, description="Extra fields for each request, such as {reasoning_effort: low}."
+    )
+    api_key_env: str | None = limit(
+        None, "The environment variable that holds the API key, if it is not the provider's usual one."
+    )
+    concurrency: int = limit(8, "How many calls run at once, across all workers.", ge=1, le=1000)
+    retries: int = limit(6, "How often a call is retried after a rate limit, a time-out or a server error.", ge=0)
     timeout: float = limit(300, "Seconds to wait for a reply.", gt=0, le=86400)
     max_dollars: float = limit(10, "The most that this stage spends in one run. 0 shows the estimate and stops.", ge=0)
-    price: Price | None = limit(None, "Dollars for a million tokens, as {input: 1, output: 5}. By default, looked up.")
+    price: Price | None = limit(
+        None, "Dollars per million tokens, as {input: 1, output: 5}. By default, the list price."
+    )
     max_failed: float = limit(0.2, "The run stops if more than this share of the requests fail.", ge=0, le=1)
 
     @field_validator("base_url")

@@ -1,4 +1,4 @@
-"""Puts a document into a prompt, in a place that it cannot leave."""
+"""Builds prompts, enclosing each document so that it cannot pass for the instructions."""
 
 import hashlib
 import re
@@ -28,10 +28,10 @@ _KOREAN_SHARE = 0.2  # of the letters; a syllable stands for two or three Latin 
 
 
 class PromptDocument(NamedTuple):
-    """This is a document as a model sees it: masked, and cut to length."""
+    """A document as a model sees it: masked, and cut to length."""
 
     text: str
-    fields: dict[str, str]  # of the metadata, those that the wording names, each as one line of JSON
+    fields: dict[str, str]  # the metadata fields that the prompt names, each as one line of JSON
     language: PromptLanguage
     wording: str  # the rubric or template, in that language
     whole_length: int
@@ -61,6 +61,7 @@ def built_in() -> dict[str, Any]:
 
 
 def defused(text: str) -> str:
+    """Return the text with a space inside each chat control token, so that a server reads it as plain text."""
     return _CONTROL.sub(r"\g<0> ", text)
 
 
@@ -87,6 +88,6 @@ def own_wording(written: str, names: Collection[str]) -> str | None:
         return None
     if len(written.split()) < 2 and not fields_of(written):
         raise RecipeError(
-            f'there is no prompt "{written}". {suggest(written, names)} Your own goes here or in a .txt file.'
+            f'there is no prompt "{written}". {suggest(written, names)} Or give your own, as text or a .txt file.'
         )
     return written.strip()

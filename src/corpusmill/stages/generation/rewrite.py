@@ -24,7 +24,7 @@ _TALLIES = ("failed", "shortened", "uncovered")
 
 
 class Rewrite(LLMStage):
-    """Have a language model write new documents from each document or seed. They inherit its licence and split."""
+    """Have a language model write new documents from each input document. They inherit its licence and split."""
 
     title = "rewrite"
     prompt_option = "template"
@@ -32,12 +32,16 @@ class Rewrite(LLMStage):
 
     template: str = Field(
         "rephrase",
-        description="rephrase, textbook, qa, story, prompt (each document is one), your own words, or a .txt file.",
+        description="rephrase, textbook, qa, story, prompt (the document is the prompt), your own, or a .txt file.",
     )
-    copies: int = Field(1, ge=1, le=100, description="How many to write from each document.")
-    max_tokens: int = Field(4096, ge=1, description="Of a reply. One that is cut off ends at its last whole sentence.")
-    seed: int | None = Field(None, ge=0, description="By default, the recipe's.")
-    keep_parents: bool | None = limit(None, "Whether the documents written from stay. By default, all but seeds do.")
+    copies: int = Field(1, ge=1, le=100, description="How many new documents to write from each input document.")
+    max_tokens: int = Field(
+        4096, ge=1, description="The longest reply. A longer one is cut at its last whole sentence."
+    )
+    seed: int | None = Field(None, ge=0, description="The sampling seed. By default, the recipe's seed.")
+    keep_parents: bool | None = limit(
+        None, "Keep the input documents too. By default true, except for the templates story and prompt."
+    )
 
     @property
     def columns(self) -> Columns:

@@ -1,4 +1,4 @@
-"""Takedown requests."""
+"""Defines the `erase` stage, which holds takedown requests. The package `takedowns` carries them out."""
 
 import hashlib
 import re
@@ -19,18 +19,24 @@ _FEWEST_LETTERS = 2
 class Erase(Stage):
     """Remove documents on request, and keep their text out of the cache, the audit and the stored replies.
 
-    Wherever it is listed, it applies to every source, and sees each record as it was read and after each edit.
-    The duplicates that the recipe would remove in favour of an erased document go with it, except for a domain's.
+    It applies to all sources, wherever it is listed, and searches each document as read and after each edit.
+    An erased document's duplicates are erased too, unless the request is for a domain.
     """
 
     title = "erase"
     takes_down = True
 
-    file: Path | None = Field(None, description="A file of lines such as `url: …`, with id, url, domain or phrase.")
-    ids: tuple[str, ...] = Field((), description="Ids or origins.")
-    urls: tuple[str, ...] = Field((), description="Whatever the scheme, fragment, `www.` and last slash.")
-    domains: tuple[str, ...] = Field((), description="With their subdomains.")
-    phrases: tuple[str, ...] = Field((), description="Whole words, whatever the case, spacing and punctuation.")
+    file: Path | None = Field(
+        None, description="A file with one request per line: `id: …`, `url: …`, `domain: …` or `phrase: …`."
+    )
+    ids: tuple[str, ...] = Field((), description="Document ids or origins to erase.")
+    urls: tuple[str, ...] = Field(
+        (), description="URLs to erase, ignoring the scheme, fragment, `www.` and a trailing slash."
+    )
+    domains: tuple[str, ...] = Field((), description="Domains to erase, with their subdomains.")
+    phrases: tuple[str, ...] = Field(
+        (), description="Erase documents that contain any of these, ignoring case, spacing and punctuation."
+    )
 
     @field_validator("ids", "urls", "domains", "phrases", mode="before")
     @classmethod
@@ -65,7 +71,7 @@ class Erase(Stage):
 
 def _fault(kind: str, value: str) -> str | None:
     if kind == "phrase" and sum(map(str.isalnum, value)) < _FEWEST_LETTERS:
-        return f"has fewer than {_FEWEST_LETTERS} letters or digits. Give more of it"
+        return f"has fewer than {_FEWEST_LETTERS} letters or digits. Give a longer phrase"
     if kind in ("url", "domain") and not re.match(r"(?:\w+://)?[^/\s]+\.[^/\s]+(?:/|$)", value):
         return "has no host. Write it as in example.com"
     if kind == "domain" and re.search(r"[^/]/[^/]", value):
