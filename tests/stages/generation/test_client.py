@@ -180,7 +180,7 @@ def test_a_rerun_of_only_the_failures_does_not_stop(server):
         (Raw(404), "Check model and base_url"),
         (Raw(429, '{"error": {"code": "insufficient_quota"}}'), "Add credit"),
         (Raw(429, headers={"retry-after": "7200"}), "wait of 7,200 s"),
-        (Raw(307, headers={"location": "/elsewhere"}), "follows no redirect"),
+        (Raw(307, headers={"location": "/elsewhere"}), "Redirects are not followed"),
     ],
 )
 def test_faults_that_no_retry_mends_stop_at_once(server, provider, response, message):
