@@ -157,12 +157,12 @@ def _whole_elements(data: np.ndarray) -> tuple[int, int, int]:
     """Return the bytes that whole Snappy elements take, the bytes that they stand for, and how far back they copy."""
     used = size = reach = 0
     while used < len(data):
-        tag = np.int64(data[used])
+        tag: Any = np.int64(data[used])
         kind, length = tag & 3, (tag >> 2) + 1
         extra = max(length - 60, 0) if kind == 0 else 1 << (kind - 1)
         if used + extra >= len(data):
             break
-        operand = 0
+        operand: Any = 0
         for k in range(extra):
             operand |= np.int64(data[used + 1 + k]) << 8 * k
         if kind == 0:  # a literal
