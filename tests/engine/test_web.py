@@ -169,7 +169,8 @@ def list_a_crawl(server, count):
     return f"{server.url}/{CRAWL}/wet.paths.gz"
 
 
-def test_a_throttled_crawl_is_read_whole_with_one_request_a_file(server):
+def test_a_throttled_crawl_is_read_whole_with_one_request_a_file(server, monkeypatch):
+    monkeypatch.setattr("corpusmill.formats.files.COMMON_CRAWL", f"{server.url}/")
     source, refusals = list_a_crawl(server, 1000), iter([403, 503] * 10)
     server.fault = lambda *_: next(refusals, None) if len(server.requests) in (1, *range(500, 600)) else None
     assert Finished(source).texts == [f"Page {k} of the crawl." for k in range(1000)]
@@ -179,6 +180,23 @@ def test_a_throttled_crawl_is_read_whole_with_one_request_a_file(server):
     assert [file["bytes"] for file in listed] == [len(server.files[name]) for name in server.files if ".warc." in name]
     server.requests.clear()
     assert len(Finished(source).kept) == 1000 and len(server.requests) == 3
+
+
+@pytest.mark.parametrize("stages", [[], [{"erase": {"urls": "http://a.example/0"}}]])
+def test_an_archive_that_is_replaced_in_a_mirror_is_read_again(server, stages, monkeypatch):
+    monkeypatch.setattr("corpusmill.engine.phases.reading.TINY_FILE", 0)
+    source, name = list_a_crawl(server, 5), f"{CRAWL}/segments/1/wet/0003.warc.wet.gz"
+    Finished(source, stages)
+    assert len(server.requests) == 5 + 3
+    server.requests.clear()
+    server.files[name] = gzip.compress(gzip.decompress(server.files[name]).replace(b"Page 3", b"Page 9"))
+    assert "Page 9 of the crawl." in Finished(source, stages).texts
+    fetched = {path[-16:-12] for method, path in server.requests if method == "GET" and ".warc." in path}
+    assert fetched == ({"0000", "0003"} if stages else {"0003"})  # an erased document is not in the cache
+    Finished(source, stages, output="fresh")
+    assert files("out/corpus/data") == files("fresh/corpus/data")
+    del server.files[name]
+    assert "not there" in str(Finished(source, stages).summary.damaged)
 
 
 def test_an_archive_that_is_missing_from_a_crawl_is_reported(server):

@@ -117,6 +117,9 @@ class Stream(io.RawIOBase):
             return None
         return self._hash.hexdigest()
 
+    def stamp(self) -> str | None:
+        return self.file.stamp_as_read(self._raw)
+
     @property
     def _block_size(self) -> int:
         return min(BLOCK, self.file.size + 16) if self.file.size else BLOCK

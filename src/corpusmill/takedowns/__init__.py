@@ -16,6 +16,7 @@ from corpusmill.engine import phases
 from corpusmill.engine.cache import one_array
 from corpusmill.engine.dataflow import Collector, ShardRef, ShardSnapshot
 from corpusmill.engine.run import Run
+from corpusmill.formats.files import replaced_archives
 from corpusmill.keys import code_key, digest
 from corpusmill.models.llm.replies import forget_replies
 from corpusmill.outcome import Outcome, SummarySection
@@ -50,10 +51,12 @@ class Takedowns:
         steps = {name: (own.constants, [s.deciding_key for s in own.steps]) for name, own in run.plan.pipelines.items()}
         key = digest(code_key(__name__), files, steps, self._requests.key) if all(files) and not inputs.tables else None
 
-        def is_whole(found: _Screened) -> bool:
-            return run.results.existing >= {ref.key for ref in found.ingested.shards}
+        def is_current(found: _Screened) -> bool:
+            shards, reports = found.ingested
+            stamps = zip(inputs.all_files, (report.stamp for report in reports), strict=True)
+            return run.results.existing >= {ref.key for ref in shards} and not replaced_archives(stamps)
 
-        screened = run.cached(key, _Screened, partial(self._screen, inputs), is_whole)
+        screened = run.cached(key, _Screened, partial(self._screen, inputs), is_current)
         run.results.used.update(filter(None, files), (ref.key for ref in screened.ingested.shards))
         self._matched = screened.matched
         return screened.ingested

@@ -188,6 +188,19 @@ def test_small_objects_take_one_request_each(place, monkeypatch):
     assert len(proxy.requests) <= 50 + 10
 
 
+def test_only_a_replaced_archive_of_a_mirror_is_read_again(place, monkeypatch):
+    monkeypatch.setattr("corpusmill.engine.phases.reading.TINY_FILE", 0)
+    names = [f"crawl-data/CC-MAIN-2026-01/{k}.warc.gz" for k in range(3)]
+    for name in names:
+        place.put(name, gzip.compress(b"".join(crawl())))
+    recipe = cm.Recipe(sources={"s": str(write("warc.paths", "\n".join(f"{place.url}/{n}" for n in names)))})
+    before = cm.run(recipe, output="out", workers=1).read
+    place.put(names[1], gzip.compress(b"".join(crawl()) * 2))
+    with through_proxy(monkeypatch, lambda *_: None) as proxy:
+        assert cm.run(recipe, output="out", workers=1).read == before * 4 // 3
+    assert [path[-9:] for method, path in proxy.requests if method == "GET"] == ["1.warc.gz"]
+
+
 def test_the_output_is_signed_for_though_inputs_are_anonymous(place, monkeypatch):
     monkeypatch.setenv("FSSPEC_S3_ANON", "true")
     finished = command("run", "web", write("a.jsonl", ["one"]), "-o", f"{place.url}/out")

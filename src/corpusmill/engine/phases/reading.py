@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -29,7 +29,7 @@ from corpusmill.engine.workers.tasks import Early, Spawn
 from corpusmill.formats import readers
 from corpusmill.formats.chunks import CHUNK_BYTES, Chunk
 from corpusmill.formats.documents import Tally
-from corpusmill.formats.files import InputFile, refusing_changes
+from corpusmill.formats.files import InputFile, refusing_changes, replaced_archives
 from corpusmill.formats.manifest import READ
 from corpusmill.formats.stream import Stream
 from corpusmill.keys import digest
@@ -50,6 +50,7 @@ class FileReport:
     sha256: str | None
     damage: str | None
     former_names: tuple[str, ...] = ()
+    stamp: str | None = None  # of an archive that was not looked up before it was read
 
 
 @dataclass(slots=True)
@@ -110,7 +111,11 @@ def ingest(run: Run, inputs: Inputs) -> Ingested:
     groups, keys, is_new = inputs.groups(run.plan), inputs.keys(run.plan), not run.results.existing
     cached = enumerate(run.results.get(key, _Index) for key in keys)
     indexes: dict[int, _Index] = {k: index for k, index in cached if index and run.results.existing >= {*index.shards}}
-    unread = [k for k in range(len(groups)) if k not in indexes]
+    read_earlier = (zip(groups[k][1], (file.stamp for file in indexes[k].files), strict=True) for k in indexes)
+    replaced = replaced_archives(chain.from_iterable(read_earlier))
+    unread = [k for k, (_, files) in enumerate(groups) if k not in indexes or any(f.url in replaced for f in files)]
+    for k in unread:
+        indexes.pop(k, None)
     sizes = [sum(file.size for file in groups[k][1]) for k in unread]
     run.results.misses.files += sum(len(groups[k][1]) for k in unread)
     if unread:
@@ -233,7 +238,8 @@ def _shards(
                     held, fill, reported = [], 0, finished + stream.progress
             former = tuple(map(pseudonymized, file.former_names))
             sha256, size = stream.sha256(), stream.progress if file.has_estimated_size else file.size
-            reports.append(FileReport(pipeline.source, file.public_name, size, sha256, stream.damage, former))
+            damage, stamp = stream.damage, stream.stamp()
+            reports.append(FileReport(pipeline.source, file.public_name, size, sha256, damage, former, stamp))
         finished += file.size
     yield held, finished - reported
 
