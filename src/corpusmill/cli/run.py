@@ -35,7 +35,7 @@ def run(
     The kept documents go to OUTPUT/corpus, and the ledger of removed ones and the report to OUTPUT/audit. Running the
     same command again resumes it, and recomputes only what has changed.
     """
-    with _head_start(engine, memory):
+    with _head_start(engine, memory, inputs or []):
         with nullcontext() if "corpusmill.api" in sys.modules else never_collected():
             from corpusmill import api
             from corpusmill.cli.display import print_summary, resumable
@@ -58,9 +58,9 @@ def run(
         raise typer.Exit(DAMAGED)
 
 
-def _head_start(engine: str, memory: str | None) -> AbstractContextManager[None]:
-    """Start the first worker early, unless a limit on memory may leave no room for one."""
-    from corpusmill.engine.workers import cores, spare_worker
+def _head_start(engine: str, memory: str | None, inputs: list[str]) -> AbstractContextManager[None]:
+    """Start the first worker early, unless the run is unlikely to need one or may have no memory for it."""
+    from corpusmill.engine.workers import cores, looks_small, spare_worker
 
     pays = engine == "local" and memory is None and cores() > 1 and "corpusmill.api" not in sys.modules
-    return spare_worker() if pays else nullcontext()
+    return spare_worker() if pays and not looks_small(inputs) else nullcontext()

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 import platformdirs
+from llvmlite import binding as llvm
 from numba.core import caching, event
 
 from corpusmill.keys import code_key
@@ -44,8 +45,14 @@ def _cache_folder(function: Callable[..., Any]) -> Path:
 
 class _StoredKernel(caching.CompileResultCacheImpl):
     def reduce(self, compiled: Any) -> Any:
-        # The last item refers to the modules of Numba's own inlined functions. Loading it would import them and SciPy.
-        return *super().reduce(compiled)[:-1], ()
+        """Return what Numba would store, without two parts that are slow to load and that a kernel does not need.
+
+        The bitcode is for inlining the kernel into another, and only its entry point's name is kept. The last item
+        refers to the modules of Numba's own inlined functions, and would import them and SciPy.
+        """
+        (name, kind, (machine_code, _)), *rest, _ = super().reduce(compiled)
+        names = llvm.parse_assembly(f'@"{compiled.fndesc.llvm_cpython_wrapper_name}" = global i8 0').as_bitcode()
+        return (name, kind, (machine_code, names)), *rest, ()
 
 
 class _FunctionCache(caching.FunctionCache):
@@ -76,6 +83,8 @@ class _KernelCache(caching.NullCache):
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the machine code on disk.
+
+    Only Python may call a kernel; code that kernels share is a `helper`.
 
     Kernels fill arrays that the caller allocates. That lets us switch off Numba's reference counting, which
     otherwise costs two atomic operations each time a loop hands an array to a helper.

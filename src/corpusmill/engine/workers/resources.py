@@ -1,8 +1,11 @@
 """Counts the workers that fit the machine and the memory limit."""
 
+import glob
 import math
 import os
 import re
+from collections.abc import Sequence
+from itertools import islice
 
 import psutil
 
@@ -11,6 +14,8 @@ from corpusmill.errors import RecipeError
 
 DRIVER_MEMORY, WORKER_MEMORY = 300 << 20, 600 << 20
 WORTH_A_POOL = 4 << 20  # bytes of input; less is done before the workers have started
+_FEW_FILES = 200
+_PLAIN_FORMAT = re.compile(r"\.(?:jsonl?|csv|tsv|parquet|warc|wet|html|txt)(?:\.gz|\.zst)?$")  # read without a child
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([MGT])(I?)B?", re.IGNORECASE)
 
 
@@ -36,6 +41,14 @@ def count_workers(
         )
     wanted = workers or (cores() if input_bytes >= WORTH_A_POOL else 1)
     return max(1, min(wanted, (limit - DRIVER_MEMORY - beside) // each))
+
+
+def looks_small(paths: Sequence[str]) -> bool:
+    """Guess, before any input is listed, that a run needs no worker process. A wrong guess costs only time."""
+    matches = (match for path in paths for match in glob.iglob(f"{path}/**" if os.path.isdir(path) else path))
+    files = list(islice(matches, _FEW_FILES))
+    is_plain = all(os.path.isfile(file) and _PLAIN_FORMAT.search(file) for file in files)
+    return 0 < len(files) < _FEW_FILES and is_plain and sum(map(os.path.getsize, files)) < WORTH_A_POOL
 
 
 def has_room_for_a_child(memory: str | int | None, for_models: int) -> bool:
