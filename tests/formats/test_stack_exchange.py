@@ -1,11 +1,16 @@
 """The Posts.xml of a Stack Exchange dump."""
 
 import json
+from xml.etree import ElementTree
 from xml.sax.saxutils import quoteattr
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from packing import zipped
 from support import Finished, write
+
+from corpusmill.formats.xml_rows import attributes
 
 
 def row(id, type, body, **more):
@@ -47,3 +52,34 @@ def test_a_dump_that_is_cut_short_keeps_its_whole_posts():
     run = Finished(write("Posts.xml", DUMP[:-30]))
     assert run.texts[0] == THREAD.replace("Accepted.\n\n---\n\n", "") and "bad_record" in run.reasons
     assert list(run.summary.damaged) == ["s/Posts.xml"]
+
+
+PIECES = [
+    *"aZ 가\"'\\&;<>/=#\t\n\x00\x1b",
+    "&lt;",
+    "&gt;",
+    "&amp;",
+    "&quot;",
+    "&#xA;",
+    "&#xD;",
+    "&#65;",
+    "&apos;",
+    "&l t;",
+]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.dictionaries(st.sampled_from(["Id", "Body", "x1"]), st.lists(st.sampled_from(PIECES)).map("".join)),
+            st.sampled_from([" />\r\n  ", "/>", " >", " /> x", ""]),
+        )
+    )
+)
+def test_rows_have_the_attributes_that_expat_finds(samples):
+    rows = [(" ".join(f'{name}="{value}"' for name, value in fields.items()) + end).encode() for fields, end in samples]
+    for row, found in zip(rows, attributes(rows), strict=True):
+        try:
+            assert found == ElementTree.fromstring(b"<row " + row).attrib
+        except ElementTree.ParseError:
+            assert isinstance(found, ElementTree.ParseError)

@@ -5,6 +5,7 @@ import lzma
 import posixpath
 import re
 import stat
+import struct
 import tarfile
 import zipfile
 import zlib
@@ -13,9 +14,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, Any, NamedTuple
 
+from isal import isal_zlib
+
 from corpusmill.formats.chunks import LARGEST_DOCUMENT
 from corpusmill.formats.files import InputFile, printable
-from corpusmill.formats.stream import BlockFile, Stream
+from corpusmill.formats.stream import BLOCK, BlockFile, Stream
 
 # An archive may expand to the larger of these. Source trees reach about 10 times; bombs start at 1,000.
 MOST_EXPANSION, ALWAYS_ALLOWED = 200, 256 << 20
@@ -25,6 +28,7 @@ _NAME = re.compile(r"\.(?:tar|tgz|tbz2|txz|zip|crate|whl)(?:\.\w+)?$")
 ENTRY_COST = 512  # bytes, so that countless empty files count too
 TOO_EXPANDED = f"it expands to more than {MOST_EXPANSION} times its size"
 _ENCRYPTED, _UTF8_NAME = 1, 1 << 11  # flags of a ZIP entry
+_LOCAL_HEADER = struct.Struct("<4s22xHH")  # its signature, and the lengths of the name and extra field that follow
 
 
 class ArchiveEntry(NamedTuple):
@@ -124,7 +128,8 @@ def _tar_entries(blocks: Iterator[bytes], allowed: int) -> Iterator[ArchiveEntry
             if not info.isdir():
                 name = _decoded(info.name.encode(errors="surrogateescape")) or info.name
                 reason = None if info.isfile() and not info.issparse() else "link"
-                yield from _entry(name, info.size, partial(archive.extractfile, info), reason, 0)
+                if entry := _entry(name, info.size, partial(archive.extractfile, info), reason, 0):
+                    yield entry
         if source.size < archive.offset + tarfile.BLOCKSIZE:  # tarfile takes a missing end mark for the end.
             raise EOFError("it is cut short")
 
@@ -135,13 +140,31 @@ def _zip_entries(raw: IO[bytes]) -> Iterator[ArchiveEntry]:
             if not (name := zip_name(info)).endswith(("/", "\\")):
                 is_link, is_locked = stat.S_ISLNK(info.external_attr >> 16), info.flag_bits & _ENCRYPTED
                 reason = "link" if is_link else "encrypted" if is_locked else None
-                yield from _entry(name, info.file_size, partial(_open, archive, info), reason, info.header_offset)
+                if entry := _entry(
+                    name, info.file_size, partial(_open, raw, archive, info), reason, info.header_offset
+                ):
+                    yield entry
 
 
-def _open(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+def _open(raw: IO[bytes], archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
     if not 0 <= info.header_offset <= archive.start_dir:  # Seeking there would look like a failure of the disk.
         raise zipfile.BadZipFile("its position is outside the archive")
-    return archive.open(info)
+    return archive.open(info) if (content := _small_member(raw, info)) is None else io.BytesIO(content)
+
+
+def _small_member(raw: IO[bytes], info: zipfile.ZipInfo) -> bytes | None:
+    """Return a small deflated member, three times as fast as zipfile. Any other, or a damaged one, gives None."""
+    if info.compress_type != zipfile.ZIP_DEFLATED or not info.compress_size < 2 * info.file_size + 64 < 2 * BLOCK:
+        return None
+    raw.seek(info.header_offset)
+    try:
+        signature, name_length, extra_length = _LOCAL_HEADER.unpack(raw.read(_LOCAL_HEADER.size))
+        deflated = raw.read(name_length + extra_length + info.compress_size)[name_length + extra_length :]
+        content = isal_zlib.decompressobj(-15).decompress(deflated, info.file_size + 1)
+    except (struct.error, isal_zlib.error):  # type: ignore[misc]
+        return None
+    is_sound = signature == b"PK\3\4" and len(content) == info.file_size and isal_zlib.crc32(content) == info.CRC
+    return content if is_sound else None
 
 
 def zip_name(info: zipfile.ZipInfo) -> str:
@@ -160,13 +183,12 @@ def _decoded(name: bytes) -> str | None:
     return None
 
 
-def _entry(name: str, size: int, opener: Callable[[], Any], reason: str | None, offset: int) -> Iterator[ArchiveEntry]:
-    """Yield the entry for a file, unless it is hidden."""
-    path = posixpath.normpath(printable(name).replace("\\", "/"))
+def _entry(name: str, size: int, opener: Callable[[], Any], reason: str | None, offset: int) -> ArchiveEntry | None:
+    """Return the entry for a file, or None if the file is hidden."""
+    path = posixpath.normpath((name if name.isascii() else printable(name)).replace("\\", "/"))
     if path.startswith(("/", "../")) or path[1:3] == ":/":
-        yield ArchiveEntry(path, 0, opener, "path_leaves_archive", offset)
-    elif "/." not in f"/{path}":
-        yield ArchiveEntry(path, 0 if reason else size, opener, reason, offset)
+        return ArchiveEntry(path, 0, opener, "path_leaves_archive", offset)
+    return None if "/." in f"/{path}" else ArchiveEntry(path, 0 if reason else size, opener, reason, offset)
 
 
 class _Limited(BlockFile):

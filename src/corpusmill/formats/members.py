@@ -3,7 +3,6 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from typing import IO
 
@@ -26,7 +25,7 @@ class MemberStream(Stream):
     """A member stream reads one file in an archive. The file's name is its path there."""
 
     def __init__(self, entry: archives.ArchiveEntry, place: str, allowance: Allowance, depth: int) -> None:
-        super().__init__(InputFile("", entry.path, entry.size, None, named=False, skip=entry.reason))
+        super().__init__(InputFile("", entry.path, entry.size, None, False, entry.reason))
         self.place, self.allowance, self.depth, self.entry = place, allowance, depth, entry
 
     def _read_stored(self, size: int) -> bytes:
@@ -72,7 +71,7 @@ def member_streams(stream: Stream) -> Iterator[MemberStream]:
             allowance.left -= archives.ENTRY_COST + entry.size
             if allowance.left < 0:
                 raise archives.Bomb
-            with closing(MemberStream(entry, f"{above}{number}:{entry.path}", allowance, depth)) as member:
+            with MemberStream(entry, f"{above}{number}:{entry.path}", allowance, depth) as member:
                 yield member
             if member.damage:
                 stream.note_damage(f"{member.file.public_name}: {member.damage}")

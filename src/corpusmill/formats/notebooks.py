@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
+
+import msgspec
 
 from corpusmill.formats.chunks import Unread
-from corpusmill.formats.fields import from_json
-from corpusmill.formats.reader import Reader, Record
+from corpusmill.formats.documents import Documents
+from corpusmill.formats.reader import Reader
 from corpusmill.formats.stream import to_text
 from corpusmill.text.markdown import Layout, fenced, heading
 
@@ -19,6 +20,45 @@ _DATA_URL = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # What Python prints in place of a figure, a widget or any other object that has no text of its own.
 _PLACEHOLDER = re.compile(r"\[?<[A-Za-z_][^\n]*>[,\]]?\s*")
+_PICTURES = ("image/", "application/vnd.jupyter.widget")
+_Lines = str | list[str] | None
+
+
+class _Output(msgspec.Struct, gc=False):
+    """An output is what a cell printed, evaluated to or raised. Its data stays unparsed, as most of it is pictures."""
+
+    output_type: str | None = None
+    name: str | None = None
+    stream: str | None = None  # the name in format 3
+    text: _Lines = None
+    data: dict[str, msgspec.Raw] | None = None
+    ename: str | None = None
+    evalue: str | None = None
+
+
+class _Cell(msgspec.Struct, gc=False):
+    cell_type: str
+    source: _Lines = None
+    outputs: list[_Output] | None = None
+    input: _Lines = None  # This and the following belong to format 3.
+    language: str | None = None
+    level: int = 1
+
+
+class _Metadata(msgspec.Struct):
+    kernelspec: dict[str, Any] | None = None
+    language_info: dict[str, Any] | None = None
+
+
+class _Notebook(msgspec.Struct):
+    """A notebook in format 4 has cells. One in format 3 has worksheets, which have cells."""
+
+    cells: list[_Cell] | None = None
+    worksheets: "list[_Notebook] | None" = None
+    metadata: _Metadata | None = None
+
+
+_decode_notebook, _decode_lines = msgspec.json.Decoder(_Notebook).decode, msgspec.json.Decoder(_Lines).decode
 
 
 class NotebookReader(Reader):
@@ -26,44 +66,50 @@ class NotebookReader(Reader):
 
     name, extensions, whole_file, text_share = "notebook", ("ipynb",), True, 0.2
 
-    def read(self, file: IO[bytes]) -> Iterator[Record]:
-        yield read_notebook(file.read(), self.options.encoding, self.options.layout)
+    def parse_file(self, content: bytes, documents: Documents) -> None:
+        documents.add(1, read_notebook(content, self.options.encoding, self.options.layout))
 
 
 def read_notebook(content: bytes, encoding: str | None, layout: Layout) -> str:
     """Return the text of a notebook in format 3 or 4, or raise Unread."""
     try:
         notebook = _parsed(content, encoding)
-        about = notebook.get("metadata") or {}
-        named = (about.get("kernelspec") or {}).get("language") or (about.get("language_info") or {}).get("name")
-        cells = notebook["cells"] if "cells" in notebook else [c for s in notebook["worksheets"] for c in s["cells"]]
-        blocks = [block for cell in cells for block in _blocks(cell, str(named or "python").lower(), layout)]
+        if notebook.cells is None and notebook.worksheets is None:
+            raise msgspec.ValidationError('it has no "cells"')
+        about = notebook.metadata or _Metadata()
+        named = (about.kernelspec or {}).get("language") or (about.language_info or {}).get("name")
+        cells = notebook.cells or [cell for sheet in notebook.worksheets or () for cell in sheet.cells or ()]
+        return "\n\n".join(filter(None, _blocks(cells, str(named or "python").lower(), layout)))
+    except msgspec.ValidationError as error:
+        raise Unread("bad_record", f"it is not a Jupyter notebook ({error})") from None
     except (ValueError, RecursionError) as error:
         raise Unread("bad_json", error) from None
-    except (KeyError, TypeError, AttributeError):
-        raise Unread("bad_record", "it does not have the cells of a notebook") from None
-    return "\n\n".join(filter(None, blocks))
 
 
-def _parsed(content: bytes, encoding: str | None) -> Any:
+def _parsed(content: bytes, encoding: str | None) -> _Notebook:
     try:
-        return from_json(content)
+        return _decode_notebook(content)
     except ValueError:  # It has a byte order mark, another encoding, or a NaN in an output.
-        return json.loads(to_text(content, encoding))
+        return _decode_notebook(msgspec.json.encode(json.loads(to_text(content, encoding))))
 
 
-def _blocks(cell: dict[str, Any], language: str, layout: Layout) -> Iterator[str]:
-    """Yield a cell's source, and its output if that is short."""
-    source = _DATA_URL.sub("…", _joined(cell.get("source") or cell.get("input")))
-    if cell["cell_type"] == "code":
-        yield _code(source, cell.get("language") or language, layout)
-        output = "\n".join(filter(None, map(_output_text, cell.get("outputs") or ())))
-        if len(output) <= LONGEST_OUTPUT and output.count("\n") < MOST_OUTPUT_LINES:
-            yield _code(output, "output", layout)
-    elif cell["cell_type"] == "heading" and source and layout == "markdown":
-        yield heading(source, cell.get("level", 1))
-    else:
-        yield _EMBEDDED_IMAGE.sub("", source).strip("\n").rstrip()
+def _blocks(cells: list[_Cell], language: str, layout: Layout) -> list[str]:
+    """Return each cell's source, and its output if that is short."""
+    blocks = []
+    for cell in cells:
+        if ";base64," in (source := _joined(cell.source or cell.input)):
+            source = _DATA_URL.sub("…", source)
+        if cell.cell_type == "code":
+            blocks.append(_code(source, cell.language or language, layout))
+            output = cell.outputs and "\n".join(filter(None, map(_output_text, cell.outputs)))
+            if output and len(output) <= LONGEST_OUTPUT and output.count("\n") < MOST_OUTPUT_LINES:
+                blocks.append(_code(output, "output", layout))
+        elif cell.cell_type == "heading" and source and layout == "markdown":
+            blocks.append(heading(source, cell.level))
+        else:
+            may_embed = "data:" in source or "attachment:" in source
+            blocks.append((_EMBEDDED_IMAGE.sub("", source) if may_embed else source).strip("\n").rstrip())
+    return blocks
 
 
 def _code(text: str, language: str, layout: Layout) -> str:
@@ -71,21 +117,24 @@ def _code(text: str, language: str, layout: Layout) -> str:
     return fenced(text, language) if text and layout == "markdown" else text
 
 
-def _output_text(output: dict[str, Any]) -> str:
+def _output_text(output: _Output) -> str:
     """Return what a cell printed or evaluated to, leaving out warnings, progress bars and stand-ins for pictures."""
-    data = output.get("data") or {}
-    if "evalue" in output:
-        return f"{output.get('ename')}: {_COLOURS.sub('', output['evalue'])}"
-    if "stderr" in (output.get("name"), output.get("stream")) or any(
-        kind.startswith(("image/", "application/vnd.jupyter.widget")) for kind in data
-    ):
+    if output.evalue is not None:
+        return f"{output.ename}: {_COLOURS.sub('', output.evalue)}"
+    if "stderr" in (output.name, output.stream):
         return ""
-    text = _joined(output.get("text") or data.get("text/plain"))
-    is_printed = output.get("output_type") == "stream"
-    if "\r" in text or "\b" in text or (not is_printed and _PLACEHOLDER.fullmatch(text)):
+    lines = output.text
+    for kind, value in output.data.items() if output.data else ():
+        if kind.startswith(_PICTURES):
+            return ""
+        if kind == "text/plain":
+            lines = lines or _decode_lines(value)
+    text = _joined(lines)
+    if "\r" in text or "\b" in text or (output.output_type != "stream" and _PLACEHOLDER.fullmatch(text)):
         return ""
-    return _COLOURS.sub("", text).rstrip()
+    return (_COLOURS.sub("", text) if "\x1b" in text else text).rstrip()
 
 
-def _joined(lines: str | list[str] | None) -> str:
-    return "".join(lines or "").replace("\r\n", "\n")
+def _joined(lines: _Lines) -> str:
+    text = "".join(lines) if isinstance(lines, list) else lines or ""
+    return text.replace("\r\n", "\n") if "\r" in text else text

@@ -9,7 +9,7 @@ from corpusmill.formats.chunks import CHUNK_BYTES, CHUNK_RECORDS, LARGEST_RECORD
 from corpusmill.formats.documents import NOT_UTF8, Documents, ReadOptions
 from corpusmill.formats.fields import from_json, take_label, to_json
 from corpusmill.formats.files import InputFile
-from corpusmill.formats.stream import BlockFile, Stream, take_head
+from corpusmill.formats.stream import BlockFile, Stream
 from corpusmill.user_code import code_of, note_class
 
 ARCHIVE = "archive"  # the format of tar and ZIP files
@@ -53,7 +53,7 @@ class Reader:
     def split(self, stream: Stream) -> Iterator[Chunk]:
         """Yield the file's chunks."""
         if self.whole_file:
-            content, _ = take_head(stream.blocks(), self.largest_file + 1)
+            content = _first_bytes(stream.blocks(), self.largest_file + 1)
             if not stream.damage:
                 yield Chunk(stream.file.name, self.name, 1, content, max(len(content) / CHUNK_BYTES, 1 / CHUNK_RECORDS))
         else:
@@ -147,3 +147,13 @@ class Reader:
 
     def _mistake(self, message: str) -> StageError:
         return StageError(f"{type(self).__name__}.read {message}")
+
+
+def _first_bytes(blocks: Iterator[bytes], limit: int) -> bytes:
+    """Return the content, cut off at the limit. A file of one block is not copied."""
+    held, size = [], 0
+    for block in blocks:
+        held.append(block)
+        if (size := size + len(block)) >= limit:
+            break
+    return b"".join(held)[:limit]

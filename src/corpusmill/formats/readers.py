@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -37,14 +38,14 @@ class ArchiveReader(Reader):
     name, extensions, may_crash = ARCHIVE, ("zip", "tar", "tgz", "tbz2", "txz"), True
 
     def split(self, stream: Stream) -> Iterator[Chunk]:
-        formats = set[str | None]()
+        readers: dict[str | None, Reader | None] = {}
         for member in member_streams(stream):
-            if (format := format_of(member.file, self.options)) not in formats:
-                formats.add(format)
+            if (format := format_of(member.file, self.options)) not in readers:
                 require_extras([format], self.options)
+                readers[format] = reader_named(format, self.options)
             stream.progress = max(stream.progress, member.entry.offset)
-            for chunk in split(member, self.options):
-                yield chunk._replace(member=chunk.member or member.place)
+            for file, kind, first, payload, fill, inner in _chunks(member, format, readers[format]):
+                yield Chunk(file, kind, first, payload, fill, inner or member.place)
 
     def format_of(self, file: InputFile, usual: str | None) -> str | None:
         return self.name if file.url else usual  # A member has no URL.
@@ -137,28 +138,33 @@ def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
     """Yield a file's chunks. A file that is passed over or damaged ends in a chunk that says so, for the ledger."""
     name, format, own_split = stream.file.public_name, format_of(stream.file, options), stream.file.split
     # A corpus is in our own format, whatever the source's options say.
-    if not (reader := reader_named(format, ReadOptions() if own_split else options)):
+    for chunk in _chunks(stream, format, reader_named(format, ReadOptions() if own_split else options)):
+        kind = f"{chunk.format}:{own_split}" if own_split and chunk.format != "note" else chunk.format
+        yield Chunk(name, kind, *chunk[2:])
+        del chunk
+
+
+def _chunks(stream: Stream, format: str | None, reader: Reader | None) -> Iterator[Chunk]:
+    if reader is None:
         note = (stream.file.skip, None) if format else ("unknown_format", "set format to read it")
-        yield from packed(name, "note", [(0, note)])
+        yield from packed(stream.file.name, "note", [(0, note)])
         return
     try:
-        for chunk in reader.split(stream):
-            yield chunk._replace(file=name, format=f"{chunk.format}:{own_split}" if own_split else chunk.format)
-            del chunk
+        yield from reader.split(stream)
     except (PermissionError, FileNotFoundError) as error:
         stream.note_damage(f"it cannot be opened ({error.strerror})")
     if stream.damage:
-        yield from packed(name, "note", [(0, ("damaged_file", stream.damage))])
+        yield from packed(stream.file.name, "note", [(0, ("damaged_file", stream.damage))])
 
 
 def parse(chunks: Iterable[Chunk], source: str, options: ReadOptions) -> Documents:
     """Return the documents of the chunks, and a ledger row for each record that is none."""
-    documents = CorpusDocuments(source, options)
+    documents, reader_of = CorpusDocuments(source, options), cache(partial(reader_named, options=options))
     for chunk in chunks:
         documents.start_file(chunk.file, chunk.member)
         if ":" in chunk.format:
             documents.add_chunk(chunk)
-        elif reader := reader_named(chunk.format, options):
+        elif reader := reader_of(chunk.format):
             reader.parse(chunk, documents)
         else:
             documents.reject(0, *unpacked(chunk)[0][1])

@@ -5,12 +5,12 @@ An answer can come years after its question, so the posts are sorted by thread i
 
 import re
 import sqlite3
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
-from xml.etree import ElementTree
 
 from corpusmill.errors import CorpusmillError
 from corpusmill.formats.chunks import LARGEST_DOCUMENT, Chunk, packed, unpacked
@@ -18,18 +18,17 @@ from corpusmill.formats.documents import Documents
 from corpusmill.formats.html_texts import html_texts
 from corpusmill.formats.reader import Reader
 from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
+from corpusmill.formats.xml_rows import ROW, attributes
 from corpusmill.text.markdown import heading
 
 Post = dict[str, str]
-_ROW = b"<row "  # XML escapes every < in a value, so this cannot occur inside a post.
 _ID, _PARENT = (re.compile(rb'(?:^|\s)%s="(\d{1,18})"' % name) for name in (b"Id", b"ParentId"))
-_CONTROL_CHARACTER = re.compile(rb"&#x0*(?:[0-8BCEF]|1[0-9A-F]|FFF[EF]);")  # Dumps have these, though XML forbids them.
 _SITE = re.compile(
     r"(?:[a-z0-9-]{1,63}\.){0,2}(?:(?:stack(?:exchange|overflow|apps)|serverfault|superuser|askubuntu)\.com|mathoverflow\.net)"
 )
-_TAG = re.compile(r"[^<>|]+")
+_TAG, _SCORE = re.compile(r"[^<>|]+"), re.compile(r"-?[0-9]{1,18}")
 # Dumps from before 2020 name no licence. It follows from the date of the post.
-_LICENCES = (("2018-05-02", "CC BY-SA 4.0"), ("2011-04-08", "CC BY-SA 3.0"), ("", "CC BY-SA 2.5"))
+_LICENCES, _LICENCE_CHANGES = ("CC-BY-SA-2.5", "CC-BY-SA-3.0", "CC-BY-SA-4.0"), ("2011-04-08", "2018-05-02")
 
 
 class StackExchangeReader(Reader):
@@ -43,7 +42,11 @@ class StackExchangeReader(Reader):
         return packed(stream.file.name, self.name, ((id, (sites[-1:], rows)) for id, rows in threads))
 
     def parse(self, chunk: Chunk, documents: Documents) -> None:
-        threads = [(id, site, _posts(id, rows, documents)) for id, (site, rows) in unpacked(chunk)]
+        records = unpacked(chunk)
+        parsed = attributes([row for _, (_, rows) in records for row in rows or ()])
+        threads = [
+            (id, site, _posts(id, rows and [next(parsed) for _ in rows], documents)) for id, (site, rows) in records
+        ]
         bodies = iter(
             html_texts([post.get("Body", "") for *_, posts in threads for post in posts], self.options.layout)
         )
@@ -65,13 +68,14 @@ def _rows(stream: Stream, blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Yield the attributes of each row. A row is cut off just past the limit of a document."""
     held, is_row = bytearray(), False
     for block in blocks:
-        overlap = max(len(held) - len(_ROW) + 1, 0)
-        first, *others = (bytes(held[overlap:]) + block).split(_ROW)
+        overlap = max(len(held) - len(ROW) + 1, 0)
+        first, *others = (bytes(held[overlap:]) + block).split(ROW)
         held[overlap:] = first
-        for row in others:
+        if others:
             if is_row:
                 yield bytes(held)
-            held, is_row = bytearray(row), True
+            held, is_row = bytearray(others.pop()), True
+            yield from others
         del held[LARGEST_DOCUMENT + 1 : -64]
     last, end, _ = bytes(held).rpartition(b"</posts>")
     if not end:
@@ -89,6 +93,7 @@ def _threads(rows: Iterator[bytes]) -> Iterator[tuple[int, list[bytes] | None]]:
     """Yield the Id and rows of each thread, or None for the rows of one that is too large."""
     try:
         with closing(sqlite3.connect("")) as database:  # The empty name makes a file that deletes itself.
+            database.execute("PRAGMA page_size = 16384")  # Many posts would overflow the default page.
             database.execute("PRAGMA journal_mode = OFF")
             database.execute("PRAGMA cache_size = -32000")  # KiB
             database.execute("CREATE TABLE posts (thread, row)")
@@ -104,14 +109,14 @@ def _threads(rows: Iterator[bytes]) -> Iterator[tuple[int, list[bytes] | None]]:
         raise CorpusmillError(f"Posts.xml cannot be sorted ({error}). Set TMPDIR to a disk with room for it.") from None
 
 
-def _posts(id: int, rows: list[bytes] | None, documents: Documents) -> list[Post]:
+def _posts(id: int, rows: list[Post | Exception] | None, documents: Documents) -> list[Post]:
     """Return a thread's question and then its answers, best first. What is left out gets a ledger row."""
     posts = []
     for number, row in enumerate(rows or (), 1):
-        try:
-            posts.append(ElementTree.fromstring(_ROW + _CONTROL_CHARACTER.sub(b"", row)).attrib)
-        except ElementTree.ParseError as error:
-            documents.reject(f"{id}.{number}", "bad_record", error)
+        if isinstance(row, dict):
+            posts.append(row)
+        else:
+            documents.reject(f"{id}.{number}", "bad_record", row)
     question = next((post for post in posts if post.get("PostTypeId") == "1"), None)
     answers = [post for post in posts if post.get("PostTypeId") == "2"]
     if question:
@@ -125,7 +130,7 @@ def _posts(id: int, rows: list[bytes] | None, documents: Documents) -> list[Post
 
 
 def _score(post: Post) -> int:
-    return int(score) if re.fullmatch(r"-?[0-9]{1,18}", score := post.get("Score", "")) else 0
+    return int(score) if _SCORE.fullmatch(score := post.get("Score", "")) else 0
 
 
 def _metadata(posts: list[Post]) -> dict[str, Any]:
@@ -142,5 +147,7 @@ def _metadata(posts: list[Post]) -> dict[str, Any]:
 
 def _licence(post: Post) -> str:
     """Return a post's licence as SPDX names it."""
+    if stated := post.get("ContentLicense"):
+        return stated.replace(" ", "-")
     date = post.get("LastEditDate") or post.get("CreationDate", "")
-    return (post.get("ContentLicense") or next(name for start, name in _LICENCES if date >= start)).replace(" ", "-")
+    return _LICENCES[bisect(_LICENCE_CHANGES, date)]

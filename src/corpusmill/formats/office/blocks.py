@@ -10,16 +10,17 @@ from corpusmill.text import markdown
 from corpusmill.text.markdown import Layout
 
 LEVEL, RAISED, LOWERED = range(3)  # where a run of text stands against the line
+_SHIFT, _TEXT = itemgetter(0), itemgetter(1)  # of a run
 WIDEST_SPAN = 64  # columns
 _LONGEST_REPEAT = 60  # characters of a merged cell that are written again in each place that it covers
 _LONGEST_HEADING, _SHORTEST_CAPTION = 200, 30  # characters
 _SLOTS_PER_CELL, _SPARE_SLOTS = 16, 256  # these bound the empty cells that a sparse table is padded with
 _TABLE_RULE, _TABLE_ROW = re.compile(r"\n\|(?: --- \|)+$", re.M), re.compile(r"^\| (.*) \|$", re.M)
 _NOTE_MARK = re.compile(r"[*†‡※]+|\d{1,3}\)")
-_LEADER = re.compile(r"[·․‧ㆍ•…][·․‧ㆍ•…]{5,}+")  # the dots between an entry and its page number
 # Files store the characters of the Wingdings font as private ones. These are its usual bullets and check boxes.
 _WINGDINGS = dict(zip("\uf09e\uf09f\uf0a7\uf0a8\uf0fb\uf0fc\uf0fd\uf0fe\uf0e0\uf0e8", "·•▪☐✗✓☒☑→→", strict=True))
-_PRIVATE = re.compile("[\uf09e-\uf0fe]")
+# A leader is the row of dots between an entry and its page number. One pass finds both those and private characters.
+_PRIVATE_OR_LEADER = re.compile("[\uf09e-\uf0fe·․‧ㆍ•…](?:(?<=[\uf09e-\uf0fe])|([·․‧ㆍ•…]{5,}+))")
 
 
 class ListItem(NamedTuple):
@@ -36,7 +37,8 @@ Row = dict[int, str]  # the text of each filled cell, by column
 
 def joined(blocks: Iterable[Block]) -> str:
     """Return blocks as one text. The items of a list stand on consecutive lines, indented under their parents."""
-    pieces, parents = list[str](), list[ListItem]()
+    pieces: list[str] = []
+    parents: list[ListItem] = []
     for block in blocks:
         if not isinstance(block, ListItem):
             if block:
@@ -53,14 +55,14 @@ def joined(blocks: Iterable[Block]) -> str:
 
 def finished(text: str) -> str:
     """Return a document's text with its symbol font's bullets in Unicode, and without the leaders of its contents."""
-    return _LEADER.sub(" … ", _PRIVATE.sub(lambda found: _WINGDINGS.get(found[0], found[0]), text))
+    return _PRIVATE_OR_LEADER.sub(lambda found: " … " if found[1] else _WINGDINGS.get(found[0], found[0]), text)
 
 
 def line_of(runs: list[tuple[int, str]]) -> str:
     """Return a paragraph's text from its runs, each of which is LEVEL, RAISED or LOWERED."""
-    if not any(map(itemgetter(0), runs)):
-        return "".join(map(itemgetter(1), runs)).strip()
-    groups = groupby(runs, itemgetter(0))
+    if not any(map(_SHIFT, runs)):
+        return "".join(map(_TEXT, runs)).strip()
+    groups = groupby(runs, _SHIFT)
     return "".join(shifted(shift, "".join(text for _, text in same)) for shift, same in groups).strip()
 
 

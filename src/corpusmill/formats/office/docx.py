@@ -15,7 +15,7 @@ from corpusmill.formats.office.package import Package, number
 from corpusmill.text.markdown import Layout, fenced
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_P, _R, _T, _TABLE, _VALUE, _RUN_PROPERTIES = (W + name for name in ("p", "r", "t", "tbl", "val", "rPr"))
+_P, _T, _TABLE, _VALUE, _RUN_PROPERTIES = (W + name for name in ("p", "t", "tbl", "val", "rPr"))
 _ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
 _CHARACTERS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _SKIPPED = {W + name for name in ("pPr", "rPr", "del", "moveFrom", "sdtPr", "sectPr", "rt", "instrText", "tcPr")}
@@ -115,7 +115,8 @@ class _DocxBody:
     def _blocks(self, elements: Iterable[Element]) -> Iterator[Block]:
         for element in elements:
             if element.tag == _P:
-                runs, boxes = list[tuple[int, str]](), list[str]()
+                runs: list[tuple[int, str]] = []
+                boxes: list[str] = []
                 self._collect(element, LEVEL, runs, boxes)
                 yield self._paragraph(element.find(W + "pPr"), runs)
                 yield from boxes

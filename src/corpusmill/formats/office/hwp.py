@@ -1,10 +1,13 @@
 """Reads a binary HWP 5 document with unhwp, and brings that library's Markdown into the common text layout."""
 
-import json
+import ctypes
 import re
+from itertools import compress, islice
+from typing import Any
 
 from corpusmill.errors import require_extra
 from corpusmill.formats.chunks import Unread
+from corpusmill.formats.fields import from_json
 from corpusmill.formats.office import blocks
 from corpusmill.formats.office.blocks import LOWERED, RAISED
 from corpusmill.formats.office.hwp_equations import equation
@@ -41,8 +44,9 @@ def read_hwp(content: bytes, layout: Layout) -> str:
     try:
         with unhwp.parse_bytes(content) as document:
             text, formulas = document.markdown, list[str]()
-            if "$" in text or _NO_SCRIPT in text:
-                text, formulas = _without_formulas(text, document.json)
+            # The plain text has only the author's dollar signs, and is far cheaper to make than the model.
+            if _NO_SCRIPT in text or ("$" in text and text.count("$") != document.plain_text.count("$")):
+                text, formulas = _without_formulas(text, _model(document))
     except unhwp.UnhwpError as error:
         if error.kind == unhwp.ErrorKind.ENCRYPTED:
             raise Unread("encrypted", "it has a password; save a copy without one") from None
@@ -58,6 +62,18 @@ def read_hwp(content: bytes, layout: Layout) -> str:
     return re.sub(_FORMULA, lambda _: next(remaining, ""), text).strip()
 
 
+def _model(document: Any) -> str:
+    """Return the library's document model as compact JSON. Its public `json` is indented, and four times as large."""
+    from unhwp import _native
+
+    if not (pointer := _native.lib.unhwp_to_json(document._handle, _native.UNHWP_JSON_COMPACT)):
+        return document.json  # This raises the library's error.
+    try:
+        return ctypes.string_at(pointer).decode()
+    finally:
+        _native.lib.unhwp_free_string(pointer)
+
+
 def _without_formulas(text: str, model: str) -> tuple[str, list[str]]:
     """Return the text with a stand-in for each equation, and the equations in TeX.
 
@@ -67,9 +83,9 @@ def _without_formulas(text: str, model: str) -> tuple[str, list[str]]:
     pieces, scripts, at = list[str](), list[str](), 0
     signs = re.finditer(rf"\$|{re.escape(_NO_SCRIPT)}", text)
     for is_script, script, prose in _SCRIPT_OR_DOLLARS.findall(model):
-        script = json.loads(script) if is_script else ""
+        script = from_json(script) if is_script else ""
         count = prose.count("$") if prose else script.count("$") + 2 if script.strip() else 1
-        own = [sign for _, sign in zip(range(count), signs, strict=False)]
+        own = list(islice(signs, count))
         if len(own) < count or (own[0][0] == _NO_SCRIPT) != bool(is_script and not script.strip()):
             break
         if is_script:
@@ -78,8 +94,8 @@ def _without_formulas(text: str, model: str) -> tuple[str, list[str]]:
             at = own[-1].end()
     else:
         if next(signs, None) is None:
-            formulas = [equation(script) if script.strip() else LOST_EQUATION for script in scripts]
-            return _FORMULA.join([*pieces, text[at:]]), formulas
+            tex = {script: equation(script) if script.strip() else LOST_EQUATION for script in set(scripts)}
+            return _FORMULA.join([*pieces, text[at:]]), [tex[script] for script in scripts]
     # The two disagree, as when a running head has an equation, so the library's TeX stays.
     parts = re.split(r"(\$[^$\n*]{1,1000}\$)", text.replace(_NO_SCRIPT, LOST_EQUATION))
     return _FORMULA.join(parts[::2]), parts[1::2]
@@ -104,8 +120,8 @@ def _inline(found: re.Match[str]) -> str:
 
 def _table(rows: str, layout: Layout) -> str:
     """Return the rows of one of the library's tables, written again without the empty columns of merged cells."""
-    lines = [line.replace(_BREAK, "\n").split("|") for line in rows.split("\n")]
-    cells = [{k: text for k, text in enumerate(map(str.strip, line)) if text} for line in lines]
+    lines = [list(map(str.strip, line.replace(_BREAK, "\n").split("|"))) for line in rows.split("\n")]
+    cells = [dict(compress(enumerate(line), line)) for line in lines]
     if _PIPE in rows:
         cells = [{k: text.replace(_PIPE, "|") for k, text in row.items()} for row in cells]
     return blocks.table(cells, layout)

@@ -69,7 +69,8 @@ class _HwpxBody:
 
     def _blocks(self, elements: Iterable[Element]) -> Iterator[Block]:
         for paragraph in elements:
-            runs, objects = list[tuple[int, str]](), list[str]()
+            runs: list[tuple[int, str]] = []
+            objects: list[str] = []
             for run in paragraph:
                 if self._local_name(run.tag) == "run":
                     self._collect(run, self._shifts.get(run.get("charPrIDRef"), LEVEL), runs, objects)

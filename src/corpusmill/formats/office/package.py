@@ -18,8 +18,19 @@ _TEXT_PART = re.compile(
     r"|Contents/(?:header|section\d+)\.xml|META-INF/manifest\.xml"
 )
 _STRICT_NAMESPACE = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
-# A third of an HWPX section says where its lines fell on the page, which need not be parsed.
-_LINE_POSITIONS = re.compile(rb"<hp:linesegarray>(?:<hp:lineseg [^<]*+)*+</hp:linesegarray>")
+# These elements only describe looks and positions, and cutting them out is quicker than parsing them.
+_LOOKS = {
+    start: re.compile(rb"<%s:(%s)\b[^>]*+(?:(?<=/)>|>[^<]*+(?:<(?!/?\w++:\1\b)[^<]*+)*+</\w++:\1>)" % (prefix, tags))
+    for start, prefix, tags in (
+        ("Contents/section", b"hp", b"linesegarray"),
+        ("word/styles", b"w", b"latentStyles"),
+        (
+            "ppt/",
+            b"[ap]",
+            b"spPr|style|defaultTextStyle|extLst|timing|lstStyle|bodyPr|tcPr|endParaRPr|effectLst|latin|ea|cs",
+        ),
+    )
+}
 # Office programs write neither a DTD nor a very long namespace, and either can expand without bound.
 _DTD, _LONG_NAMESPACE = b"<!DOCTYPE", re.compile(rb"""xmlns[^=]{0,200}+=\s*+(?:"[^"]{300}|'[^']{300})""")
 
@@ -43,8 +54,8 @@ class Package:
             raise Unread(
                 "bad_record", f"its part {path} declares XML entities or names that could expand without bound"
             )
-        if path.startswith("Contents/section"):
-            xml = _LINE_POSITIONS.sub(b"", xml)
+        for start, looks in _LOOKS.items():
+            xml = looks.sub(b"", xml) if path.startswith(start) else xml
         if _STRICT_NAMESPACE.search(xml, 0, 4096):  # Strict Open XML differs in the names of its namespaces.
             xml = _STRICT_NAMESPACE.sub(rb"http://schemas.openxmlformats.org/\1/2006/", xml)
         return xml
@@ -63,7 +74,7 @@ class Package:
             parser.feed(block)
             if is_last:
                 parser.close()
-            if (parent := top.find(f"*/{within}" if within else "*")) is not None:
+            if len(top) and (parent := top[0].find(within) if within else top[0]) is not None:
                 finished = parent[: None if is_last else -1]
                 del parent[: len(finished)]
                 held *= are_kept or not finished
@@ -75,7 +86,7 @@ class Package:
 
     def links(self, path: str) -> dict[str, str]:
         """Return the paths of the parts that a part refers to, by the id of each relationship."""
-        folder, name = posixpath.split(path)
+        folder, _, name = path.rpartition("/")
         return {
             link.get("Id", ""): posixpath.normpath(posixpath.join(folder, link.get("Target", ""))).lstrip("/")
             for link in self.optional(f"{folder}/_rels/{name}.rels")

@@ -15,7 +15,9 @@ PRESENTATION = "ppt/presentation.xml"
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
 _SMART_ART = "{http://schemas.openxmlformats.org/drawingml/2006/diagram}relIds"
+_PARAGRAPH, _PROPERTIES, _TEXT, _RUN_PROPERTIES, _BREAK = (A + name for name in ("p", "pPr", "t", "rPr", "br"))
 _TITLES, _LISTS = ("title", "ctrTitle"), ("body", "obj")  # the kinds of placeholder; a list has bullets by default
+_SHAPES = (P + "sp", P + "graphicFrame")
 _FURNITURE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
 _SCHEME = re.compile(r"(alpha[LU]c|roman[LU]c|circleNum)?")
 _PATTERNS = {"ParenBoth": "(%{})", "ParenR": "%{})", "Period": "%{}."}  # by the end of a numbering scheme's name
@@ -55,7 +57,7 @@ class _Slide:
 
     def _shape(self, shape: Element, role: str | None) -> Iterator[Block]:
         if role in _TITLES:
-            yield blocks.heading(" ".join(filter(None, map(_text, shape.iter(A + "p")))), 1, self.layout)
+            yield blocks.heading(" ".join(filter(None, map(_text, shape.iter(_PARAGRAPH)))), 1, self.layout)
         elif shape.tag == P + "graphicFrame":
             yield from map(self._table, shape.iter(A + "tbl"))
             for diagram in shape.iter(_SMART_ART):
@@ -67,11 +69,13 @@ class _Slide:
     def _paragraphs(self, shape: Element, has_bullets: bool = False) -> Iterator[Block]:
         """Yield the paragraphs of a shape, as list items where they have a bullet or a number."""
         counter = Counter()
-        for paragraph in shape.iter(A + "p"):
+        for paragraph in shape.iter(_PARAGRAPH):
             if not (text := _text(paragraph)):
                 continue
-            if (properties := paragraph.find(A + "pPr")) is None:
-                properties = Element("pPr")
+            if (properties := paragraph.find(_PROPERTIES)) is None:
+                counter.counts.clear()
+                yield ListItem(0, "-", text) if has_bullets and self.layout == "markdown" else text
+                continue
             depth = min(number(properties.get("lvl")), DEEPEST_LEVEL - 1)
             if (numbered := properties.find(A + "buAutoNum")) is not None:
                 yield ListItem(depth, counter.label(depth, {depth: _level(numbered, depth)}), text)
@@ -85,9 +89,9 @@ class _Slide:
     def _table(self, table: Element) -> str:
         """Return a table, in which a short merged cell stands in each place that it covers."""
         rows: list[Row] = [{}]
-        for row in table.iterfind(A + "tr"):
+        for row in table.findall(A + "tr"):
             cells = Row()
-            for column, cell in enumerate(row.iterfind(A + "tc")):
+            for column, cell in enumerate(row.findall(A + "tc")):
                 if cell.get("vMerge") in ("1", "true"):
                     text = blocks.repeated(rows[-1].get(column, ""))
                 elif cell.get("hMerge") in ("1", "true"):
@@ -103,7 +107,7 @@ class _Slide:
 def _shapes(elements: Iterable[Element]) -> Iterator[Element]:
     """Yield the shapes that can hold text. Of a shape and its stand-in for older programs, the first is taken."""
     for element in elements:
-        if element.tag in (P + "sp", P + "graphicFrame"):
+        if element.tag in _SHAPES:
             yield element
         elif element.tag.endswith("}AlternateContent"):
             yield from _shapes(element[:1])
@@ -127,14 +131,14 @@ def _level(numbered: Element, depth: int) -> ListLevel:
 
 def _text(paragraph: Element) -> str:
     """Return the text of a paragraph, with its equations."""
-    runs = list[tuple[int, str]]()
+    runs: list[tuple[int, str]] = []
     for element in paragraph:
-        if element.tag == A + "br":
-            runs.append((LEVEL, "\n"))
-        elif (text := element.findtext(A + "t")) is not None:
-            properties = element.find(A + "rPr")
+        if (text := element.findtext(_TEXT)) is not None:
+            properties = element.find(_RUN_PROPERTIES)
             height = "0" if properties is None else properties.get("baseline", "0")
             runs.append((LEVEL if height in ("0", "0%") else LOWERED if height.startswith("-") else RAISED, text))
-        else:
+        elif element.tag == _BREAK:
+            runs.append((LEVEL, "\n"))
+        elif element.tag != _PROPERTIES:
             runs += ((LEVEL, equation(child)) for child in element if child.tag in EQUATIONS)
     return blocks.line_of(runs)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import IO
 
+from corpusmill.formats.documents import Documents
 from corpusmill.formats.office.document import read_document
 from corpusmill.formats.reader import Reader, Record
 from corpusmill.formats.stream import to_text
@@ -14,8 +15,8 @@ class OfficeReader(Reader):
 
     whole_file, text_share = True, 0.2
 
-    def read(self, file: IO[bytes]) -> Iterator[Record]:
-        yield {"text": read_document(file.read(), self.options.layout), "file_format": self.name}
+    def parse_file(self, content: bytes, documents: Documents) -> None:
+        documents.add(1, read_document(content, self.options.layout), metadata={"file_format": self.name})
 
 
 class DocxReader(OfficeReader):
