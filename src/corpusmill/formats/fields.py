@@ -58,7 +58,20 @@ def take(holder: Any, path: str) -> Any:
     found = [value for value in values if value is not ABSENT and value is not None]
     if items and all(value is ABSENT for value in values):
         return ABSENT
-    return "\n".join(found) if all(isinstance(value, str) for value in found) else tuple(found)
+    texts = [value if isinstance(value, str) else _rich_text(value) for value in found]
+    is_text = None not in texts and (not found or any(isinstance(value, str) for value in found))
+    return "\n".join(map(str, texts)) if is_text else tuple(found)
+
+
+def _rich_text(value: Any) -> str | None:
+    """Return the text of a chat message that is stored in pieces, such as ["See ", {"type": "link", "text": "…"}]."""
+    pieces = value if isinstance(value, list | tuple) else [value]
+    objects = [piece for piece in pieces if isinstance(piece, dict)]
+    if not objects or not all(piece.keys() & {"type", "content_type"} for piece in objects):
+        return None
+    texts = [piece.get("text", "") if isinstance(piece, dict) else piece for piece in pieces]
+    separator = "\n" if any(piece.get("type") == "text" for piece in objects) else ""  # blocks, or runs in a line
+    return separator.join(filter(None, texts)) if all(isinstance(text, str) for text in texts) else None
 
 
 def values_at(holder: Any, path: str, most: int | None = None) -> list[Any] | None:

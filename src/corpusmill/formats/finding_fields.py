@@ -7,10 +7,10 @@ fields only count as evidence, by the words in them.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, permutations, zip_longest
 from typing import Any
 
 from corpusmill.formats.documents import FieldSet
@@ -19,10 +19,11 @@ from corpusmill.formats.fields import values_at
 _DEEPEST = 12
 _LEAST_PROSE = 40  # bytes in the whole sample
 _LEAST_DESCRIPTION = 1000  # bytes, for a field such as `description` to be the text of a file of one object
-_LONGEST_SENTENCE = 200  # bytes, on average
+_LONGEST_SENTENCE, _LONGEST_TURN = 200, 600  # bytes, on average
 _LEAST_SHARE = 0.1  # of the sample's bytes, for a field whose name does not say that it is text
 _SAME_TEXT = 0.4  # of the pairs of adjacent words; unrelated texts share under a tenth
 _RIVAL = 0.5  # of the size of the largest field
+_LEAST_PASSAGE = 0.1  # of the size of the questions on it, or of the web page that it was taken from
 _MOST_CANDIDATES = 24
 
 
@@ -31,18 +32,22 @@ def _named(words: str) -> re.Pattern[str]:
     return re.compile("|".join(rf"\b{word}s?\b" if word.isascii() else word for word in words.split()))
 
 
-_TEXT = _named("text txt content body form passage context corpus article sentence utterance 본문 내용 원문")
+_TEXT = _named("text txt content body form passage context corpus article story sentence utterance 본문 내용 원문")
 _ABOUT = _named(
     "title subtitle headline name summar(?:y|ie) abstract abstractive extractive description desc comment note keyword "
     "topic subject license licence copyright caption label feedback evaluation rubric persona situation "
-    "documentation help usage reference evidence 제목 요약 설명"
+    "documentation help usage reference evidence synopsis 제목 요약 설명 요지 줄거리 댓글"
 )
 _OWN = _named("title headline url link author writer publisher 제목 저자 작성자")  # A part has none of its own.
+_TITLE = _named("title headline subject 제목")
 _TURN = _named("speaker participant role sender turn utterance 화자 발화")
 _PARTS = _named(
     "paragraph para sentence sent utterance utter line turn message segment page section script dialog dialogue "
-    "conversation chat chapter 문장 문단 단락 발화 대화"
+    "conversation chat chapter scene unit 문장 문단 단락 발화 대화 장면"
 )
+_SECTION = _named("intro introduction background body main method discussion conclusion outro 서론 본론 본문 결론")
+_PIECES = re.compile(r"\b(?:parts|content)\[\](?:\.text)?$")  # of one message, in the APIs of chat models
+_SOURCE_FORM, _COMMENTS, _LINK = _named("html raw"), _named("comment 댓글"), _named("url link")
 _COLLECTION = _named("data dataset document doc item record row result article post review entries example news 목록")
 _ASKS = _named("question q query prompt instruction user human 질문")
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]")
@@ -78,6 +83,10 @@ class _Field:
         return _words(self.path.rstrip("[].*").rpartition(".")[2])
 
     @property
+    def parent(self) -> str:
+        return self.path.rpartition(".")[0]
+
+    @property
     def is_about(self) -> bool:
         """Return whether its name says that it describes the text, as a title or a summary does."""
         return bool(_ABOUT.search(self.name)) and not _ORIGINAL.search(self.name)
@@ -95,16 +104,27 @@ def find_fields(records: Sequence[Any], *, one_to_a_file: bool = False) -> Field
             distinct.append(field)
     if not distinct:
         return None
-    # A title or summary is the text only where nothing else comes near it.
-    best = next((field for field in distinct if not field.is_about and field.size >= _RIVAL * distinct[0].size), None)
-    best = best or distinct[0]
+    best = _main_field(distinct)
     others = [field for field in distinct if field is not best and not _annotates(field, best)]
+    if any(_asks_about(field, best) for field in distinct):
+        others = [field for field in others if not re.search(r"\banswers?\b", _own_words(field, best))]
     if best.size < _LEAST_PROSE or (one_to_a_file and _is_incidental(best, records)):
         return None
     rivals = [field for field in others if field.size >= _RIVAL * best.size]
     if rivals or best.size < sum(field.size for field in others):
         raise Ambiguous(*(_field_set(field, records) for field in [best, *(rivals or others)][:3]))
     return _field_set(_best_version(best, fields), records)
+
+
+def _main_field(fields: list[_Field]) -> _Field:
+    """Return the largest field, unless it holds questions on another, or comments or summaries of one near its size."""
+    largest, texts = fields[0], [field for field in fields if not field.is_about]
+    for field in texts if "+" not in largest.path else ():
+        is_passage = _asks_about(largest, field) and not _annotates(field, largest)
+        if is_passage and field.size >= _LEAST_PASSAGE * largest.size:
+            return field
+    rivals = [field for field in texts if field.size >= _RIVAL * largest.size] or [largest]
+    return next((field for field in rivals if not _COMMENTS.search(_words(field.parent))), rivals[0])
 
 
 def has_no_text(record: Any) -> bool:
@@ -120,7 +140,7 @@ def _is_incidental(text: _Field, records: Sequence[Any]) -> bool:
     is_listed, mean = "[]" in text.path or "*" in text.path, text.size / len(set(text.strings))
     if text.is_about:
         return mean < (_LONGEST_SENTENCE * 2 if is_listed else _LEAST_DESCRIPTION)
-    if _TEXT.search(text.name) or ("[]" in text.path and _PARTS.search(_words(text.path))):
+    if _TEXT.search(text.name) or "+" in text.path or ("[]" in text.path and _PARTS.search(_words(text.path))):
         return False
     return text.size < _LEAST_SHARE * len(str(records).encode(errors="replace")) or (
         mean < _LONGEST_SENTENCE and not is_listed
@@ -144,8 +164,23 @@ def _fields(records: Sequence[Any]) -> list[_Field]:
     for record in records:
         _collect(record, "", strings, _DEEPEST)
     fields = [field for path, found in strings.items() if (field := _Field(path, found)).size and _is_running(field)]
-    fields = sorted(fields, key=lambda field: -field.size)[:_MOST_CANDIDATES]
-    return sorted(_with_exchanges(fields), key=lambda field: -field.size)
+    largest = {field.path for field in sorted(fields, key=lambda field: -field.size)[:_MOST_CANDIDATES]}
+    fields = [field for field in fields if field.path in largest]
+    fields = [field for field in fields if not any(_is_source_of(field, other) for other in fields)]
+    return sorted(_with_exchanges(_with_sections(fields)), key=lambda field: -field.size)
+
+
+def _is_source_of(source: _Field, text: _Field) -> bool:
+    """Return whether a field such as `raw_html` is the page that the text beside it was taken from."""
+    if not _SOURCE_FORM.search(source.name) or _SOURCE_FORM.search(text.name) or text.is_about:
+        return False
+    is_marked_up = any(map(_TAG.search, source.strings))
+    return (
+        is_marked_up
+        and source.parent == text.parent
+        and text.size >= _LEAST_PASSAGE * source.size
+        and text.is_within(source)
+    )
 
 
 def _is_running(field: _Field) -> bool:
@@ -170,32 +205,84 @@ def _is_numbered(value: dict[str, Any]) -> bool:
     """Return whether an object stands for a list: its keys are numbered, as HS01, SS01 and HS02 are, or are ids."""
     if len(value) < 2 or len(set(map(type, value.values()))) > 1:
         return False
-    if len(value) > 20 and isinstance(first := next(iter(value.values())), dict):
-        return all(inner.keys() & first.keys() for inner in value.values())
-    return all(any(map(str.isdigit, key)) and not _ABOUT.search(_words(key)) for key in value)
+    if len(value) > 20 and isinstance(next(iter(value.values())), dict):
+        return _are_alike(value)
+    numbered = sum(any(map(str.isdigit, key)) and not _ABOUT.search(_words(key)) for key in value)
+    # A tree of messages that are keyed by id has a root with a plain name.
+    has_root = numbered >= 2 and all(isinstance(inner, dict) for inner in value.values()) and _are_alike(value)
+    return numbered >= len(value) - has_root
 
 
-def _with_exchanges(fields: list[_Field]) -> Iterator[_Field]:
-    """Yield the fields, with a question and the answer beside it as one."""
-    joined = set()
-    for answer in fields:
-        above, _, key = answer.path.rpartition(".")
-        if not _ANSWERS.search(answer.name) or key.endswith("]") or answer.path in joined:
-            continue
-        beside = (field for field in fields if field.path.rpartition(".")[0] == above and field.path not in joined)
-        if question := next((field for field in beside if _ASKS.search(field.name) and field is not answer), None):
-            joined |= {question.path, answer.path}
-            yield _Field(f"{question.path}+{key}", question.strings + answer.strings)
-    yield from (field for field in fields if field.path not in joined)
+def _are_alike(objects: dict[str, Any]) -> bool:
+    first = next(iter(objects.values()))
+    return all(inner.keys() & first.keys() for inner in objects.values())
+
+
+def _with_sections(fields: list[_Field]) -> list[_Field]:
+    """Return the fields, with the sections of one text as one field: `intro+body+conclusion`, or `part1+part2`."""
+    groups = defaultdict[object, list[_Field]](list)
+    for field in fields:
+        is_string = not field.path.endswith(("]", "*")) and not field.is_about
+        kind = "section" if _SECTION.fullmatch(field.name) else field.name
+        group = groups[(field.parent, kind) if is_string else field.path]
+        (
+            groups[field.path] if any(field.is_within(other) or other.is_within(field) for other in group) else group
+        ).append(field)
+    return [_joined(group) for group in groups.values()]
+
+
+def _with_exchanges(fields: list[_Field]) -> list[_Field]:
+    """Return the fields, with a question, its `input` if it has one, and the answer beside it as one field."""
+    for question, answer in permutations(fields, 2):
+        asks, answers = _differing_step(question, answer)
+        if _ASKS.search(asks) and _ANSWERS.search(answers):
+            inputs = [field for field in fields if _differing_step(question, field) == (asks, "input")]
+            is_own = inputs and not any(inputs[0].is_within(field) for field in fields if field is not inputs[0])
+            parts = [question, *(inputs if is_own else ()), answer]
+            return [_joined(parts), *_with_exchanges([field for field in fields if field not in parts])]
+    return fields
+
+
+def _differing_step(first: _Field, second: _Field) -> tuple[str, str]:
+    """Return the words of the one step in which two paths differ, or nothing if they cannot be joined with `+`."""
+    steps = [
+        pair for pair in zip_longest(first.path.split("."), second.path.split("."), fillvalue="]") if pair[0] != pair[1]
+    ]
+    if len(steps) != 1 or any(step.endswith(("]", "*")) for step in steps[0]):
+        return "", ""
+    return _words(steps[0][0]), _words(steps[0][1])
+
+
+def _joined(fields: list[_Field]) -> _Field:
+    """Return one field for several whose paths differ in one step."""
+    if len(fields) == 1:
+        return fields[0]
+    steps = zip(*(field.path.split(".") for field in fields), strict=True)
+    path = ".".join("+".join(dict.fromkeys(names)) for names in steps)
+    return _Field(path, [string for field in fields for string in field.strings])
 
 
 def _annotates(field: _Field, text: _Field) -> bool:
     """Return whether a field is about the text: a title, a summary, or questions on it."""
-    shared = text.path.split(".")
-    own = _words(" ".join(step for step in field.path.split(".") if step not in shared))
-    is_question = _ASKS.search(own) or re.search(r"\bqas?\b", own)
+    own = _own_words(field, text)
     is_about = not _ORIGINAL.search(field.name) and (_ABOUT.search(own) or "metadata" in own)
-    return bool(is_about or (is_question and _TEXT.search(text.name)))
+    return bool(is_about) or _asks_about(field, text)
+
+
+def _asks_about(field: _Field, text: _Field) -> bool:
+    """Return whether a field holds questions on a passage."""
+    is_question, is_passage = _is_question(_own_words(field, text)), not _is_question(_own_words(text, field))
+    return is_question and is_passage and bool(_TEXT.search(text.name))
+
+
+def _is_question(words: str) -> bool:
+    return bool(_ASKS.search(words) or re.search(r"\bqas?\b", words))
+
+
+def _own_words(field: _Field, other: _Field) -> str:
+    """Return the words in the steps of a field's path that another field's path does not have."""
+    shared = other.path.split(".")
+    return _words(" ".join(step for step in field.path.split(".") if step not in shared))
 
 
 def _best_version(text: _Field, fields: list[_Field]) -> _Field:
@@ -215,10 +302,41 @@ def _field_set(text: _Field, records: Sequence[Any]) -> FieldSet:
     for level in levels:
         path, rest = text.path[: level.end()], text.path[level.end() + 1 :]
         items = [item for record in records for item in values_at(record, path) or ()]
-        if _are_documents(items, above, _Field(path, []).name, text, level is levels[-1], chosen.records_field):
+        name, is_last = _Field(path, []).name, level is levels[-1]
+        if _are_turns(items, name, text, is_last):
+            break
+        if (not rest and _is_column(path, items, above, text)) or _are_documents(
+            items, above, name, text, is_last, chosen.records_field
+        ):
             chosen = FieldSet(records_field=path.removesuffix("[]"), text_field=rest or "text")
         above = items
     return chosen
+
+
+def _is_column(path: str, strings: list[Any], above: list[Any], text: _Field) -> bool:
+    """Return whether bare strings are documents: long ones keyed by id, or a table's column beside one of titles."""
+    if path == "*":
+        return len(above) == 1 and not _is_short(text)
+    columns = above[0].items() if len(above) == 1 and isinstance(above[0], dict) else ()
+    return not _PARTS.search(text.name) and any(
+        isinstance(column, list | dict) and len(column) == len(strings) and _OWN.search(_words(key))
+        for key, column in columns
+    )
+
+
+def _are_turns(items: list[Any], name: str, text: _Field, is_last: bool) -> bool:
+    """Return whether items without titles are the messages of a chat, or the timed lines of a transcript."""
+    keys = _keys(items, 3)
+    if not keys or _TITLE.search(keys) or _LINK.search(own := _keys(items, 1)):
+        return False
+    if not is_last:
+        return bool(re.search(r"\brole\b", keys)) and not _COLLECTION.search(name) and bool(_PIECES.search(text.path))
+    is_timed = re.search(r"\b(?:start|begin)\b", own) and re.search(r"\bend\b(?! date)", own)
+    return bool(is_timed or _PARTS.search(name)) and _is_short(text, _LONGEST_TURN)
+
+
+def _is_short(text: _Field, longest: int = _LONGEST_SENTENCE) -> bool:
+    return text.size < longest * len(set(text.strings))
 
 
 def _are_documents(items: list[Any], above: list[Any], name: str, text: _Field, is_last: bool, outer: object) -> bool:
@@ -234,13 +352,12 @@ def _are_documents(items: list[Any], above: list[Any], name: str, text: _Field, 
         return bool(_OWN.search(_keys(items, 2)) and (_COLLECTION.search(name) or not is_titled))
     if has_own or _COLLECTION.search(name):
         return True
-    if is_titled and _TEXT.search(name):
+    if is_titled and (_TEXT.search(name) or (is_last and re.search(r"\bpage\b", _keys(items, 1)))):
         return False
     if not is_last:
         return True
-    is_short = text.size < _LONGEST_SENTENCE * len(set(text.strings))
     is_one_of_many = len(above) > 1 and not re.search(r"\bid\b", keys)
-    return bool(keys) and not _PARTS.search(text.name) and not (is_short and (is_titled or is_one_of_many))
+    return bool(keys) and not _PARTS.search(text.name) and not (_is_short(text) and (is_titled or is_one_of_many))
 
 
 def _has_many_lines(text: _Field) -> bool:
