@@ -1,4 +1,7 @@
-"""Each reader, through `run` with no stage, beside the cost of reading the text and writing it as Parquet."""
+"""Each reader, through `run` with no stage, beside the cost of reading the text and writing it as Parquet.
+
+It makes 165 runs on up to 16 MB each, which takes several minutes.
+"""
 
 import csv
 import gzip

@@ -39,3 +39,10 @@ def test_the_code_preset_keeps_notebooks_and_newer_languages():
     kept = {json.loads(row["metadata"])["programming_language"]: row["text"] for row in rows("out/corpus/data/train")}
     assert kept.keys() == {"Jupyter Notebook", "Svelte", "GLSL", "Docker"} and kept["Jupyter Notebook"] == TEXT
     assert [row["reason"] for row in rows("out/audit/removed")] == ["bad_json", "empty", "bad_record", "not_code"]
+
+
+def test_a_notebook_in_a_table_of_code_becomes_markdown():
+    files = [{"content": NOTEBOOK, "lang": "Jupyter Notebook"}, {"content": NOTEBOOK[:99], "path": "cut.ipynb"}]
+    cm.run("code", write("stack.jsonl", files), output="out", workers=1)
+    assert [row["text"] for row in rows("out/corpus/data/train")] == [TEXT]
+    assert [row["reason"] for row in rows("out/audit/removed")] == ["data_file"]

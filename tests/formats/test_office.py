@@ -288,3 +288,13 @@ def test_scrambled_markup_gives_text_or_a_reason():
         except Unread:
             outcomes.add(Unread)
     assert outcomes == {str, Unread}
+
+
+def test_a_mathtype_equation_leaves_a_mark():
+    embedded = (
+        '<w:r><w:object><o:OLEObject xmlns:o="urn:schemas-microsoft-com:office:office" ProgID="{}"/></w:object></w:r>'
+    )
+    body = paragraph(
+        run("So ") + embedded.format("Equation.DSMT4") + embedded.format("Excel.Sheet.12") + run(" holds.")
+    )
+    assert Finished(write("a.docx", docx(body))).texts == ["So [equation] holds."]

@@ -100,3 +100,8 @@ def test_presets_join_in_one_recipe():
     sources = {preset: {"path": path, "preset": preset} for preset, path in presets.items()}
     run = Finished(cm.Recipe(sources=sources, stages=["minhash"]))
     assert [row["kind"] for row in run.kept] == ["book", "code", "dialogue"] and run.reasons == ["near_duplicate"]
+
+
+def test_a_turn_about_automation_is_no_bot():
+    result = cm.curate([messages("When?", "Backups are performed automatically.")], "dialogue")
+    assert result.kept["text"].to_pylist() == ["user: When?\nassistant: Backups are performed automatically."]

@@ -75,7 +75,7 @@ def noting_damage(stream: Stream) -> Iterator[None]:
     except Bomb:
         stream.note_damage(TOO_EXPANDED)
     except BROKEN as error:
-        stream.note_damage(f"it is not a whole archive ({error})")
+        stream.note_damage(f"it is truncated or corrupt ({error})")
 
 
 def entries(stream: Stream) -> Iterator[ArchiveEntry]:

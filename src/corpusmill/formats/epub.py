@@ -26,7 +26,7 @@ def read_epub(content: bytes, layout: Layout = "markdown") -> tuple[str, dict[st
     except archives.Bomb:
         raise Unread("too_large", f"it expands to more than {LARGEST_RECORD >> 20} MiB") from None
     except (*archives.BROKEN, ElementTree.ParseError, KeyError, AttributeError) as error:
-        raise Unread("bad_record", f"it is not a whole EPUB ({error})") from None
+        raise Unread("bad_record", f"it is truncated or corrupt ({error})") from None
     if None in (texts := html_texts(pages, layout)):
         raise Unread("too_large", "a chapter has too many tags, or nests them too deep")
     return "\n\n".join(filter(None, texts)), metadata
@@ -57,6 +57,6 @@ def _spine(files: dict[str, archives.Member]) -> tuple[list[str], dict[str, str]
     if "META-INF/encryption.xml" in files:
         locked = ElementTree.fromstring(_content(files, "META-INF/encryption.xml")).iterfind(".//{*}CipherReference")
         if {unquote(reference.get("URI", "")) for reference in locked} & set(chapters):
-            raise Unread("encrypted", "its chapters are under DRM")
+            raise Unread("encrypted", "its chapters are under DRM; use a DRM-free copy")
     fields = {"title": package.findtext(".//{*}title"), "author": package.findtext(".//{*}creator")}
     return chapters, {name: value for name, value in fields.items() if value}

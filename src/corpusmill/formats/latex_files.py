@@ -58,7 +58,7 @@ class Assembly:
         try:
             return to_text(content).replace("\r\n", "\n").replace("\r", "\n")
         except UnicodeError:
-            raise Unread("bad_encoding", f"{path} is in no encoding that we can tell") from None
+            raise Unread("bad_encoding", f"the encoding of {path} cannot be detected; save it as UTF-8") from None
 
     def _expanded(self, path: str) -> str:
         text = self._read(path)

@@ -83,4 +83,4 @@ def _pages(stream: Stream, blocks: Iterator[bytes]) -> Iterator[bytes | None]:
         if len(held) > LARGEST_RECORD:
             held, too_large = held[-len(_END) :], True
     if b"</mediawiki>" not in held:
-        stream.note_damage("it does not end as a MediaWiki dump does")
+        stream.note_damage("it is cut short: the closing </mediawiki> is missing")

@@ -35,7 +35,7 @@ class _Opening(NamedTuple):
 
 
 def found_fields(files: Sequence[InputFile], options: ReadOptions) -> tuple[FieldSet, ...]:
-    """Return a field set for each shape of JSON that has a text. Raises RecipeError if one has two."""
+    """Return the fields to read for each JSON layout in the files. Raises RecipeError if a layout is ambiguous."""
     if not options.finds_fields:
         return ()
     shapes = defaultdict[object, list[_Opening]](list)

@@ -114,7 +114,7 @@ class Reader:
         except Exception as error:
             if isinstance(error, CorpusmillError | MemoryError) or getattr(error, "errno", None):
                 raise
-            cure = 'To pass over a bad record, yield Unread("bad_record", why).'
+            cure = 'To skip a bad record, yield Unread("bad_record", why).'
             fault = f"{type(error).__name__}: {error}"
             raise self._mistake(f"failed at record {place + 1} of {name} ({fault}). {cure}") from error
 

@@ -146,7 +146,11 @@ def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
 
 def _chunks(stream: Stream, format: str | None, reader: Reader | None) -> Iterator[Chunk]:
     if reader is None:
-        note = (stream.file.skip, None) if format else ("unknown_format", "set format to read it")
+        note = (
+            (stream.file.skip, None)
+            if format
+            else ("unknown_format", "no reader has this extension; set `format` on the source to read it")
+        )
         yield from packed(stream.file.name, "note", [(0, note)])
         return
     try:

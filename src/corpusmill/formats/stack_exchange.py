@@ -79,7 +79,7 @@ def _rows(stream: Stream, blocks: Iterator[bytes]) -> Iterator[bytes]:
         del held[LARGEST_DOCUMENT + 1 : -64]
     last, end, _ = bytes(held).rpartition(b"</posts>")
     if not end:
-        stream.note_damage("it does not end as a Posts.xml does")
+        stream.note_damage("it is cut short: the closing </posts> is missing")
     if is_row:
         yield last if end else bytes(held)
 
@@ -106,7 +106,9 @@ def _threads(rows: Iterator[bytes]) -> Iterator[tuple[int, list[bytes] | None]]:
                         held.append(row)
                 yield id, held if size <= LARGEST_DOCUMENT else None
     except sqlite3.OperationalError as error:
-        raise CorpusmillError(f"Posts.xml cannot be sorted ({error}). Set TMPDIR to a disk with room for it.") from None
+        raise CorpusmillError(
+            f"Posts.xml cannot be sorted ({error}). Set TMPDIR to a disk with enough free space."
+        ) from None
 
 
 def _posts(id: int, rows: list[Post | Exception] | None, documents: Documents) -> list[Post]:

@@ -11,6 +11,7 @@ from corpusmill.text.markdown import Layout
 
 LEVEL, RAISED, LOWERED = range(3)  # where a run of text stands against the line
 _SHIFT, _TEXT = itemgetter(0), itemgetter(1)  # of a run
+LOST_EQUATION = "[equation]"  # stands for an equation whose source cannot be read
 WIDEST_SPAN = 64  # columns
 _LONGEST_REPEAT = 60  # characters of a merged cell that are written again in each place that it covers
 _LONGEST_HEADING, _SHORTEST_CAPTION = 200, 30  # characters

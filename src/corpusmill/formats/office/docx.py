@@ -17,6 +17,7 @@ from corpusmill.text.markdown import Layout, fenced
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _P, _T, _TABLE, _VALUE, _RUN_PROPERTIES = (W + name for name in ("p", "t", "tbl", "val", "rPr"))
 _ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
+_EMBEDDED_OBJECT = "{urn:schemas-microsoft-com:office:office}OLEObject"
 _CHARACTERS = {W + "tab": "\t", W + "ptab": "\t", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _SKIPPED = {W + name for name in ("pPr", "rPr", "del", "moveFrom", "sdtPr", "sectPr", "rt", "instrText", "tcPr")}
 _NOTES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
@@ -145,6 +146,8 @@ class _DocxBody:
                     runs.append((LEVEL, self.notes.mark(self.text(note))))
             elif tag in EQUATIONS:
                 runs.append((LEVEL, equation(element)))
+            elif tag == _EMBEDDED_OBJECT and element.get("ProgID", "").startswith("Equation."):  # MathType's
+                runs.append((LEVEL, blocks.LOST_EQUATION))
             elif tag == W + "sym":
                 runs.append((shift, _symbol(element)))
             elif tag == W + "txbxContent":

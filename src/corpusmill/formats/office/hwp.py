@@ -9,11 +9,10 @@ from corpusmill.errors import require_extra
 from corpusmill.formats.chunks import Unread
 from corpusmill.formats.fields import from_json
 from corpusmill.formats.office import blocks
-from corpusmill.formats.office.blocks import LOWERED, RAISED
+from corpusmill.formats.office.blocks import LOST_EQUATION, LOWERED, RAISED
 from corpusmill.formats.office.hwp_equations import equation
 from corpusmill.text.markdown import Layout
 
-LOST_EQUATION = "[equation]"
 _HEADER, _FOR_DISTRIBUTION = re.compile(rb"HWP Document File\0{15}.{4}(?P<flags>.)", re.DOTALL), 4
 _NO_SCRIPT = "[unhwp:equation-unsupported]"
 _FORMULA, _PIPE, _BREAK = "\0", "\1", "\2"  # These stand in for what would be taken for markup. HWP text has none.
@@ -51,7 +50,7 @@ def read_hwp(content: bytes, layout: Layout) -> str:
         if error.kind == unhwp.ErrorKind.ENCRYPTED:
             raise Unread("encrypted", "it has a password; save a copy without one") from None
         if "decompression bomb" in str(error):
-            raise Unread("too_large", "a part of it expands far more than a document's does") from None
+            raise Unread("too_large", "a part of it expands over 100 times, like a decompression bomb") from None
         raise Unread("bad_record", f"it is damaged ({error})") from None
     text = _HEADING.sub(lambda found: f"\n{found[1] + ' ' if layout == 'markdown' else ''}{found[2]}", f"\n{text}\n")
     text = _OWN_BULLET.sub(r"\1", _QUOTE.sub("\n", text))

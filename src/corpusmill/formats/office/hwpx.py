@@ -27,7 +27,7 @@ _MANIFEST = "META-INF/manifest.xml"
 def read_hwpx(package: Package, layout: Layout) -> str:
     """Return the text of all sections, with their notes at the end."""
     if _MANIFEST in package.parts and b"encryption-data" in package.content(_MANIFEST):
-        raise Unread("encrypted", "it has a password or is locked for distribution; save a copy without")
+        raise Unread("encrypted", "it has a password or is locked for distribution; save an unlocked copy")
     sections = sorted((int(found[1]), path) for path in package.parts if (found := SECTION.fullmatch(path)))
     document = _HwpxBody(package, layout)
     texts = [document.text(package.elements(path)) for _, path in sections]

@@ -20,7 +20,7 @@ class OfficeReader(Reader):
 
 
 class DocxReader(OfficeReader):
-    """Reads a Word file as one document. A .doc file is taken up too, so that the ledger can say why it is not read."""
+    """Reads a Word file as one document. It also accepts .doc, so that the ledger can say why it is not read."""
 
     name, extensions = "docx", ("docx", "docm", "doc")
 

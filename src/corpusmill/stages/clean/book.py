@@ -42,10 +42,10 @@ class CleanBook(Filter):
     title = "clean_book"
     uses = Columns(reads=("text", "metadata"), edits=("text",), measures=("ocr_noise",))
 
-    unwrap: bool = Field(True, description="Join the hard-wrapped lines of a text, and the words that they split.")
+    unwrap: bool = Field(True, description="Join hard-wrapped lines, and the words split across them.")
     layout: Layout = Field("markdown", description="`markdown` marks the chapter headings of a text with `#`.")
-    paged_only: bool = Field(False, description="Leave texts alone that have no form feed, as PDFs have.")
-    max_ocr_noise: Share | None = limit(0.12, "The share of words that look garbled.")
+    paged_only: bool = Field(False, description="Clean only texts with a form feed (page break), such as PDFs.")
+    max_ocr_noise: Share | None = limit(0.12, "The largest allowed share of words that look like OCR errors.")
 
     def compute(self, batch: Batch) -> Outputs:
         texts, is_office = batch["text"], batch.is_office

@@ -1,15 +1,19 @@
-"""Labels source files."""
+"""Defines `clean_code`, the stage that finds each source file's language and licence."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from corpusmill.formats.chunks import Unread
+from corpusmill.formats.notebooks import read_notebook
 from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.metadata import decoded, with_fields
-from corpusmill.text.buffers import TEXT, heads
+from corpusmill.text.buffers import TEXT, edit_rows, heads
 
 # The Stack's columns, and ours
 _PATH_FIELDS = ("path", "max_stars_repo_path", "file_path", "filename")
@@ -65,13 +69,14 @@ _STEMS = ("dockerfile", "containerfile", "makefile", "jenkinsfile")  # as in Doc
 
 
 class CleanCode(Transform):
-    """Put each file's programming language in its metadata, and find its licence. The text stays as it is.
+    """Put each file's programming language in its metadata, and find its licence.
 
-    The licence is that of the file's SPDX header, or else of the nearest licence file or The Stack's columns.
+    The licence comes from the file's SPDX header, or else from the nearest licence file or The Stack's columns. The
+    text is not changed, except that a Jupyter notebook in raw JSON becomes Markdown.
     """
 
     title = "clean_code"
-    uses = Columns(reads=("text", "metadata"), edits=("license", "metadata"), labels=("programming_language",))
+    uses = Columns(reads=("text", "metadata"), edits=("text", "license", "metadata"), labels=("programming_language",))
 
     def compute(self, batch: Batch) -> Outputs:
         licences, metadata, languages = [], [], []
@@ -83,7 +88,16 @@ class CleanCode(Transform):
             languages.append(language_of(fields, path_of(fields), head))
             metadata.append(with_fields(fields, programming_language=languages[-1]))
         outputs = {"license": licences, "metadata": metadata, "programming_language": languages}
-        return {name: pa.array(values, TEXT) for name, values in outputs.items()}
+        is_notebook = np.array([(language or "").lower() == "jupyter notebook" for language in languages], bool)
+        texts = edit_rows(batch["text"], is_notebook, _as_markdown)
+        return {"text": texts} | {name: pa.array(values, TEXT) for name, values in outputs.items()}
+
+
+def _as_markdown(notebook: str) -> str:
+    """Return a notebook from a table's column as Markdown. One from a file has been converted by its reader."""
+    with suppress(Unread):
+        return read_notebook(notebook.encode(), "utf-8", "markdown") or notebook
+    return notebook
 
 
 def path_of(fields: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Conversations."""
+"""Defines `clean_dialogue`, the stage that writes a conversation as text."""
 
 import re
 from functools import lru_cache
@@ -12,14 +12,16 @@ from corpusmill.stages.row_by_row import RowByRow
 
 _TURNS = msgspec.json.Decoder(list[dict[str, Any] | str])
 _BOT_NAME = re.compile(r"automoderator$|.+(?:\[bot\]|[-_ ]bot)$", re.IGNORECASE)
-_BOT_SAYS = re.compile(r"I(?: a|')m a bot\b|performed automatically|[Bb]eep,? boop|자동 ?(?:응답|발송)(?:된)? ?메시지")
+_BOT_SAYS = re.compile(
+    r"I(?: a|')m a bot\b|[Tt]his action was performed automatically|[Bb]eep,? boop|자동 ?(?:응답|발송)(?:된)? ?메시지"
+)
 _GONE = {"", "[deleted]", "[removed]", "삭제된 메시지입니다.", "삭제된 댓글입니다."}
 SHORT_TURN = 30  # characters; "yes" and ㅋㅋㅋ may come any number of times
 _LOOP_WORDS, _LOOP_SHARE = 24, 0.25  # a turn this long, with this share of distinct word triples, is a loop
 
 
 class CleanDialogue(RowByRow):
-    """Write a list of turns as text, less its empty, bot and looping turns. Reads `messages` and ShareGPT records."""
+    """Write a `messages` or ShareGPT conversation as text, without empty turns, forum bots and repeated turns."""
 
     title = "clean_dialogue"
     uses = Columns(
@@ -28,16 +30,16 @@ class CleanDialogue(RowByRow):
         tallies=("empty_turns", "bot_turns", "looping_turns"),
     )
 
-    template: str = Field("{role}: {content}", description="One turn.")
-    separator: str = Field("\n", description="Between turns.")
+    template: str = Field("{role}: {content}", description="How to write one turn. It must contain {content}.")
+    separator: str = Field("\n", description="The text between two turns.")
     roles: dict[str, str] = Field({"human": "user", "gpt": "assistant"}, description="New names for roles.")
-    min_turns: Count | None = limit(2, "That stay, besides the system's.")
+    min_turns: Count | None = limit(2, "The fewest turns left after cleaning, not counting system messages.")
 
     @field_validator("template")
     @classmethod
     def _has_content(cls, template: str) -> str:
         if "{content}" not in template:
-            raise ValueError("must hold {content}, and may hold {role}")
+            raise ValueError("must contain {content}, and may contain {role}")
         return template
 
     def clean(self, text: str) -> dict[str, Any]:

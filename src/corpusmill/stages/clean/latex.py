@@ -37,7 +37,9 @@ class CleanLatex(RowByRow):
     title = "clean_latex"
     uses = Columns(reads=("text", "metadata"), edits=("text", "metadata"))
 
-    layout: Layout = Field("markdown", description="plain leaves out the marks of headings, code and table rules.")
+    layout: Layout = Field(
+        "markdown", description="`plain` omits Markdown's heading marks, code fences and table rules."
+    )
 
     def clean(self, text: str, metadata: dict[str, Any]) -> dict[str, Any]:
         if _is_latex(text):

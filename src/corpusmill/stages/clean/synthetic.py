@@ -1,4 +1,4 @@
-"""Text that a model wrote."""
+"""Defines `clean_synthetic`, the stage that cleans text written by a language model."""
 
 import re
 from typing import Any
@@ -42,7 +42,7 @@ _REFUSAL = re.compile(
 _ENDS = re.compile(r"(?:[.!?…。！？][\"'”’)\]*_」』]*|```|(?:니다|[어아해세네]요)|[^\w\s,;:\-—(\"“'‘])\Z")
 _LAST_SENTENCE = re.compile(r".*(?:[.!?…][\"'”’)\]*]*(?=\s)|[。！？][”」』]*)", re.DOTALL)
 _NO_SENTENCE = re.compile(r"[ \t]*(?:[-*•#|>]|\d+[.)])|\W*(?:The End|THE END|끝)\W*$")
-# For RE2. A text with no match is one line and one sentence, which only a model's word can show to be cut off.
+# A prefilter for RE2. A text with no match is a single sentence, so only `finish_reason` can show it is unfinished.
 _ANY_SIGN = (
     rf"^(?:[\pC\pZ]|<think>|{_AGREES}|{_REFUSAL.pattern})|[\pC\pZ]$"
     r"""|[\n。！？]|[.!?…]["'”’)\]*]*[\pC\pZ]"""
@@ -51,7 +51,7 @@ _CUT, _FINISHED = ("length", "max_tokens"), ("stop", "end_turn", "stop_sequence"
 
 
 class CleanSynthetic(RowByRow):
-    """Cut a model's preamble, its closing offer and a last sentence that was cut off. Drop refusals."""
+    """Remove a model's preamble, closing offer of help and unfinished last sentence. Drop refusals."""
 
     title = "clean_synthetic"
     uses = Columns(
@@ -94,7 +94,7 @@ def _is_cut_off(body: str, last_line: str, metadata: dict[str, Any]) -> bool:
     reason = metadata.get("finish_reason") or metadata.get("stop_reason")
     if reason in _CUT or reason in _FINISHED:
         return reason in _CUT
-    # With no word from the model: prose that ends its other sentences, unlike verse, lists and code.
+    # Without a finish reason, only prose counts as unfinished: verse, lists and code often lack a final full stop.
     lines = [line for line in body[-4000:].split("\n") if line.strip()][:-1]
     is_prose = _LAST_SENTENCE.match(last_line) or (
         lines and 2 * sum(line.rstrip().endswith(tuple('.!?"”。')) for line in lines) > len(lines)

@@ -31,7 +31,7 @@ class CleanWiki(RowByRow):
         reads=("text", "metadata"), edits=("text",), measures=("redirect", "other_namespace", "disambiguation", "stub")
     )
 
-    layout: Layout = Field("markdown", description="`plain` leaves out the marks of headings and tables.")
+    layout: Layout = Field("markdown", description="`plain` omits the Markdown syntax of headings, lists and tables.")
     drop_disambiguation: bool = limit(True, "Drop pages that only list the meanings of a name.")
     drop_stubs: bool = limit(False, "Drop articles that a template marks as stubs.")
 

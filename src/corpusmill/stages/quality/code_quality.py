@@ -48,12 +48,12 @@ class CodeQuality(Filter):
         labels=("sort", "family"),
     )
 
-    keep: tuple[Sort, ...] = limit((), f"Sorts of file to keep all the same: {', '.join(_SORTS)}.")
+    keep: tuple[Sort, ...] = limit((), f"Kinds of file to keep instead of dropping: {', '.join(_SORTS)}.")
     max_line: Count | None = limit(1000, "Characters in the longest line. Prose files are exempt.")
-    max_mean_line: float | None = limit(100, "Prose files are exempt.", ge=0)
-    min_alphanumeric_share: Share | None = limit(0.25, "Of the characters.")
-    max_settings_chars: Count | None = limit(5000, "A longer JSON or YAML file is data.")
-    min_visible_share: Share | None = limit(0.2, "Of an HTML file, outside its tags.")
+    max_mean_line: float | None = limit(100, "Characters per line, on average. Prose files are exempt.", ge=0)
+    min_alphanumeric_share: Share | None = limit(0.25, "The share of characters that are letters or digits.")
+    max_settings_chars: Count | None = limit(5000, "A longer JSON or YAML file is dropped as a data file.")
+    min_visible_share: Share | None = limit(0.2, "The share of an HTML file that is visible text.")
 
     def compute(self, batch: Batch) -> Outputs:
         texts, sorts, families = batch["text"], *np.full((2, len(batch)), None)
