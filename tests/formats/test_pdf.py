@@ -116,6 +116,20 @@ def test_a_table_has_a_row_to_a_line_and_keeps_its_row_numbers(ruled):
     assert read(OPENING + drawn, layout="plain").endswith("\n".join(lines))
 
 
+@pytest.mark.parametrize(
+    ("opening", "tables"), [([], 1), ([["No", "Place", "Depth"]], 1), ([["Day", "Ship", "Tons"]], 2)]
+)
+def test_a_table_continues_on_the_next_page(opening, tables):
+    def page(rows):
+        cells = [(cell, 90 * j, 16 * i) for i, row in enumerate(rows) for j, cell in enumerate(row)]
+        return "".join(shown(cell, 55 + x, 600 - y) + f"{50 + x} {596 - y} 90 16 re S " for cell, x, y in cells)
+
+    rows = [[str(k), f"Berth {k * 7}", f"{k}.5"] for k in range(1, 9)]
+    text = read(OPENING + page([["No", "Place", "Depth"], *rows[:4]]), page(opening + rows[4:]))
+    assert text.count("| --- | --- | --- |") == tables and text.count("Depth") == 1
+    assert all(f"| {' | '.join(row)} |" in text for row in rows)
+
+
 def test_a_ruled_cell_keeps_its_lines_together():
     cells = [("Part", 55, 600), ("State", 145, 600), ("The north", 55, 580), ("Sound", 145, 580), ("footing", 55, 568)]
     grid = "50 596 90 16 re 140 596 90 16 re 50 560 90 36 re 140 560 90 36 re S "

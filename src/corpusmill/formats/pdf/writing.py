@@ -12,6 +12,7 @@ from corpusmill.text import markdown
 from corpusmill.text.documents.joining import ends_sentence, joined, starts_item
 
 _BULLET = re.compile("^[•◦▪▫‣⁃●] ?(?=[^•◦▪▫‣⁃●])|^-(?=[가-힣])")
+_DIGIT = re.compile(r"\d")
 _DEEPEST_HEADING = 4
 _FARTHEST_PAGES = 3  # that figures and tables may put between two halves of a paragraph
 
@@ -73,6 +74,10 @@ def _rejoined(paragraphs: list[Paragraph]) -> list[Paragraph]:
     whole: list[Paragraph] = []
     waiting: list[Paragraph] = []  # at most one of each size, so that a footnote can run on as well
     for paragraph in paragraphs:
+        if whole and (rows := _further_rows(whole[-1], paragraph)) is not None:
+            whole[-1].rows += rows
+            whole[-1].page = paragraph.page
+            continue
         waiting = [each for each in waiting if paragraph.page - each.page <= _FARTHEST_PAGES]
         start = next((each for each in waiting if abs(each.size - paragraph.size) < 0.05 * each.size), None)
         if start and _continues(
@@ -95,6 +100,22 @@ def _rejoined(paragraphs: list[Paragraph]) -> list[Paragraph]:
         if paragraph.is_open and paragraph.kind in ("prose", "item") and not start:
             waiting.append(paragraph)
     return whole
+
+
+def _further_rows(table: Paragraph, rest: Paragraph) -> list[list[list[list[str]]]] | None:
+    """Return the rows with which a table continues on the next page, or None if `rest` is something else.
+
+    It continues if the header is printed again, or if the next row has numbers in the same columns as the last.
+    """
+    if not (table.rows and rest.rows) or rest.page != table.page + 1 or len(table.rows[0]) != len(rest.rows[0]):
+        return None
+    if rest.rows[0] == table.rows[0]:
+        return rest.rows[1:]
+    header, last, first = (
+        [bool(cell and _DIGIT.search(cell[0][0])) for cell in row]
+        for row in (table.rows[0], table.rows[-1], rest.rows[0])
+    )
+    return rest.rows if header != last == first and any(first) else None
 
 
 def _continues(start: Paragraph, paragraph: Paragraph, *, is_next: bool) -> bool:
