@@ -77,12 +77,12 @@ def _value_as_json(value: np.ndarray, result: np.ndarray) -> tuple[int, int]:
     """Copy a value up to its closing quote, and return the bytes read and written. An unusual value gives (0, 0)."""
     at = size = 0
     while at < len(value) and value[at] != _LESS:
-        byte = np.int64(value[at])
+        byte = int(value[at])
         at, is_last = at + 1, byte == _QUOTE
         if byte == _AMPERSAND:
             name, last = 0, min(at + _LONGEST_ENTITY, len(value) - 1)
             while at < last and value[at] > _SPACE and value[at] != _SEMICOLON:
-                name, at = name << 8 | np.int64(value[at]), at + 1
+                name, at = name << 8 | int(value[at]), at + 1
             if at > last or value[at] != _SEMICOLON:
                 break
             at += 1
