@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 from support import arrow
 
-from corpusmill.models.extractor.model import SHIPPED, Extractor
+from corpusmill.models.extractor import SHIPPED
+from corpusmill.models.extractor.model import Extractor
 from corpusmill.text.html.cut import cut_into_blocks
 from corpusmill.text.html.render import whole_texts
 from corpusmill.text.html.skeleton import skeletons

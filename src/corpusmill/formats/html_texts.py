@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from corpusmill.text.buffers import TEXT
+from corpusmill.text.html.constants import DEEPEST, MOST_TAGS
 from corpusmill.text.html.render import whole_texts
-from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, slim_in_slices
+from corpusmill.text.html.slim import slim_in_slices
 from corpusmill.text.markdown import Layout
 
 

@@ -20,7 +20,6 @@ from corpusmill.formats.chunks import LARGEST_DOCUMENT, Chunk, Unread, packed, u
 from corpusmill.formats.documents import Documents
 from corpusmill.formats.files import Companions, InputFile, find_files
 from corpusmill.formats.latex_files import Assembly, Files
-from corpusmill.formats.pdf import add_pdf
 from corpusmill.formats.reader import Reader
 from corpusmill.formats.stream import Stream, base_name, read_whole, take_head
 
@@ -82,6 +81,8 @@ class PaperReader(Reader):
                 if isinstance(record, str):
                     documents.add(place, record)
                 elif isinstance(record, bytes):
+                    from corpusmill.formats.pdf import add_pdf
+
                     add_pdf(documents, place, record)
                 else:
                     documents.reject(place, *record)

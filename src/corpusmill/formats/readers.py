@@ -1,4 +1,7 @@
-"""Lists the built-in readers, chooses one for each file, and calls it."""
+"""Lists the built-in readers, chooses one for each file, and calls it.
+
+Every run imports all readers, so those with a large parser import it on first use.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing

@@ -15,7 +15,6 @@ from typing import Any
 from corpusmill.errors import CorpusmillError
 from corpusmill.formats.chunks import LARGEST_DOCUMENT, Chunk, packed, unpacked
 from corpusmill.formats.documents import Documents
-from corpusmill.formats.html_texts import html_texts
 from corpusmill.formats.reader import Reader
 from corpusmill.formats.stream import Stream, as_utf8, detect_encoding
 from corpusmill.formats.xml_rows import ROW, attributes
@@ -42,6 +41,8 @@ class StackExchangeReader(Reader):
         return packed(stream.file.name, self.name, ((id, (sites[-1:], rows)) for id, rows in threads))
 
     def parse(self, chunk: Chunk, documents: Documents) -> None:
+        from corpusmill.formats.html_texts import html_texts
+
         records = unpacked(chunk)
         parsed = attributes([row for _, (_, rows) in records for row in rows or ()])
         threads = [

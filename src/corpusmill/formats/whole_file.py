@@ -5,8 +5,6 @@ from typing import IO, ClassVar
 
 from corpusmill.formats.chunks import LARGEST_DOCUMENT
 from corpusmill.formats.documents import Documents
-from corpusmill.formats.epub import read_epub
-from corpusmill.formats.pdf import add_pdf
 from corpusmill.formats.reader import Reader, Record
 from corpusmill.formats.sniffing import other_content
 from corpusmill.formats.stream import to_text
@@ -41,6 +39,8 @@ class EpubReader(Reader):
     name, extensions, whole_file, text_share = "epub", ("epub",), True, 3
 
     def read(self, file: IO[bytes]) -> Iterator[Record]:
+        from corpusmill.formats.epub import read_epub
+
         text, metadata = read_epub(file.read(), self.options.layout)
         yield {"text": text, **metadata}
 
@@ -52,4 +52,6 @@ class PdfReader(Reader):
     requires, may_crash = {"pypdfium2": "pdf"}, True
 
     def parse_file(self, content: bytes, documents: Documents) -> None:
+        from corpusmill.formats.pdf import add_pdf
+
         add_pdf(documents, 1, content)

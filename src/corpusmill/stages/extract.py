@@ -1,7 +1,5 @@
 """Defines the stage that takes the main text out of HTML."""
 
-import re
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -10,26 +8,16 @@ import pyarrow as pa
 from pydantic import Field, ValidationInfo, field_validator
 
 from corpusmill.errors import require_extra
-from corpusmill.models.extractor.model import SHIPPED, Extractor, main_text
-from corpusmill.models.extractor.peer import trafilatura_main_text
+from corpusmill.models.extractor import SHIPPED
 from corpusmill.stages.base import Columns, Limit, Outputs, Share, Transform
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.metadata import decoded, with_fields
-from corpusmill.text.buffers import TEXT, each_bytes, matches, overlay, scatter, to_mask
-from corpusmill.text.html.cut import cut_into_blocks
-from corpusmill.text.html.linked_data import with_stated_articles
-from corpusmill.text.html.rights import rights_of
-from corpusmill.text.html.slim import DEEPEST, MOST_TAGS, Slimmed, slim_in_slices
+from corpusmill.text.buffers import TEXT, matches, overlay, scatter, to_mask
+from corpusmill.text.html.constants import DEEPEST, MOST_TAGS
 from corpusmill.text.markdown import Layout
 
 _OPENS_WITH_TAG = r"(?i)^[\s\x{FEFF}]*(?:<!doctype html|<\?xml|<!--|<[a-z][a-z0-9]*[\s/>])"
 _HAS_STRUCTURE = r"(?i)<(?:html|body|br)[\s/>]|<p>|</(?:p|div|h[1-6]|li|td|article|section|span|a|pre)>"
-# Feeds, site maps and PDFs, which servers and file names often call HTML.
-_OTHER_FORMAT = re.compile(
-    rb"(?s)(?:\xEF\xBB\xBF|\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE r[^>]*>)*+"
-    rb"(?:<(?:rss|feed|rdf:RDF|urlset|sitemapindex)[\s>]|%PDF-)",
-)
-_FORMAT_READ = 1024  # bytes
 _CLOSES_PAGE = r"(?i)</(?:html|body)>\s*$"
 
 
@@ -70,6 +58,8 @@ class Extract(Transform):
     @classmethod
     def _loads(cls, path: Path | None) -> Path | None:
         if path:
+            from corpusmill.models.extractor.model import Extractor
+
             Extractor.load(path)
         return path
 
@@ -87,20 +77,21 @@ class Extract(Transform):
 
     def compute(self, batch: Batch) -> Outputs:
         texts, rows = batch["text"], np.flatnonzero(self._is_page(batch))
-        extracted, found, shape = [pa.array([], TEXT)], [], np.zeros((3, len(texts)), np.int64)
-        for start, pages, slimmed in slim_in_slices(texts if len(rows) == len(texts) else texts.take(rows)):
-            other_format = [bool(_OTHER_FORMAT.match(page[:_FORMAT_READ])) for page in each_bytes(pages)]
-            shape[:, rows[start : start + len(pages)]] = slimmed.facts["nesting"], slimmed.facts["tags"], other_format
-            extracted.append(self._main_texts(pages, slimmed))
-            found += [
-                {"title": title} | rights
-                for title, rights in zip(slimmed.titles, rights_of(pages, slimmed), strict=True)
-            ]
-        before = decoded(batch["metadata"].take(rows))
-        metadata = [with_fields(fields, **added) for fields, added in zip(before, found, strict=True)]
+        added, shape = pa.nulls(len(texts), TEXT), np.zeros((3, len(texts)), np.int64)
+        if len(rows):
+            from corpusmill.models.extractor.pages import extract_pages
+
+            model = None if self.method == "trafilatura" else self.model or SHIPPED
+            pages = extract_pages(
+                texts if len(rows) == len(texts) else texts.take(rows), model, self.recall, self.layout
+            )
+            before = decoded(batch["metadata"].take(rows))
+            metadata = [with_fields(old, **new) for old, new in zip(before, pages.fields, strict=True)]
+            texts = overlay(scatter(pages.texts, rows, len(texts)), texts)
+            added, shape[:, rows] = scatter(pa.array(metadata, TEXT), rows, len(texts)), pages.measures
         return {
-            "text": overlay(scatter(pa.concat_arrays(extracted), rows, len(texts)), texts),
-            "metadata": scatter(pa.array(metadata, TEXT), rows, len(texts)),
+            "text": texts,
+            "metadata": added,
             "markup": np.zeros(len(texts), bool),
             "nesting": shape[0],
             "tags": shape[1],
@@ -122,15 +113,3 @@ class Extract(Transform):
             is_page[tagged] = matches(texts.filter(tagged), _HAS_STRUCTURE)
             is_page |= in_doubt & matches(texts, _CLOSES_PAGE)
         return is_page
-
-    def _main_texts(self, pages: pa.Array, slimmed: Slimmed) -> pa.Array:
-        blocks, path = cut_into_blocks(slimmed), self.model or SHIPPED
-        if self.method == "trafilatura":
-            return trafilatura_main_text(pages, blocks, self.layout)
-        probabilities = _loaded(path, path.stat().st_ctime_ns).probabilities(blocks)
-        return with_stated_articles(main_text(blocks, probabilities, self.recall, self.layout), blocks, self.layout)
-
-
-@lru_cache(4)
-def _loaded(path: Path, changed: int) -> Extractor:
-    return Extractor.load(path)

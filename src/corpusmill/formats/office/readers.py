@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from typing import IO
 
 from corpusmill.formats.documents import Documents
-from corpusmill.formats.office.document import read_document
 from corpusmill.formats.reader import Reader, Record
 from corpusmill.formats.stream import to_text
-from corpusmill.formats.subtitles import read_subtitles
 
 
 class OfficeReader(Reader):
@@ -16,6 +14,8 @@ class OfficeReader(Reader):
     whole_file, text_share = True, 0.2
 
     def parse_file(self, content: bytes, documents: Documents) -> None:
+        from corpusmill.formats.office.document import read_document
+
         documents.add(1, read_document(content, self.options.layout), metadata={"file_format": self.name})
 
 
@@ -50,5 +50,7 @@ class SubtitleReader(Reader):
     whole_file, largest_file = True, 16 << 20  # A film has about 100 kB.
 
     def read(self, file: IO[bytes]) -> Iterator[Record]:
+        from corpusmill.formats.subtitles import read_subtitles
+
         for text in read_subtitles(to_text(file.read(), self.options.encoding)) or [""]:
             yield {"text": text, "file_format": self.name}

@@ -16,7 +16,6 @@ from corpusmill.text.html.render import render
 from corpusmill.text.html.tables import table_rows
 from corpusmill.text.scoring.trees import Forest
 
-SHIPPED = Path(__file__).with_name("extractor.npz")
 FORMAT_VERSION = 1  # covers the features, the tag numbers and the word hashes too
 _ROUNDS = 4  # of finding the threshold from the F1 and the F1 from the threshold
 _HOPELESS = 0.02  # about half of all blocks get less from the first trees, and the second all but never keep one

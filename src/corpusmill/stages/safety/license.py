@@ -18,7 +18,7 @@ from corpusmill.stages.metadata import field_at
 from corpusmill.stages.safety import licence_terms as terms
 from corpusmill.stages.safety.page_fields import READS, as_list, fields_by_row
 from corpusmill.text.buffers import TEXT
-from corpusmill.text.html.rights import LICENCE_URLS
+from corpusmill.text.html.constants import LICENCE_URLS
 from corpusmill.text.masking import masked
 from corpusmill.text.urls import hosts_and_paths
 

@@ -24,7 +24,7 @@ from corpusmill.stages.safety.page_fields import READS, as_list, fields_by_row
 from corpusmill.stages.safety.site_rules import Sites, addresses, holds_rules, read_site_files, site_files
 from corpusmill.text.buffers import TEXT, equals
 from corpusmill.text.hashing import content_hashes
-from corpusmill.text.html.rights import META_ROBOTS, META_TDM
+from corpusmill.text.html.constants import META_ROBOTS, META_TDM
 from corpusmill.text.urls import hosts_and_paths
 
 TRAINING_AGENTS = (

@@ -9,8 +9,6 @@ import re2
 from corpusmill.stages.batch import Batch
 from corpusmill.stages.metadata import decoded
 from corpusmill.text.buffers import matches, to_mask
-from corpusmill.text.html.rights import rights_of
-from corpusmill.text.html.slim import slim_in_slices
 
 READS = ("text", "markup", "metadata")
 
@@ -20,6 +18,9 @@ def fields_by_row(batch: Batch, names: Iterable[str]) -> dict[int, dict[str, Any
     rows = np.flatnonzero(matches(batch["metadata"], f'"(?:{"|".join(map(re2.escape, names))})"'))
     found = dict(zip(rows.tolist(), decoded(batch["metadata"].take(rows)), strict=True))
     if len(pages := np.flatnonzero(to_mask(batch["markup"]))):
+        from corpusmill.text.html.rights import rights_of
+        from corpusmill.text.html.slim import slim_in_slices
+
         stated = (
             each for _, some, slimmed in slim_in_slices(batch["text"].take(pages)) for each in rights_of(some, slimmed)
         )

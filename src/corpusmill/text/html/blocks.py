@@ -22,7 +22,7 @@ CONTEXTS = (
     "form", "figure", "button label", "noscript", "time cite",
 )  # fmt: skip
 FIRST_CONTEXT = 8
-IN_PRE, IN_ITEM, IN_CELL, IN_QUOTE, IN_HEADING = (1 << FIRST_CONTEXT + k for k in range(5))
+IN_PRE, IN_ITEM, IN_CELL, IN_HEADING = (1 << FIRST_CONTEXT + k for k in (0, 1, 2, 4))
 
 # `holder`, `item` and `cell` are the nearest block element, list item and table cell, the element itself included.
 # `start` and `end` bound its text. An item's or a cell's `ordinal` counts from 1, up to its parent's `items`.

@@ -9,9 +9,8 @@ import pyarrow as pa
 from selectolax.lexbor import LexborHTMLParser
 
 from corpusmill.text.buffers import each_bytes, unpack
+from corpusmill.text.html.constants import LICENCE_URLS, META_ROBOTS, META_TDM
 from corpusmill.text.html.slim import Slimmed
-
-META_ROBOTS, META_TDM, LICENCE_URLS = "meta_robots", "meta_tdm_reservation", "license_urls"  # keys of the metadata
 
 _REFUSAL = re.compile(r"(?:^|[\s,;])no(?:ai|index)\s*(?:$|[\s,;])", re.IGNORECASE)
 _DEED = re.compile(

@@ -10,7 +10,7 @@ import pyarrow as pa
 from corpusmill.text.buffers import pack, pooled_empty, unpack
 from corpusmill.text.chars import at
 from corpusmill.text.html import tags
-from corpusmill.text.html.slim import DEEPEST
+from corpusmill.text.html.constants import DEEPEST
 from corpusmill.text.html.tags import CLOSE, KINDS, OPEN, SLASH, put_number, read_name
 from corpusmill.text.jit import helper, kernel
 from corpusmill.text.lanes import copy, find, find_either

@@ -14,6 +14,7 @@ from corpusmill.text.buffers import pack, pooled_empty, slices, unpack
 from corpusmill.text.chars import peek
 from corpusmill.text.html import hints, tags
 from corpusmill.text.html.attributes import COMMONS, MOST_WORDS, NOTE, past_blanks, read_attributes
+from corpusmill.text.html.constants import DEEPEST, MOST_TAGS
 from corpusmill.text.html.maths.formulas import CANDIDATE, TEX_NOTE, with_tex
 from corpusmill.text.html.preformatted import (
     AS_WRITTEN,
@@ -27,8 +28,6 @@ from corpusmill.text.jit import helper, kernel
 from corpusmill.text.lanes import copy, count_of, find
 from corpusmill.text.literals import find_word, spells, word
 
-DEEPEST = 1500  # a parser's time grows with the square of the depth
-MOST_TAGS = 500_000
 _BYTES_AT_ONCE = 4 << 20  # of pages; keeps what is made of them in the processor's cache
 _TAGS_AT_ONCE = 120_000  # each may open a block, whose features take over 2 KB
 _SPANS = ("title", "title_end", "description", "description_end", "article", "article_end")  # within the page

@@ -10,7 +10,7 @@ import numpy as np
 from corpusmill.text import markdown
 from corpusmill.text.html import hints, tags
 from corpusmill.text.html.blocks import IN_PRE, Blocks
-from corpusmill.text.html.slim import MOST_TAGS
+from corpusmill.text.html.constants import MOST_TAGS
 from corpusmill.text.html.source_tags import whole_number
 from corpusmill.text.markdown import Layout
 
