@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from corpusmill.text.term_search import Patterns
 
-at_word_starts = st.builds(str.__add__, st.sampled_from([" a", " b", "한"]), st.text("ab 한", min_size=1, max_size=7))
+at_word_starts = st.builds(str.__add__, st.sampled_from([" a", " b", "한"]), st.text("ab 한", min_size=1, max_size=16))
 
 
 @given(st.lists(at_word_starts, min_size=1, unique=True), st.text("ab 한", max_size=60), st.integers(4040, 4100))

@@ -110,6 +110,18 @@ def folded(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def lower_case(_: Any, lanes: Any) -> Any:
+    """Compile lower_case(lanes), which makes ASCII capitals small and, unlike `folded`, changes no other byte."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first, letters, case_bit = (_spread(builder, _NUMBER(each)) for each in (ord("A"), 26, 0x20))
+        is_capital = builder.icmp_unsigned("<", builder.sub(arguments[0], first), letters)
+        return builder.select(is_capital, builder.or_(arguments[0], case_bit), arguments[0])
+
+    return _LANES(_LANES), generate
+
+
+@intrinsic
 def lowest_bit(_: Any, mask: Any) -> Any:
     """Compile lowest_bit(mask), which returns the index of the lowest set bit, or 64 if there is none."""
     return types.int64(types.int64), lambda _, builder, __, arguments: builder.cttz(arguments[0], cgutils.false_bit)

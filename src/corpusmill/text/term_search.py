@@ -12,12 +12,13 @@ import pyarrow as pa
 
 from corpusmill.text.buffers import TEXT, unpack
 from corpusmill.text.chars import at, peek
-from corpusmill.text.hashing import EMPTY, extend
+from corpusmill.text.hashing import EMPTY, extend, finish
 from corpusmill.text.jit import helper, kernel
 from corpusmill.text.lanes import ALL, WIDTH, between, eight_bytes, equal, first_bytes, load, lowest_bit
 
 SHORTEST = 3  # bytes of a pattern
-_SHORT, _LONG = 4, 7  # bytes of the two kinds of opening
+_SHORT, _LONG, _LONGER, _LONGEST = 4, 7, 10, 15  # bytes of the openings. Each pattern has the longest that it can.
+_IS_SHORT, _IS_LONG, _GOES_ON, _IS_LONGER, _IS_LONGEST = 1, 2, 4, 8, 16  # a gate's bits
 _GATE_BITS, _BLOCK, _BLANK = 18, 1 << 12, ord(" ")
 _PREFIX = np.dtype([("hash", "u8"), ("number", "i8")])  # 1 + the pattern that ends there; a hash of 0 is a free slot
 
@@ -47,8 +48,8 @@ def _ends_character(data: np.ndarray, i: int, end: int) -> bool:
 
 
 @helper
-def _gate(window: Any, size: int) -> Any:
-    return extend(EMPTY, window & first_bytes(size)) >> np.uint64(64 - _GATE_BITS)
+def _gate(state: Any, window: Any, size: int) -> Any:
+    return extend(state, window & first_bytes(size)) >> np.uint64(64 - _GATE_BITS)
 
 
 @helper
@@ -63,9 +64,14 @@ def _slot(prefixes: np.ndarray, state: Any) -> Any:
 def _index(data: np.ndarray, offsets: np.ndarray, gates: np.ndarray, prefixes: np.ndarray) -> None:
     for pattern in range(len(offsets) - 1):
         start, end, state = offsets[pattern], offsets[pattern + 1], EMPTY
-        window, is_long = eight_bytes(data[:end], start), end - start >= _LONG
-        for following in range(256 if end - start < _SHORT else 1):
-            gates[_gate(window | np.uint64(following << 8 * SHORTEST), _LONG if is_long else _SHORT)] |= 1 + is_long
+        window, second, size = eight_bytes(data[:end], start), eight_bytes(data[:end], start + 8), end - start
+        for following in range(0 if size >= _LONG else 256 if size < _SHORT else 1):
+            gates[_gate(EMPTY, window | np.uint64(following << 8 * SHORTEST), _SHORT)] |= _IS_SHORT
+        if size >= _LONG:
+            gates[_gate(EMPTY, window, _LONG)] |= _GOES_ON if size >= _LONGER else _IS_LONG
+        if size >= _LONGER:
+            opening, bit = (_LONGEST, _IS_LONGEST) if size >= _LONGEST else (_LONGER, _IS_LONGER)
+            gates[_gate(finish(extend(EMPTY, window)), second, opening - 8)] |= bit
         for i in range(start, end):
             state = extend(state, at(data, i))
             if _ends_character(data, i, end):
@@ -75,9 +81,17 @@ def _index(data: np.ndarray, offsets: np.ndarray, gates: np.ndarray, prefixes: n
 
 @helper
 def _opens(data: np.ndarray, i: int, gates: np.ndarray) -> int:
-    """Return 1 if a short pattern may start at byte i, plus 2 if a long one may."""
+    """Return the bits of the gates that the first eight bytes from i on pass."""
     window = eight_bytes(data, i)
-    return gates[_gate(window, _SHORT)] & 1 | gates[_gate(window, _LONG)] & 2
+    return gates[_gate(EMPTY, window, _SHORT)] & _IS_SHORT | gates[_gate(EMPTY, window, _LONG)] & (_IS_LONG | _GOES_ON)
+
+
+@helper
+def _opens_further(data: np.ndarray, i: int, gates: np.ndarray) -> int:
+    """Return the bits of all the gates that a pattern which starts at byte i would have to pass."""
+    state, second = finish(extend(EMPTY, eight_bytes(data, i))), eight_bytes(data, i + 8)
+    longer, longest = gates[_gate(state, second, _LONGER - 8)], gates[_gate(state, second, _LONGEST - 8)]
+    return _opens(data, i, gates) & ~_GOES_ON | longer & _IS_LONGER | longest & _IS_LONGEST
 
 
 @helper
@@ -91,7 +105,11 @@ def _candidates(data: np.ndarray, start: int, anywhere: bool, gates: np.ndarray,
             places[np.uint64(count)] = i + lowest_bit(starts)
             count += _opens(data, i + lowest_bit(starts), gates) != 0
             starts &= starts - 1
-    return count
+    kept = 0
+    for i in places[:count]:
+        places[np.uint64(kept)] = i
+        kept += _opens_further(data, i, gates) != 0
+    return kept
 
 
 @kernel
@@ -101,7 +119,7 @@ def _find(
     count = taken_to = 0
     for block in range(0, len(data), _BLOCK):
         for i in places[: _candidates(data, block, anywhere, gates, places)]:
-            state, shortest = EMPTY, SHORTEST if _opens(data, i, gates) & 1 else _LONG
+            state, shortest = EMPTY, SHORTEST if _opens(data, i, gates) & _IS_SHORT else _LONG
             if i < taken_to:
                 continue
             for j in range(i, len(data)):

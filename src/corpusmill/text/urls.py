@@ -36,8 +36,12 @@ def plain_hosts(hosts: pa.Array) -> pa.Array:
 
 def registered_domains(urls: pa.Array) -> pa.Array:
     """Return each URL's domain by the Public Suffix List, such as example.co.kr or kim.github.io, or its IP address."""
-    hosts = hosts_and_paths(urls)[0].dictionary_encode()
-    return pa.array(map(registered_domain, hosts.dictionary.to_pylist()), TEXT).take(hosts.indices)
+    slash = pa.scalar("/", TEXT)
+    # A site has many URLs, and the pattern is slow, so it reads each one's start only once.
+    starts = pc.binary_join(pc.list_slice(pc.split_pattern(urls.cast(TEXT), "/", max_splits=3), 0, 3), slash)
+    starts = starts.dictionary_encode()
+    hosts = hosts_and_paths(starts.dictionary)[0].to_pylist()
+    return pa.array([host and registered_domain(host) for host in hosts], TEXT).take(starts.indices)
 
 
 def registered_domain(host: str) -> str:
