@@ -1,7 +1,7 @@
 """The errors that users are meant to read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 
 
@@ -30,5 +30,12 @@ def suggest(wrong: str, choices: Iterable[str]) -> str:
 
 
 def require_extra(module: str, extra: str) -> None:
-    if find_spec(module) is None:
-        raise RecipeError(f'{module} is not installed. In your copy of corpusmill, run: pip install ".[{extra}]"')
+    require_modules({module: extra})
+
+
+def require_modules(extras: Mapping[str, str]) -> None:
+    """Raise one error for all the modules that are missing. Each is given with the extra that installs it."""
+    if missing := {module: extra for module, extra in extras.items() if find_spec(module) is None}:
+        names, command = " and ".join(missing), f'pip install ".[{",".join(sorted(set(missing.values())))}]"'
+        verb = "is" if len(missing) == 1 else "are"
+        raise RecipeError(f"{names} {verb} not installed. In your copy of corpusmill, run: {command}")

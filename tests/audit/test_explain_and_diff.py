@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from auditing import EMAIL, MARKUP, PHONE, SHARED, STAGES, finished, records, written_recipe
 from demo_crawl import article
-from support import command, jsonl, rows, write
+from support import Finished, command, jsonl, rows, write
 
 import corpusmill as cm
 from corpusmill.audit.diff import diff
@@ -30,6 +30,13 @@ def test_a_document_is_found_by_id_origin_or_url(format):
     assert kept.text.startswith(article(7, "ko")[:50]) and kept.stages[-1].stage == "holdout"
     assert explain(out, kept.origin) == explain(out, "https://ko.example/7") == [kept]
     assert [found.id for found in explain(out, f"https://thin.example/2?mail={EMAIL}")] == ["short2"]
+
+
+def test_a_file_is_found_by_its_name():
+    Finished(write("in/notes/a.txt", article(1)).parents[1])
+    assert [found.origin for name in ("a.txt", "s/notes/a.txt") for found in explain("out", name)] == [
+        "s/notes/a.txt#1"
+    ] * 2
 
 
 def test_a_copy_names_its_twin_and_the_twin_its_copies(out):

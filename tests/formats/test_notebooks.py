@@ -24,6 +24,17 @@ def test_a_notebook_becomes_markdown(encoding):
     assert Finished(write("a.ipynb", NOTEBOOK.encode(encoding))).texts == [TEXT]
 
 
+def test_a_cell_that_only_opens_colab_is_left_out():
+    button = '<a href="https://colab.research.google.com/github/a/b.ipynb"><img src="badge.svg"/>Open</a>'
+    sources = [
+        f"<table><td>{button}</td></table>",
+        "[![Binder](b.svg)](https://mybinder.org/v2)",
+        f"Use a GPU: {button}",
+    ]
+    path = write("a.ipynb", json.dumps({"cells": [{"cell_type": "markdown", "source": each} for each in sources]}))
+    assert Finished(path).texts == sources[2:]
+
+
 def test_format_3():
     cells = [{"cell_type": "heading", "level": 2, "source": ["Sum"]}, {"cell_type": "code", "input": ["1 + 1"]}]
     path = write("a.ipynb", json.dumps({"worksheets": [{"cells": cells}]}))

@@ -2,11 +2,13 @@
 
 import io
 import random
+import sys
 import zipfile
 
 import pytest
 from support import Finished, write
 
+from corpusmill import RecipeError
 from corpusmill.formats.chunks import Unread
 from corpusmill.formats.office import package
 from corpusmill.formats.office.document import read_document
@@ -298,3 +300,10 @@ def test_a_mathtype_equation_leaves_a_mark():
         run("So ") + embedded.format("Equation.DSMT4") + embedded.format("Excel.Sheet.12") + run(" holds.")
     )
     assert Finished(write("a.docx", docx(body))).texts == ["So [equation] holds."]
+
+
+def test_all_missing_extras_are_named_at_once(monkeypatch):
+    monkeypatch.setitem(sys.modules, "unhwp", None), monkeypatch.setitem(sys.modules, "pypdfium2", None)
+    write("in/a.hwp", "x"), write("in/b.pdf", "x")
+    with pytest.raises(RecipeError, match=r'unhwp and pypdfium2 are not installed.*".\[office,pdf\]"'):
+        Finished("in")

@@ -64,7 +64,8 @@ LABELLED = [
     "Driving licence ⟦DRIVER_LICENSE MORGA753116SM9IJ⟧", "DL# ⟦DRIVER_LICENSE 12 345 678⟧", "면허번호 ⟦DRIVER_LICENSE 11.19.1234.5601⟧",
 ]  # fmt: skip
 LOOK_ALIKES = [
-    "Server: Demo/1.3.9.4", "Follow us @nytimes.com", "Available @ example.org", "learn more at example dot org",
+    "Server: Demo/1.3.9.4", "node: 4.2.4\nv8: 4.5.103.35",
+    "Follow us @nytimes.com", "Available @ example.org", "learn more at example dot org",
     "the dot com boom at its peak", "I have an account at gmail.com", "He studied at mit.edu", "y = a @ b.to(c)", "z = q1 @ k.mm",
     "골뱅이 무침과 닷넷 프레임워크", "을지로 골뱅이 맛집 점심", "영일만 일이 삼사일 걸린다", "공일이삼사오육칠팔구", "0 1 0 1 1 0 0 1 0 1 1",
     "2016/02/123/4567", "기간 01/02/2020 12:30", "２０２４－０３－１５", "５０％ &amp; 100%25 <b>1</b>", "created_at_gte.to",

@@ -84,13 +84,22 @@ def explain(output: PathLike, document: str) -> list[Explanation]:
         origins = [row["origin"] for row in _first(run, ["removed", *SPLITS], ["url"], list(spellings))]
         records = _first(run, ["measures"], ["origin"], origins, len(origins))
     if not records:
+        records = _first(run, ["measures"], ["origin"], _first_origins(run, pseudonymized(document)))
+    if not records:
         raise RecipeError(
             f"{run.name} has no document with the id, origin or URL {document!r}. "
+            "An origin has the form SOURCE/FILE#RECORD. "
             f'To look for one by its words, run: corpusmill find {run.name} "a phrase"'
         )
     origins = [record["origin"] for record in records]
     outcomes = {row["origin"]: row for row in _first(run, ["removed", *SPLITS], ["origin"], origins, len(origins))}
     return [_explanation(run, record, outcomes.get(record["origin"])) for record in records]
+
+
+def _first_origins(run: Published, name: str) -> list[str]:
+    """Return the origins of the first record, and of the whole file, for each input file with this name."""
+    files = (f"{file['source']}/{file['path']}" for file in run.manifest.get("inputs", ()))
+    return [f"{file}#{place}" for file in files if f"/{file}".endswith(f"/{name}") for place in (0, 1)]
 
 
 def _first(

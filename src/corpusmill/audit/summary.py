@@ -28,8 +28,10 @@ class StageCount:
 
     @property
     def notes(self) -> str:
-        counts = ({"created": self.created} if self.created else {}) | self.reasons | self.found
-        return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+        """Return the reasons for removal, and then the counts of what the stage only noted."""
+        counts = ({"created": self.created} if self.created else {}) | self.reasons
+        reasons, found = (", ".join(f"{name} {n:,}" for name, n in each.items()) for each in (counts, self.found))
+        return "; ".join(filter(None, [reasons, found and f"noted: {found}"]))
 
 
 @dataclass(frozen=True)

@@ -31,3 +31,5 @@ def diff(
         for id in move.ids:
             say(f"{'':13}{id}")
     say(f"{sum(move.documents for move in found.moves):,} documents changed, and {found.unchanged:,} did not.")
+    if found.moves and limit:
+        say(f"To see one with its URL and text, run: corpusmill explain {b} ID")

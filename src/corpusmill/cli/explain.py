@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 def explain(
     output: Out,
-    document: Annotated[str, typer.Argument(help="The document's id, origin or URL.")],
+    document: Annotated[
+        str, typer.Argument(help="The document's id, URL, origin (such as web/a.jsonl#7), or file name.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Show why one document was kept or removed, stage by stage."""
@@ -41,7 +43,9 @@ def _print(found: "Explanation") -> None:
     for name, value in (("id", found.id), ("origin", found.origin), ("url", found.url), ("outcome", outcome)):
         if value:
             say(f"{name:8}{value}")
-    say(f"{'text':8}{found.text or '(not available: it was erased or unreadable, or work/ was deleted)'}")
+    is_blank = found.removal and (found.removal["stage"] == "read" or found.removal["reason"] == "empty")
+    lacking = "(none was found)" if is_blank else "(not available: it was erased, or work/ was deleted)"
+    say(f"{'text':8}{found.text or lacking}")
     say()
     for stage in found.stages:
         edit = "" if stage.bytes_after is None else f", leaving {stage.bytes_after:,} bytes"

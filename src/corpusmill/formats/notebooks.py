@@ -20,6 +20,8 @@ _DATA_URL = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # What Python prints in place of a figure, a widget or any other object that has no text of its own.
 _PLACEHOLDER = re.compile(r"\[?<[A-Za-z_][^\n]*>[,\]]?\s*")
+_LAUNCHER, _LONGEST_BUTTON = re.compile(r"//(?:colab\.research\.google\.com|mybinder\.org)/"), 2000
+_LINK, _MARKUP = re.compile(r"(?s)<a\b.*?</a>|\[!\[[^\]]*\]\([^)]*\)\]\([^)]*\)"), re.compile(r"<[^<>]*>")
 _PICTURES = ("image/", "application/vnd.jupyter.widget")
 _Lines = str | list[str] | None
 
@@ -106,10 +108,17 @@ def _blocks(cells: list[_Cell], language: str, layout: Layout) -> list[str]:
                 blocks.append(_code(output, "output", layout))
         elif cell.cell_type == "heading" and source and layout == "markdown":
             blocks.append(heading(source, cell.level))
-        else:
+        elif not _is_launch_button(source):
             may_embed = "data:" in source or "attachment:" in source
             blocks.append((_EMBEDDED_IMAGE.sub("", source) if may_embed else source).strip("\n").rstrip())
     return blocks
+
+
+def _is_launch_button(source: str) -> bool:
+    """Return whether a cell is only a badge such as "Open in Colab"."""
+    if len(source) > _LONGEST_BUTTON or not _LAUNCHER.search(source) or not ("<img" in source or "![" in source):
+        return False
+    return not _MARKUP.sub("", _LINK.sub("", source)).strip()
 
 
 def _code(text: str, language: str, layout: Layout) -> str:

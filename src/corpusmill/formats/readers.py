@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from corpusmill.errors import RecipeError, require_extra, suggest
+from corpusmill.errors import RecipeError, require_modules, suggest
 from corpusmill.formats import (
     code,
     delimited,
@@ -82,6 +82,10 @@ READERS = {reader.name: reader for reader in BUILT_IN}
 EXTENSIONS = {extension: reader.name for reader in BUILT_IN for extension in reader.extensions}
 _FILE_NAMES = {name: reader.name for reader in BUILT_IN for name in reader.file_names}
 HAVE_FIELDS = {reader.name for reader in BUILT_IN if reader.has_fields}
+_HINTS = {
+    "unknown_format": "no reader has this extension; set `format` on the source to read it",
+    "link": "a symbolic link could lead out of the project; list it under `path` to read it",
+}
 
 
 def checked_format(format: Any) -> str | type[Reader]:
@@ -115,9 +119,8 @@ def reader_named(format: str | None, options: ReadOptions) -> Reader | None:
 
 def require_extras(formats: Iterable[str | None], options: ReadOptions) -> None:
     """Raise an error that says what to install, if the reader of one of the formats lacks a library."""
-    for reader in filter(None, (reader_named(format, options) for format in dict.fromkeys(formats))):
-        for module, extra in reader.requires.items():
-            require_extra(module, extra)
+    readers = filter(None, (reader_named(format, options) for format in dict.fromkeys(formats)))
+    require_modules({module: extra for reader in readers for module, extra in reader.requires.items()})
 
 
 def readers_key(options: ReadOptions) -> object:
@@ -149,12 +152,8 @@ def split(stream: Stream, options: ReadOptions) -> Iterator[Chunk]:
 
 def _chunks(stream: Stream, format: str | None, reader: Reader | None) -> Iterator[Chunk]:
     if reader is None:
-        note = (
-            (stream.file.skip, None)
-            if format
-            else ("unknown_format", "no reader has this extension; set `format` on the source to read it")
-        )
-        yield from packed(stream.file.name, "note", [(0, note)])
+        reason = stream.file.skip if format else "unknown_format"
+        yield from packed(stream.file.name, "note", [(0, (reason, _HINTS.get(reason or "")))])
         return
     try:
         yield from reader.split(stream)

@@ -94,7 +94,7 @@ def _sort_at(lane: int, letters: int, digits: int, syllables: int) -> int:
 
 @kernel
 def _fold(data: np.ndarray, offsets: np.ndarray, table: np.ndarray, result: np.ndarray, bounds: np.ndarray) -> None:
-    """Fold the texts into `result`. Blanks are always written, since a branch at a word's edge would be mispredicted."""
+    """Fold the texts into `result`. Blanks are always written, as a branch at a word's edge is mispredicted."""
     size = 0
     for d in range(len(offsets) - 1):
         i, end, before = offsets[d], offsets[d + 1], GAP

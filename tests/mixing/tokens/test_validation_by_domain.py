@@ -43,6 +43,11 @@ def test_any_value_makes_a_safe_folder_of_its_own():
         assert len({sites[text] for text in texts_of(run, name)}) == 1
 
 
+def test_a_domain_with_no_validation_document_is_called_out(caplog):
+    Tokenized({"ko": SOURCES["ko"], "code": SOURCES["code"][:1]}, stages=[{"holdout": {"share": 0.02}}])
+    assert "No document of code is in the validation set" in caplog.text
+
+
 def test_a_lone_domain_is_not_written_twice():
     run = Tokenized({"ko": SOURCES["ko"]}, stages=HOLDOUT)
     assert sorted(path.name for path in (run.corpus / "tokens").iterdir()) == ["train", "validation"]

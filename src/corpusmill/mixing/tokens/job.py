@@ -184,6 +184,9 @@ def _warn(request: TokenRequest, token_index: TokenIndex, phases: list[dict[str,
     }
     if left_out := sorted(set(unique) - named):
         log.warning("mix.weights does not name %s, so none of its tokens are used.", ", ".join(left_out[:20]))
+    held_out = token_index.total("validation")
+    if held_out and (lacking := sorted(set(unique) - set(held_out))):
+        log.warning("No document of %s is in the validation set. Raise holdout's share.", ", ".join(lacking[:20]))
     for phase, made in zip(request.phases, phases, strict=False):
         if phase.order and any(each["tokens"] > unique[name] for name, each in made["domains"].items()):
             log.warning("The order %s puts copies of a repeated document close together.", phase.order)

@@ -89,6 +89,7 @@ _AMOUNT = re.compile(r"[.,]\d| ?(?:원|달러|만|dollars|dlrs|usd|won)".encode(
 _PRODUCT_NAME = re.compile(
     rb"(?:^|[\s(\"'])(?!IPs?/|IPv4/)(?:[A-Z][\w-]*|nginx|openresty|lighttpd|curl)/\Z"
 )  # Demo/1.3.9.4
+_VERSION_ABOVE = re.compile(rb"[ =]\d+\.\d+\.\d+\r?\n[\w.-]+[ :=]+\Z")  # as in a list of packages
 _DIGIT_VALUES = bytes.maketrans(b"0123456789", bytes(range(10)))
 _NOT_DIGITS = bytes(range(48)) + bytes(range(58, 256))
 _BRAND = re.compile(rb"4\d{15}|(?:5[1-5]|2[2-7]|35|6[025]|94)\d{14}|3[47]\d{13}|3[068]\d{12}")
@@ -269,7 +270,8 @@ def _ip(match: Match) -> Kind | None:
     if _PRODUCT_NAME.search(match.string, max(0, match.start() - 40), match.start()):
         return None
     # Versions, section numbers and enzyme codes have the same shape, with small numbers.
-    small = max(octets[:3]) < 32 or (octets[1] == 0 and _in_identifier(match))
+    is_listed = max(octets[:2]) < 10 and _VERSION_ABOVE.search(match.string, max(0, match.start() - 40), match.start())
+    small = max(octets[:3]) < 32 or is_listed or (octets[1] == 0 and _in_identifier(match))
     return "ip" if not small or _says(says_ip, match) else None
 
 
