@@ -64,6 +64,13 @@ def test_mojibake_is_repaired_all_along_a_long_line():
     assert texts_after([text.encode().decode("latin-1")], ["normalize"]) == [text]
 
 
+@pytest.mark.parametrize("separator", [" ", "\n", ""])
+def test_a_text_of_several_megabytes_is_repaired_and_composed_throughout(separator):
+    text = separator.join(["한국어&café"] * 90_000)
+    damaged = unicodedata.normalize("NFD", text).replace("&", "&amp;")
+    assert texts_after([damaged], ["normalize"]) == [text]
+
+
 def test_a_document_that_is_edited_away_gets_a_ledger_row():
     assert reasons_after(["\x00\x01"], ["normalize"]) == ["empty"]
 

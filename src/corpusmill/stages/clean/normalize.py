@@ -2,6 +2,8 @@
 
 import html
 import re
+from collections.abc import Callable, Iterable
+from functools import partial
 from html.entities import html5
 from itertools import chain, pairwise
 
@@ -12,7 +14,7 @@ from pydantic import Field
 
 from corpusmill.stages.base import Columns, Outputs, Transform
 from corpusmill.stages.batch import Batch
-from corpusmill.text.buffers import TEXT, edit_rows, matches, overlay, scatter, to_mask, unpack
+from corpusmill.text.buffers import TEXT, matches, overlay, scatter, to_mask, unpack
 from corpusmill.text.composing import normal_form
 from corpusmill.text.mojibake import look_misread, undo_c1, undo_mojibake
 from corpusmill.text.scanning.scan import scan
@@ -27,6 +29,7 @@ _QUOTES = dict.fromkeys(map(ord, "‘’‚‛"), "'") | dict.fromkeys(map(ord, 
 _DASHES = dict.fromkeys(map(ord, "‐‑‒–—―−"), "-")
 _BYTES_PER_SIGN = 500  # a text with signs sparser than this is not worth scanning for code
 _INDENTED_LIST = r"^[\r\n]*([ \t]+)(?:[-*+]|\d+[.)]) [^\n]*\n+[ \t]"  # tidying would cut a first line's indent
+_PART = re.compile(rb"(?s).{1,1000000}(?:[^\n]{0,1000000}\n|[^ ]* ?)")  # ends with a line, or else with a word
 _PLACEHOLDER = "\ufdd0"  # a noncharacter, which stands in for each piece of code or maths while the rest is edited
 
 
@@ -96,15 +99,20 @@ class Normalize(Transform):
         # Repairs start from the original, as mojibake holds control characters that tidying would remove.
         to_repair = (suspicions & ~MAY_NOT_BE_NFC > 0) | (chosen & ~technical & self._folds)
         rows = np.flatnonzero(to_repair)
-        olds = zip(texts.take(rows).to_pylist(), suspicions[rows].tolist(), technical[rows].tolist(), strict=True)
-        repaired = pa.array([self._repair(*old) for old in olds], TEXT)
+        flags = zip(suspicions[rows].tolist(), technical[rows].tolist(), strict=True)
+        repaired = _in_parts(texts.take(rows), (partial(self._repair, *each) for each in flags))
         repaired = pc.if_else(technical[rows], repaired, overlay(tidy(repaired).edits, repaired))
         edits = overlay(scatter(repaired, rows, len(texts)), edits)
 
-        to_compose = to_repair | (suspicions & MAY_NOT_BE_NFC > 0)
-        return overlay(edit_rows(overlay(edits, texts), to_compose, normal_form), edits) if to_compose.any() else edits
+        rows = np.flatnonzero(to_repair | (suspicions & MAY_NOT_BE_NFC > 0))
+        if not len(rows):
+            return edits
+        olds = overlay(edits.take(rows), texts.take(rows))
+        composed = _in_parts(olds, [normal_form] * len(rows))
+        changed = to_mask(pc.not_equal(composed, olds))
+        return overlay(scatter(composed.filter(changed), rows[changed], len(texts)), edits) if changed.any() else edits
 
-    def _repair(self, text: str, suspicions: int, is_technical: bool) -> str:
+    def _repair(self, suspicions: int, is_technical: bool, text: str) -> str:
         if suspicions & MAY_BE_MOJIBAKE:
             text = undo_mojibake(text)
         if suspicions & (MAY_BE_MOJIBAKE | HAS_C1):
@@ -118,6 +126,16 @@ class Normalize(Transform):
             text = "".join(part if k % 2 else normal_form(part, "NFKC") for k, part in enumerate(parts))
         text = text.translate(_QUOTES) if self.quotes else text
         return text.translate(_DASHES) if self.dashes else text
+
+
+def _in_parts(texts: pa.Array, functions: Iterable[Callable[[str], str]]) -> pa.Array:
+    """Apply each function to its text, a megabyte at a time, since a Python string takes up to 4 bytes a character."""
+    olds = texts.cast(pa.large_binary()).to_pylist()
+    news = [
+        b"".join(function(part[0].decode()).encode() for part in _PART.finditer(old))
+        for old, function in zip(olds, functions, strict=True)
+    ]
+    return pa.array(news, pa.large_binary()).view(TEXT)
 
 
 def _set_aside(text: str, spans: np.ndarray) -> tuple[str, list[str]]:
