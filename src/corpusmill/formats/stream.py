@@ -81,12 +81,16 @@ class Stream(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        block = self.peek(len(buffer)) if self._peeked else self._read_stored(len(buffer))
-        self._peeked = self._peeked[len(block) :]
+        block = self._take(len(buffer))
         buffer[: len(block)] = block
+        return len(block)
+
+    def _take(self, size: int) -> bytes:
+        block = self.peek(size) if self._peeked else self._read_stored(size)
+        self._peeked = self._peeked[len(block) :]
         self._hash.update(block)
         self.progress += len(block)
-        return len(block)
+        return block
 
     def _read_stored(self, size: int) -> bytes:
         self._raw = self._raw or self.file.open()
@@ -111,7 +115,7 @@ class Stream(io.RawIOBase):
         if self.file.skip:
             return ""
         try:
-            while self.read(self._block_size):
+            while self._take(self._block_size):
                 pass
         except (PermissionError, FileNotFoundError):
             return None
@@ -128,13 +132,14 @@ class Stream(io.RawIOBase):
         """Yield the decompressed content. Its first bytes, not its name, say how it is compressed."""
         raw = io.BufferedReader(self, self._block_size)
         try:
-            head = raw.peek(10)
+            head = self.peek(10)
             if head.startswith(GZIP):
                 yield from self._gunzip(raw)
                 return
             opener = next((opener for marks, opener in _OPENERS.items() if head.startswith(marks)), None)
-            content, size = (opener(raw), BLOCK) if opener else (raw, self._block_size)
-            while block := content.read1(size):  # `read` would discard what came before an error
+            # `read` would discard what came before an error.
+            read, size = (opener(raw).read1, BLOCK) if opener else (self._take, self._block_size)
+            while block := read(size):
                 yield block
         except EOFError:
             self.note_damage("it is cut short")
@@ -202,10 +207,11 @@ def extension_of(path: str) -> str:
 
 def take_head(blocks: Iterator[bytes], size: int = 1 << 16) -> tuple[bytes, Iterator[bytes]]:
     """Return the first `size` bytes, and the blocks again from their start."""
-    held = bytearray()
-    while len(held) < size and (block := next(blocks, None)) is not None:
-        held += block
-    head = bytes(held)
+    held, length = list[bytes](), 0
+    while length < size and (block := next(blocks, None)) is not None:
+        held.append(block)
+        length += len(block)
+    head = b"".join(held)  # copies nothing if there is one block
     return head[:size], chain([head], blocks)
 
 

@@ -14,7 +14,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -101,8 +100,8 @@ class _Head(Stream):
         super().__init__(file)
         self._length = length
 
-    def readinto(self, buffer: Any) -> int:
-        return super().readinto(memoryview(buffer)[: self._length - self.progress])
+    def _take(self, size: int) -> bytes:
+        return super()._take(min(size, self._length - self.progress))
 
 
 class _Drawer:
