@@ -64,6 +64,7 @@ LAYOUTS = {
     "exchanges": [{"dialogues": each(lambda d: {"turns": [{"user": d[k], "bot": d[k + 1]} for k in (0, 2, 4)]})}],
     "dialect": each(lambda d: {"metadata": {"title": words(4)}, "utterance": turns(d, "form", note="")}),
     "chapters of strings": each(lambda d: {"title": words(3), "body": d}),
+    "articles of sentences": each(lambda d: {"media": "x", "article_original": d, "abstractive": words(12)}),
     "strings": [{"name": "x", "documents": each(whole)}],
     "by id": [{f"doc{k}": {"title": words(3), "본문": whole(d)} for k, d in enumerate(DOCS)}],
     "by category": [{"categories": [{"name": "사회", "articles": each(lambda d: {"headline": words(3), "body": whole(d)})}]}],

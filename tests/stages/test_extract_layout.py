@@ -30,6 +30,8 @@ HEADINGS_AND_LISTS = [
     ('<h2>One<br>two <a href="#one">¶</a></h2><h6><div>Six</div></h6>', "## One two\n\n###### Six"),
     ("<h1>Never closed<p>a<p>b<p>c", "# Never closed\n\na\n\nb\n\nc"),
     ('<ol start="9"><li>a<li>b<ul><li>c</ul><li value=20>d<li>e</ol>', "9. a\n10. b\n    - c\n20. d\n21. e"),
+    ("<ol><li><p>a</li><ul><li>b</li><ol><li>c</ol></ul><li>d</ol>", "1. a\n   - b\n     1. c\n2. d"),
+    ("<ul><ul><ul><li>only indented</ul></ul></ul>", "- only indented"),
     ("<ol reversed><li>a<li>b</ol>", "2. a\n1. b"),
     ("<ol><li><h3>Step</h3>Do it</ol>", "### 1. Step\n\nDo it"),
 ]

@@ -350,6 +350,8 @@ def _are_documents(items: list[Any], above: list[Any], name: str, text: _Field, 
         return bool(has_own and not is_titled and not outer)
     if outer:
         return bool(_OWN.search(_keys(items, 2)) and (_COLLECTION.search(name) or not is_titled))
+    if not keys and _TEXT.search(name) and _is_short(text) and (is_titled or len(above) > 1):
+        return False  # such as an `article` that is stored as a list of sentences
     if has_own or _COLLECTION.search(name):
         return True
     if is_titled and (_TEXT.search(name) or (is_last and re.search(r"\bpage\b", _keys(items, 1)))):

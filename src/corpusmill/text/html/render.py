@@ -28,7 +28,7 @@ from corpusmill.text.markdown import Layout
 
 DEEPEST_LIST = 6
 LONGEST_HEADING = 400  # in half letters; a longer one is a paragraph in large type
-_LI, _OL, _H1, _H6 = tags.numbers("li ol h1 h6")
+_LI, _OL, _UL, _H1, _H6 = tags.numbers("li ol ul h1 h6")
 _BREAKS, _BULLET, _DOT, _HASHES, _INDENT = map(word, ("\n\n", "- ", ". ", "###### ", " " * 12))
 _ADDED = 16 * (DEEPEST_LIST + 2)  # the most bytes that are written before one block
 _NEWLINE = ord("\n")
@@ -106,12 +106,32 @@ def _put_marker(result: np.ndarray, size: int, elements: np.ndarray, numbers: np
 
 
 @helper
+def _item_above(blocks: np.ndarray, elements: np.ndarray, item: int) -> int:
+    """Return the item that an item is listed under, or 0. Editors often put a sublist after its item, not inside it."""
+    own_list = elements[elements[item]["parent"]]
+    outer = elements[own_list["parent"]]
+    if (outer["tag"] == _OL or outer["tag"] == _UL) and outer["first_block"] < own_list["first_block"]:
+        before = blocks[own_list["first_block"] - 1]["element"]
+        while before > own_list["parent"] and elements[before]["parent"] != own_list["parent"]:
+            before = elements[before]["parent"]
+        if elements[before]["tag"] == _LI:
+            return before
+    return own_list["item"]
+
+
+@helper
 def _put_indent(
-    result: np.ndarray, size: int, elements: np.ndarray, numbers: np.ndarray, item: int, as_markdown: bool
+    result: np.ndarray,
+    size: int,
+    blocks: np.ndarray,
+    elements: np.ndarray,
+    numbers: np.ndarray,
+    item: int,
+    as_markdown: bool,
 ) -> int:
     """Indent a list item. Markdown asks for the width of the markers of the items around it."""
     for _ in range(DEEPEST_LIST):
-        item = elements[elements[item]["parent"]]["item"]
+        item = _item_above(blocks, elements, item)
         if not item:
             break
         width = _put_marker(result, size, elements, numbers, item) - size if as_markdown else len(_BULLET)
@@ -153,7 +173,7 @@ def _join(
             if level:
                 size = copy(result, size, _HASHES[6 - level :])
             elif is_item:
-                size = _put_indent(result, size, elements, numbers, item, as_markdown)
+                size = _put_indent(result, size, blocks, elements, numbers, item, as_markdown)
             if is_item or (opens_item and elements[elements[item]["parent"]]["tag"] == _OL):
                 size = _put_marker(result, size, elements, numbers, item)
             start, size = size, copy(result, size, own)
