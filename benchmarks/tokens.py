@@ -43,30 +43,15 @@ def with_release(work: Path, release: str, *arguments: object) -> str:
     return done.stdout
 
 
-def bare(folder: str) -> float:
-    """The 0.x library alone, at its quickest, on texts that are already in memory."""
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    from tokenizers import Tokenizer
-
-    library = Tokenizer.from_pretrained(TOKENIZER)
-    every = [json.loads(line)["text"] for file in Path(folder).iterdir() for line in file.read_bytes().splitlines()]
-    library.encode_batch_fast(every[:1000])
-    started = time.process_time()
-    for start in range(0, len(every), 100):
-        [each.ids for each in library.encode_batch_fast(every[start : start + 100])]
-    return time.process_time() - started
-
-
 def tokenizing(work: Path) -> None:
     few = text_folder(work / "few", ["en_web"], 0.1)[0]
     for language, names in {"English": ["en_news"], "Korean": ["ko_wikipedia"]}.items():
         whole, size = text_folder(work / language, names)
         some, part = text_folder(work / f"some-{language}", names, 8)
         theirs = part / peer.ask("datatrove_tokens.py", TOKENIZER, few, some)
-        new = size / float(with_release(work, "1.0", "--time", whole))
-        old, alone = (part / float(with_release(work, "0.x", option, some)) for option in ("--time", "--bare"))
-        print(f"{language}, tokenizers 1.0: {new:.1f} MB/s, datatrove {theirs:.2f} MB/s, {new / theirs:.1f}x")
-        print(f"{language}, tokenizers 0.x: {old:.2f} MB/s, the bare tokenizer {alone:.2f} MB/s, {old / alone:.0%}")
+        for release in RELEASES:
+            own = size / float(with_release(work, release, "--time", whole))
+            print(f"{language}, tokenizers {release}: {own:.1f} MB/s, datatrove {theirs:.2f} MB/s, {own / theirs:.1f}x")
 
 
 def shares(news: Path, corpus: Path) -> None:
@@ -115,13 +100,11 @@ def mixing(work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for option in ("--time", "--bare", "--mix"):
+    for option in ("--time", "--mix"):
         parser.add_argument(option, help=argparse.SUPPRESS)
     asked = parser.parse_args()
     if asked.time:
         print(ours(cm.Recipe(sources={"all": asked.time}, tokenize=TOKENIZER), ()))
-    elif asked.bare:
-        print(bare(asked.bare))
     elif asked.mix:
         mixing(Path(asked.mix))
     else:

@@ -159,3 +159,9 @@ def test_a_helper_is_compiled_once_for_all_constants():
     scaled = helper(lambda value, factor: value * factor)
     assert numba.njit(lambda value: scaled(value, 2) + scaled(value, 3))(5) == 25
     assert len(scaled.signatures) == 1
+
+
+@given(some_texts, st.integers(0, 3), st.sampled_from([pa.string(), pa.large_string()]))
+def test_unpack_reads_a_slice_of_either_string_type(texts, start, kind):
+    data, offsets = unpack(pa.array(texts, kind)[start:])
+    assert [data[begin:end].tobytes().decode() for begin, end in pairwise(offsets)] == texts[start:]

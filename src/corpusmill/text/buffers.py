@@ -16,7 +16,8 @@ _LONG_PATTERN, _FEW_TEXTS = 200, 256
 
 def unpack(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Return the UTF-8 bytes and the n + 1 offsets into them, without copying the bytes. The first offset is 0."""
-    _, offsets, data = (texts if texts.type == TEXT else texts.cast(TEXT)).buffers()
+    texts = texts if texts.type == TEXT else texts.cast(TEXT)  # a cast may change the array's own offset
+    _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8) if len(texts) else np.zeros(1, np.int64)
     view = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
     view.flags.writeable = False  # a second array type would compile every kernel twice
